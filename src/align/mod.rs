@@ -1,0 +1,1 @@
+//! Puts all recordings of a session on one timeline.

@@ -1,0 +1,67 @@
+//! Where a command's words go: results to standard output, everything else to standard error.
+
+use std::fmt::Display;
+use std::io::{ErrorKind, Write};
+
+use anyhow::Result;
+use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
+use serde::Serialize;
+
+/// How a command that did its job ended.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Outcome {
+    /// All is well: exit status 0.
+    Complete,
+    /// The command found that the job cannot be done, and its result says why: exit status 1.
+    Failed,
+    /// Data was lost or could not be aligned, and the result says what: exit status 3.
+    Lossy,
+}
+
+impl Outcome {
+    /// `Lossy` if `lost`, else `Complete`.
+    pub fn lossy_if(lost: bool) -> Self {
+        if lost { Self::Lossy } else { Self::Complete }
+    }
+}
+
+/// Arguments that do not go together: exit status 2.
+#[derive(Debug, thiserror::Error)]
+#[error("{0}")]
+pub struct UsageError(pub String);
+
+/// The user's choice between text and JSON.
+#[derive(Clone, Copy, Debug)]
+pub struct Console {
+    /// Whether standard output is one JSON value.
+    pub json: bool,
+}
+
+impl Console {
+    /// Prints the command's result, as `value` or as `text`. A command calls this once.
+    pub fn result(self, value: &impl Serialize, text: impl Display) -> Result<()> {
+        let text = if self.json { serde_json::to_string_pretty(value)? } else { text.to_string() };
+        match writeln!(std::io::stdout(), "{}", text.trim_end()) {
+            // The reader has gone, as after `| head` or a closed terminal, but the job is done.
+            Err(error) if error.kind() == ErrorKind::BrokenPipe || is_hangup(&error) => Ok(()),
+            written => Ok(written?),
+        }
+    }
+}
+
+fn is_hangup(error: &std::io::Error) -> bool {
+    error.raw_os_error() == Some(rustix::io::Errno::IO.raw_os_error())
+}
+
+/// Writes a line to standard error. Unlike `eprintln!`, it survives a terminal that has closed.
+pub fn say(line: impl Display) {
+    let _ = writeln!(std::io::stderr(), "{line}");
+}
+
+/// A bar on standard error, drawn only on a terminal. The job that is handed it sets its length.
+pub fn progress(label: impl Display) -> ProgressBar {
+    let style = ProgressStyle::with_template("{prefix} {msg} [{wide_bar}] {percent:>3} %  {eta} left")
+        .expect("the template is a constant")
+        .progress_chars("=> ");
+    ProgressBar::new(1).with_style(style).with_prefix(label.to_string()).with_finish(ProgressFinish::AndClear)
+}

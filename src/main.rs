@@ -1,0 +1,5 @@
+//! The `windrig` program.
+
+fn main() -> std::process::ExitCode {
+    windrig::cli::main()
+}
