@@ -1,1 +1,16 @@
-//! Reading and writing sound files.
+//! Reading and writing sound files. Samples are `f32`, with full scale at ±1.
+//!
+//! [`SoundReader`] streams any readable file from its start. [`Take`] gives random access, from
+//! many threads, to a recording that may be split over several files.
+
+mod compressed;
+mod encoding;
+mod reader;
+mod take;
+mod wav_file;
+mod writer;
+
+pub use encoding::{Encoding, Format};
+pub use reader::{LengthFault, SoundReader};
+pub use take::{Part, Take};
+pub use writer::{WavWriter, was_made_by};

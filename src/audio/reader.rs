@@ -1,0 +1,139 @@
+//! Streaming any readable sound file from its start.
+
+use std::fmt;
+use std::fs::File;
+use std::os::unix::fs::FileExt;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, bail};
+
+use super::Format;
+use super::compressed::CompressedFile;
+use super::wav_file::WavFile;
+use crate::units::{Frames, Seconds};
+
+/// A header whose stated length is not what the file holds. All that it holds is read.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum LengthFault {
+    /// Audio is missing from the end.
+    CutShort {
+        /// By the header.
+        stated: Seconds,
+        /// By the file.
+        held: Seconds,
+    },
+    /// The header was not brought up to date, as after a flat battery. Nothing is missing.
+    Understated {
+        /// By the header.
+        stated: Seconds,
+        /// By the file.
+        held: Seconds,
+    },
+}
+
+impl fmt::Display for LengthFault {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::CutShort { stated, held } => write!(
+                f,
+                "its header states {stated} but it holds only {held}; if it is a copy, copy it again"
+            ),
+            Self::Understated { stated, held } => {
+                write!(f, "its header states {stated} but it holds {held}; all of it is used")
+            }
+        }
+    }
+}
+
+pub(super) enum Source {
+    Wav(WavFile),
+    Compressed(Box<CompressedFile>),
+}
+
+impl Source {
+    fn open(path: &Path) -> Result<Self> {
+        let file = File::open(path)?;
+        let mut magic = [0; 4];
+        file.read_exact_at(&mut magic, 0).context("it is empty, or not a file")?;
+        match &magic {
+            b"RIFF" | b"RF64" | b"BW64" => WavFile::open(file).map(Self::Wav),
+            b"RIFX" => bail!(unreadable("big-endian WAV (RIFX)")),
+            b"FORM" => bail!(unreadable("AIFF")),
+            b"caff" => bail!(unreadable("Core Audio Format")),
+            b"riff" => bail!(unreadable("Wave64")),
+            b"#!AM" => bail!(unreadable("AMR")),
+            b"\x1aE\xdf\xa3" => bail!(unreadable("WebM or Matroska")),
+            _ => CompressedFile::open(file).map(|file| Self::Compressed(Box::new(file))),
+        }
+    }
+}
+
+pub(super) fn unreadable(encoding: &str) -> String {
+    format!(
+        "it is encoded as {encoding}, which windrig does not read; \
+         convert it, for example with `ffmpeg -i FILE -c:a pcm_s24le NEW.wav`"
+    )
+}
+
+pub(super) fn cannot_read(path: &Path) -> String {
+    format!("cannot read {}", path.display())
+}
+
+/// A WAV, BWF, RF64, FLAC, MP3, Ogg, M4A or MP4 file, known by its contents and not its name.
+pub struct SoundReader {
+    pub(super) source: Source,
+    path: PathBuf,
+    position: Frames,
+    bytes: Vec<u8>,
+}
+
+impl SoundReader {
+    /// Opens the file and reads its header.
+    pub fn open(path: &Path) -> Result<Self> {
+        let source = Source::open(path).with_context(|| cannot_read(path))?;
+        Ok(Self { source, path: path.to_owned(), position: Frames(0), bytes: Vec::new() })
+    }
+
+    /// The shape of its frames.
+    pub fn format(&self) -> Format {
+        match &self.source {
+            Source::Wav(file) => file.format,
+            Source::Compressed(file) => file.format,
+        }
+    }
+
+    /// Exact for a WAV file. For a compressed one it is the header's claim, if it makes one.
+    pub fn expected_frames(&self) -> Option<Frames> {
+        match &self.source {
+            Source::Wav(file) => Some(file.frames),
+            Source::Compressed(file) => file.stated_frames,
+        }
+    }
+
+    /// What is wrong with the stated length. Ask after the last read, and tell the user.
+    pub fn length_fault(&self) -> Option<LengthFault> {
+        match &self.source {
+            Source::Wav(file) => file.length_fault,
+            Source::Compressed(file) => file.length_fault(),
+        }
+    }
+
+    /// Replaces `out` with the next `frames` interleaved frames, and returns how many there were:
+    /// fewer only at the end.
+    pub fn read(&mut self, frames: usize, out: &mut Vec<f32>) -> Result<usize> {
+        let format = self.format();
+        match &mut self.source {
+            Source::Wav(file) => {
+                let frames = (file.frames.0 - self.position.0).min(frames as u64) as usize;
+                self.bytes.resize(frames * format.frame_bytes(), 0);
+                file.read_at(self.position, &mut self.bytes).with_context(|| cannot_read(&self.path))?;
+                out.resize(frames * format.channels, 0.0);
+                format.encoding.decode(&self.bytes, out);
+            }
+            Source::Compressed(file) => file.read(frames, out).with_context(|| cannot_read(&self.path))?,
+        }
+        let count = out.len() / format.channels;
+        self.position += Frames(count as u64);
+        Ok(count)
+    }
+}

@@ -1,0 +1,101 @@
+//! An open WAV, BWF or RF64 file, with the length that it really has.
+
+use std::fs::File;
+use std::os::unix::fs::FileExt;
+
+use anyhow::{Context, Result, bail};
+use waveadapter::{FmtChunk, SampleFormat, WavParams};
+
+use super::{Encoding, Format, LengthFault};
+use crate::units::{Frames, SampleRate};
+
+/// Some recorders fill the last disk sector or cluster with zeros.
+const MAX_PADDING_BYTES: u64 = 4096;
+
+pub(super) struct WavFile {
+    file: File,
+    data_offset: u64,
+    pub format: Format,
+    pub frames: Frames,
+    pub length_fault: Option<LengthFault>,
+}
+
+impl WavFile {
+    pub fn open(file: File) -> Result<Self> {
+        let header = waveadapter::header::read_wav_header(&file).context("its WAV header is damaged")?;
+        let format = Format {
+            rate: SampleRate(header.fmt.sample_rate),
+            channels: header.channels(),
+            encoding: encoding_of(&header.fmt)?,
+        }
+        .within_limits()?;
+        let frame_bytes = format.frame_bytes() as u64;
+        let present = file.metadata()?.len().saturating_sub(header.data_offset);
+        let (stated, held) = (Frames(header.data_length / frame_bytes), Frames(present / frame_bytes));
+        let (frames, length_fault) = if header.length_is_unknown() {
+            (held, None)
+        } else if stated > held {
+            (
+                held,
+                Some(LengthFault::CutShort {
+                    stated: format.rate.seconds(stated),
+                    held: format.rate.seconds(held),
+                }),
+            )
+        } else if stated == held || audio_ends_as_stated(&file, &header, present)? {
+            (stated, None)
+        } else {
+            let (stated_time, held_time) = (format.rate.seconds(stated), format.rate.seconds(held));
+            (held, Some(LengthFault::Understated { stated: stated_time, held: held_time }))
+        };
+        Ok(Self { file, data_offset: header.data_offset, format, frames, length_fault })
+    }
+
+    /// Fills `bytes` with whole frames from `first` on, which must all be in the file.
+    pub fn read_at(&self, first: Frames, bytes: &mut [u8]) -> std::io::Result<()> {
+        self.file.read_exact_at(bytes, self.data_offset + first.0 * self.format.frame_bytes() as u64)
+    }
+}
+
+/// Whether what follows the stated audio is a chunk, a tag or padding, rather than more audio.
+fn audio_ends_as_stated(file: &File, header: &WavParams, present: u64) -> Result<bool> {
+    let rest = present - header.data_length;
+    let mut tail = vec![0; rest.min(MAX_PADDING_BYTES) as usize];
+    file.read_exact_at(&mut tail, header.data_offset + header.data_length)?;
+    let is_metadata = |bytes: &[u8]| match *bytes {
+        [b'I', b'D', b'3', ..] | [b'T', b'A', b'G', ..] => true,
+        [a, b, c, d, s0, s1, s2, s3, ..] => {
+            [a, b, c, d].iter().all(|letter| letter.is_ascii_alphanumeric() || b" _".contains(letter))
+                && u64::from(u32::from_le_bytes([s0, s1, s2, s3])) <= rest
+        }
+        _ => false,
+    };
+    // Writers disagree on whether audio of odd length is followed by a pad byte.
+    let after_pad = &tail[(header.data_length % 2) as usize..];
+    let is_padding =
+        header.data_length > 0 && rest <= MAX_PADDING_BYTES && tail.iter().all(|&byte| byte == 0);
+    Ok(is_metadata(&tail) || is_metadata(after_pad) || is_padding)
+}
+
+fn encoding_of(fmt: &FmtChunk) -> Result<Encoding> {
+    let code = fmt.sub_format().map_or(fmt.format_code, |guid| u16::from_le_bytes([guid[0], guid[1]]));
+    let name = match (fmt.sample_format(), code) {
+        (Some(SampleFormat::U8), _) => return Ok(Encoding::U8),
+        (Some(SampleFormat::I16), _) => return Ok(Encoding::I16),
+        (Some(SampleFormat::I24_3), _) => return Ok(Encoding::I24),
+        // Only the extensible header says at which end of the four bytes the 24 bits lie.
+        (Some(SampleFormat::I24_4), _) if !fmt.is_extensible() => "24-bit PCM in 32-bit words".to_owned(),
+        (Some(SampleFormat::I24_4 | SampleFormat::I32), _) => return Ok(Encoding::I32),
+        (Some(SampleFormat::F32), _) => return Ok(Encoding::F32),
+        (Some(SampleFormat::F64), _) => return Ok(Encoding::F64),
+        (_, 1) => format!("{}-bit PCM", fmt.valid_bits_per_sample().unwrap_or(fmt.bits_per_sample)),
+        (_, 2) => "Microsoft ADPCM".to_owned(),
+        (_, 6) => "A-law".to_owned(),
+        (_, 7) => "mu-law".to_owned(),
+        (_, 0x11) => "IMA ADPCM".to_owned(),
+        (_, 0x31) => "GSM 6.10".to_owned(),
+        (_, 0x50 | 0x55) => "MPEG audio in a WAV container".to_owned(),
+        (_, code) => format!("WAV format {code:#06x}"),
+    };
+    bail!(super::reader::unreadable(&name))
+}
