@@ -1,1 +1,12 @@
-//! What the speaker plays.
+//! What the speaker plays: a looped programme with numbered sync bursts, and how to find those again.
+
+mod burst;
+mod generated;
+mod playback;
+mod programme;
+
+pub use burst::{
+    BURST_BAND_HZ, BURST_FRAMES, BURST_LENGTH, BURST_VERSION, BurstNumber, PILOT_FRAMES, Schedule,
+};
+pub use playback::{Cue, Player};
+pub use programme::Programme;

@@ -1,0 +1,9 @@
+//! The profiles of `rig-profiles/`, compiled in so that an installed program needs no files.
+
+/// Each built-in profile's name and text.
+pub const BUILT_IN: &[(&str, &str)] = &[];
+
+/// The text of the built-in profile of that name.
+pub fn built_in(name: &str) -> Option<&'static str> {
+    BUILT_IN.iter().find(|profile| profile.0 == name).map(|profile| profile.1)
+}
