@@ -11,6 +11,7 @@ pub mod dataset;
 pub mod denoise;
 pub mod device;
 pub mod dsp;
+pub mod import;
 pub mod models;
 pub mod output;
 pub mod profile;
@@ -19,8 +20,20 @@ pub mod report;
 pub mod session;
 pub mod sim;
 pub mod stimulus;
+pub mod text;
 pub mod units;
 pub mod wind;
 
 /// The version that stored files name as their maker.
 pub const VERSION: &str = env!("CARGO_PKG_VERSION");
+
+/// Settings for a property test that tries the same `cases` on every run.
+#[cfg(test)]
+pub(crate) fn seeded_cases(cases: u32) -> proptest::test_runner::Config {
+    proptest::test_runner::Config {
+        cases,
+        rng_seed: proptest::test_runner::RngSeed::Fixed(1),
+        failure_persistence: None,
+        ..Default::default()
+    }
+}

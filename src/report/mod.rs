@@ -1,1 +1,6 @@
 //! Pages and plots.
+
+pub mod clock_plot;
+pub mod dataset_card;
+pub mod model_plots;
+pub mod plot;

@@ -1,1 +1,57 @@
-//! The session on disk.
+//! The session on disk: the only place where the field side and the desk side meet.
+//!
+//! `docs/session-format.md` describes the files.
+
+mod aligned;
+pub mod checksums;
+mod corrections;
+mod exclusions;
+mod header;
+mod journal;
+mod lines;
+mod logs;
+mod reader;
+mod recordings;
+pub mod segments;
+pub mod verdict;
+pub mod verify;
+mod writer;
+
+pub use aligned::{
+    ALIGNMENT_VERSION, Aligned, AlignedGap, AlignedPrototype, Alignment, BurstReception, BurstRecord,
+    DriftPoint, MicHealth, Rate, WindRow,
+};
+pub use corrections::Corrections;
+pub use exclusions::{Exclusion, Reason};
+pub use header::{FORMAT_VERSION, Header, Origin, refuse_newer};
+pub use journal::{Ending, Entry, Event, Evidence, FaultKind, Gap, MicHearing, Subject};
+pub use logs::HeadReading;
+pub use reader::Session;
+pub use recordings::{Recording, segment_name};
+pub use writer::SessionWriter;
+
+/// The names of a session's files and folders.
+pub mod names {
+    /// The header.
+    pub const HEADER: &str = "session.toml";
+    /// One loop of what was played.
+    pub const PROGRAMME: &str = "programme.wav";
+    /// The user's corrections.
+    pub const CORRECTIONS: &str = "corrections.toml";
+    /// The journal.
+    pub const JOURNAL: &str = "events.jsonl";
+    /// The wind log, as read and, in the aligned folder, on the audio timeline.
+    pub const WIND: &str = "wind.csv";
+    /// The head log.
+    pub const HEAD: &str = "head.csv";
+    /// The folder of captured and imported audio.
+    pub const RAW: &str = "raw";
+    /// The checksums.
+    pub const CHECKSUMS: &str = "SHA256SUMS";
+    /// The folder that `align` writes.
+    pub const ALIGNED: &str = "aligned";
+    /// In the aligned folder: what was found.
+    pub const ALIGNMENT: &str = "alignment.json";
+    /// In the aligned folder: the mask.
+    pub const EXCLUSIONS: &str = "exclusions.csv";
+}

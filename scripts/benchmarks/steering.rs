@@ -1,0 +1,3 @@
+//! Compares the motion plans on simulated wind.
+
+fn main() {}

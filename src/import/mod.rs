@@ -1,0 +1,1 @@
+//! Sessions made from recordings and wind tables that came from elsewhere.

@@ -1,0 +1,123 @@
+//! `corrections.toml`: what the user found wrong at home. Raw data is never edited.
+
+use std::collections::BTreeMap;
+use std::path::Path;
+
+use anyhow::{Context, Result, ensure};
+use serde::Deserialize;
+
+use super::{Exclusion, Reason};
+use crate::profile::{Profile, Role, parse_toml};
+use crate::units::{Bearing, Mic, RelativeAngle, Seconds, Span, Speed, SpeedUnit};
+
+/// The contents of `corrections.toml`.
+#[derive(Clone, Debug, Default, PartialEq, Deserialize)]
+#[serde(deny_unknown_fields, default)]
+pub struct Corrections {
+    /// The true bearing of head angle 0.
+    pub zero_deg: Option<Bearing>,
+    /// The unit that the sensor, or the imported table, really used.
+    pub wind_unit: Option<SpeedUnit>,
+    prototype: BTreeMap<String, PrototypeCorrection>,
+    exclude: Vec<Stretch>,
+}
+
+#[derive(Clone, Debug, PartialEq, Deserialize)]
+#[serde(deny_unknown_fields)]
+struct PrototypeCorrection {
+    role: Option<Role>,
+    mic_azimuth_deg: Option<Vec<RelativeAngle>>,
+}
+
+/// In aligned time, as an editor shows it for the aligned files.
+#[derive(Clone, Debug, PartialEq, Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Stretch {
+    start_s: Seconds,
+    end_s: Seconds,
+    prototype: Option<String>,
+    mic: Option<Mic>,
+    note: Option<String>,
+}
+
+impl Corrections {
+    /// Reads the file if there is one, and returns it with the profile that it corrects.
+    pub(super) fn load(path: &Path, recorded: &Profile) -> Result<(Self, Profile)> {
+        if !path.exists() {
+            return Ok((Self::default(), recorded.clone()));
+        }
+        let text = crate::text::read(path)?;
+        let load = || {
+            let corrections: Self = parse_toml(&text)?;
+            let profile = corrections.apply(recorded)?;
+            anyhow::Ok((corrections, profile))
+        };
+        load().with_context(|| path.display().to_string())
+    }
+
+    fn apply(&self, recorded: &Profile) -> Result<Profile> {
+        ensure!(self.zero_deg.is_none_or(|zero| zero.degrees().is_finite()), "`zero_deg` must be an angle");
+        let known = |name: &str| {
+            recorded.prototype(name).with_context(|| {
+                let names: Vec<_> =
+                    recorded.prototypes.iter().map(|prototype| prototype.name.as_str()).collect();
+                format!("the session has no prototype `{name}`; it has {}", names.join(", "))
+            })
+        };
+        self.prototype.keys().try_for_each(|name| known(name).map(drop))?;
+        for Stretch { start_s, end_s, prototype, mic, .. } in &self.exclude {
+            ensure!(
+                start_s < end_s,
+                "an [[exclude]] runs from {} to {}; `end_s` must be later",
+                start_s.0,
+                end_s.0
+            );
+            let most =
+                recorded.prototypes.iter().map(|prototype| prototype.channels.len()).max().unwrap_or(0);
+            let mics = prototype.as_deref().map(known).transpose()?.map_or(most, |one| one.channels.len());
+            ensure!(
+                mic.is_none_or(|mic| mic.index() < mics),
+                "an [[exclude]] has a `mic` above {mics}, the last there is"
+            );
+        }
+        let mut profile = recorded.clone();
+        for prototype in &mut profile.prototypes {
+            let Some(correction) = self.prototype.get(&prototype.name) else { continue };
+            prototype.role = correction.role.unwrap_or(prototype.role);
+            // When cables were swapped, the layout written for a role belongs to whichever
+            // prototype really had that role.
+            if let Some(meant) = recorded
+                .first(prototype.role)
+                .filter(|meant| meant.channels.len() == prototype.channels.len())
+            {
+                prototype.mic_azimuth_deg =
+                    prototype.mic_azimuth_deg.take().or(meant.mic_azimuth_deg.clone());
+                prototype.mic_pairs = prototype.mic_pairs.take().or(meant.mic_pairs.clone());
+            }
+            prototype.mic_azimuth_deg =
+                correction.mic_azimuth_deg.clone().or(prototype.mic_azimuth_deg.take());
+        }
+        profile.validate()?;
+        Ok(profile)
+    }
+
+    /// The true speed of a reading that was stored on the belief that the sensor used `assumed`.
+    pub(super) fn true_speed(&self, stored: Speed, assumed: SpeedUnit) -> Speed {
+        self.wind_unit.map_or(stored, |real| real.speed(stored.0 / assumed.speed(1.0).0))
+    }
+
+    /// The stretches to exclude, in aligned time.
+    pub fn exclusions(&self) -> impl Iterator<Item = Exclusion> {
+        self.exclude.iter().map(|stretch| Exclusion {
+            span: Span::new(stretch.start_s, stretch.end_s),
+            prototype: stretch.prototype.clone(),
+            mic: stretch.mic,
+            reason: Reason::Operator,
+        })
+    }
+
+    /// The notes on excluded stretches, each with its start in aligned time.
+    pub fn notes(&self) -> impl Iterator<Item = (Seconds, &str)> {
+        self.exclude.iter().filter_map(|stretch| Some((stretch.start_s, stretch.note.as_deref()?)))
+    }
+}

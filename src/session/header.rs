@@ -1,0 +1,98 @@
+//! `session.toml`: what is known when a session begins. It is written once.
+
+use std::path::Path;
+
+use anyhow::{Context, Result, ensure};
+use chrono::{DateTime, Utc};
+use serde::{Deserialize, Serialize};
+
+use crate::profile::Profile;
+use crate::stimulus::BURST_VERSION;
+use crate::units::{Bearing, Seconds};
+
+/// The version of the session format that this program writes.
+pub const FORMAT_VERSION: u32 = 1;
+
+/// How a session came to be.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Origin {
+    /// By `record` or `clock-test`. Its logs are stamped with host time.
+    Recorded,
+    /// By `import`. Its "host time" is seconds from the first sample of one recording.
+    Imported,
+}
+
+/// The contents of `session.toml`.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Header {
+    /// See [`FORMAT_VERSION`].
+    pub format_version: u32,
+    /// Which burst waveforms were played.
+    pub burst_version: u32,
+    /// Random, so that a copy under another name is still known for the same session.
+    pub id: String,
+    /// The version of windrig that made it.
+    pub program_version: String,
+    /// How it came to be.
+    pub origin: Origin,
+    /// When recording began; unknown for an import without `--start`.
+    pub started_utc: Option<DateTime<Utc>>,
+    /// The operator's name for the place.
+    pub site: Option<String>,
+    /// Whether any device was simulated.
+    pub simulated: bool,
+    /// How long the trip was meant to last.
+    pub planned_s: Option<Seconds>,
+    /// The anemometer's bearing of head angle 0: from `--zero-deg`, or else the profile.
+    pub zero_deg: Bearing,
+    /// The profile as it was used, with the seed that was drawn.
+    pub profile: Profile,
+}
+
+impl Header {
+    /// The header of a new session, with a fresh id. Fill in the rest before it is written.
+    pub fn new(origin: Origin, profile: Profile) -> Self {
+        Self {
+            format_version: FORMAT_VERSION,
+            burst_version: BURST_VERSION,
+            id: hex::encode(rand::random::<[u8; 16]>()),
+            program_version: crate::VERSION.to_owned(),
+            origin,
+            started_utc: None,
+            site: None,
+            simulated: false,
+            planned_s: None,
+            zero_deg: profile.zero(),
+            profile,
+        }
+    }
+
+    pub(super) fn read(path: &Path) -> Result<Self> {
+        #[derive(Deserialize)]
+        struct Versions {
+            format_version: u32,
+            burst_version: Option<u32>,
+        }
+        let text = crate::text::read(path)?;
+        let damaged =
+            || format!("{} is damaged; restore it from another copy of the session", path.display());
+        let versions: Versions = toml::from_str(&text).with_context(damaged)?;
+        refuse_newer(path, "session", versions.format_version, FORMAT_VERSION)?;
+        refuse_newer(path, "burst", versions.burst_version.unwrap_or(0), BURST_VERSION)?;
+        let header: Self = toml::from_str(&text).with_context(damaged)?;
+        header.profile.validate().with_context(damaged)?;
+        Ok(header)
+    }
+}
+
+/// Refuses a stored file of a `kind` whose format is newer than the one that this program `knows`.
+pub fn refuse_newer(path: &Path, kind: &str, found: u32, knows: u32) -> Result<()> {
+    ensure!(
+        found <= knows,
+        "{} has {kind} format {found}, but windrig {} reads up to format {knows}; install a newer windrig",
+        path.display(),
+        crate::VERSION
+    );
+    Ok(())
+}

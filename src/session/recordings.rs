@@ -1,0 +1,79 @@
+//! Which raw files hold which prototypes. Each recording has a clock of its own.
+
+use std::collections::BTreeMap;
+use std::path::Path;
+
+use super::{Event, Session, names};
+use crate::audio::Part;
+use crate::profile::{Prototype, Role};
+
+/// A segment smaller than this has no whole header: the recorder died as it began the file.
+const MIN_SEGMENT_BYTES: u64 = 1024;
+
+/// The audio of one clock: a card's segments, or the parts of an imported take.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Recording {
+    /// The card; none for an imported take.
+    pub card: Option<String>,
+    /// Its files, in order. Those that have gone missing from a card's are left out.
+    pub parts: Vec<Part>,
+    /// The prototypes on its channels.
+    pub prototypes: Vec<Prototype>,
+}
+
+/// The name of a card's raw file, whose numbers count from 1.
+pub fn segment_name(card: &str, number: u32) -> String {
+    format!("{card}-{number:04}.wav")
+}
+
+impl Session {
+    /// Every recording that has a prototype and a file. The first prototype of the first
+    /// recording is the reference.
+    ///
+    /// The choice goes by the roles as recorded, so that correcting them moves no timeline.
+    pub fn recordings(&self) -> Vec<Recording> {
+        let mut ranked: Vec<_> =
+            self.header.profile.prototypes.iter().zip(&self.profile.prototypes).collect();
+        ranked.sort_by_key(|(recorded, _)| (recorded.card.is_none(), recorded.role != Role::Shielded));
+        let mut recordings: Vec<Recording> = Vec::new();
+        for (_, prototype) in ranked {
+            let imported = self.imported_parts(&prototype.name);
+            let card = prototype.card.clone().filter(|_| imported.is_empty());
+            let parts = card.as_ref().map_or(imported, |card| self.segments(card));
+            match recordings.iter_mut().find(|recording| recording.parts == parts) {
+                Some(recording) => recording.prototypes.push(prototype.clone()),
+                None if parts.is_empty() => {}
+                None => recordings.push(Recording { card, parts, prototypes: vec![prototype.clone()] }),
+            }
+        }
+        recordings
+    }
+
+    fn imported_parts(&self, name: &str) -> Vec<Part> {
+        let raw = self.folder.join(names::RAW);
+        let part = |event: &Event| match event {
+            Event::AudioImported { prototype, file } if prototype == name => {
+                Some(Part::from(raw.join(Path::new(file).file_name()?).as_path()))
+            }
+            _ => None,
+        };
+        self.journal.iter().filter_map(|entry| part(&entry.event)).collect()
+    }
+
+    fn segments(&self, name: &str) -> Vec<Part> {
+        let journaled: BTreeMap<_, _> = (self.journal.iter())
+            .filter_map(|entry| match &entry.event {
+                Event::Segment { card, number, first_frame } if card == name => Some((*number, *first_frame)),
+                _ => None,
+            })
+            .collect();
+        let path = |number| self.folder.join(names::RAW).join(segment_name(name, number));
+        let last_journaled = journaled.keys().next_back().copied().unwrap_or(0);
+        // After a crash the journal may not yet know of the last file.
+        (1..)
+            .take_while(|&number| number <= last_journaled || path(number).exists())
+            .map(|number| Part { path: path(number), first_frame: journaled.get(&number).copied() })
+            .filter(|part| part.path.metadata().is_ok_and(|file| file.len() >= MIN_SEGMENT_BYTES))
+            .collect()
+    }
+}

@@ -1,0 +1,15 @@
+//! Drives the built program and the library as their users do.
+
+mod align;
+mod audio;
+mod dataset;
+mod denoise;
+mod faults;
+mod import;
+mod instruments;
+mod models;
+mod profile;
+mod record;
+mod report;
+mod status;
+mod support;
