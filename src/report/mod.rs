@@ -3,4 +3,5 @@
 pub mod clock_plot;
 pub mod dataset_card;
 pub mod model_plots;
+pub mod page;
 pub mod plot;
