@@ -1,11 +1,31 @@
 //! Reading a text file that a user saved.
 
+use std::fs::File;
+use std::io::Read;
 use std::path::Path;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 
-/// The file's text: UTF-8, or what its byte-order mark says.
+/// Room for a day of wind readings at 32 Hz; a recording given by mistake is refused unread.
+const MAX_MEBIBYTES: u64 = 256;
+
+/// The file's text: what its byte-order mark says, or else UTF-8, or else Windows-1252, in which
+/// spreadsheets save by default.
 pub fn read(path: &Path) -> Result<String> {
-    let bytes = std::fs::read(path).with_context(|| format!("cannot read {}", path.display()))?;
-    Ok(encoding_rs::UTF_8.decode(&bytes).0.into_owned())
+    let read = || {
+        let (file, limit) = (File::open(path)?, MAX_MEBIBYTES << 20);
+        let too_large = || format!("it is larger than {MAX_MEBIBYTES} MiB, the limit for a text file");
+        ensure!(file.metadata()?.len() <= limit, too_large());
+        let mut bytes = Vec::new();
+        ensure!(file.take(limit + 1).read_to_end(&mut bytes)? as u64 <= limit, too_large());
+        let is_utf8 = str::from_utf8(&bytes).is_ok();
+        let text = if is_utf8 { encoding_rs::UTF_8 } else { encoding_rs::WINDOWS_1252 }.decode(&bytes).0;
+        ensure!(
+            !(bytes.starts_with(b"PK\x03\x04") || bytes.starts_with(b"\xd0\xcf\x11\xe0")),
+            "it is a workbook or an archive, not text; save it as CSV or plain text"
+        );
+        ensure!(!text.trim_end_matches('\0').contains('\0'), "it is not a text file; save it as UTF-8 text");
+        Ok(text.trim_end_matches('\0').to_owned())
+    };
+    read().with_context(|| format!("cannot read {}", path.display()))
 }

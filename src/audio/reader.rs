@@ -6,10 +6,11 @@ use std::os::unix::fs::FileExt;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail};
+use indicatif::ProgressBar;
 
-use super::Format;
 use super::compressed::CompressedFile;
 use super::wav_file::WavFile;
+use super::{Encoding, Format};
 use crate::units::{Frames, Seconds};
 
 /// A header whose stated length is not what the file holds. All that it holds is read.
@@ -42,6 +43,13 @@ impl fmt::Display for LengthFault {
                 write!(f, "its header states {stated} but it holds {held}; all of it is used")
             }
         }
+    }
+}
+
+impl fmt::Display for Format {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let kind = if matches!(self.encoding, Encoding::F32 | Encoding::F64) { " float" } else { "" };
+        write!(f, "{} channel(s), {}, {}-bit{kind}", self.channels, self.rate, 8 * self.encoding.bytes())
     }
 }
 
@@ -116,6 +124,19 @@ impl SoundReader {
             Source::Wav(file) => file.length_fault,
             Source::Compressed(file) => file.length_fault(),
         }
+    }
+
+    /// Its true length. A compressed file is decoded to its end, which also finds any damage.
+    pub fn measure(&mut self, progress: &ProgressBar) -> Result<Frames> {
+        if let Source::Wav(file) = &self.source {
+            return Ok(file.frames);
+        }
+        progress.set_length(self.expected_frames().unwrap_or_default().0);
+        let mut samples = Vec::new();
+        while self.read(1 << 15, &mut samples)? > 0 {
+            progress.set_position(self.position.0);
+        }
+        Ok(self.position)
     }
 
     /// Replaces `out` with the next `frames` interleaved frames, and returns how many there were:

@@ -1,12 +1,78 @@
 //! `windrig stimulus`.
 
-use super::console::{Console, Outcome};
+use std::path::PathBuf;
+use std::time::Duration;
 
-/// Not built yet
+use anyhow::{Context, Result, ensure};
+use serde_json::json;
+
+use super::console::{Console, Outcome, UsageError, progress};
+use crate::audio::{Encoding, Format, WavWriter, was_made_by};
+use crate::output::StagedFile;
+use crate::profile::{Profile, Seed};
+use crate::stimulus::{Player, Programme, Schedule};
+use crate::units::{SampleRate, Seconds};
+
+const COMMAND: &str = "stimulus";
+/// Phones play no RF64, and a plain WAV of this format holds a little more than this.
+const MAX_DURATION: Duration = Duration::from_secs(12 * 3600);
+const FORMAT: Format = Format { rate: SampleRate::STANDARD, channels: 1, encoding: Encoding::I16 };
+
+/// Write what `record` would play, for a rig that plays from a phone or recorder
+///
+/// The file is mono, 48 kHz and 16-bit: the profile's programme in a loop, with numbered sync bursts.
+/// Start the recorders first, and stop them after it has ended. Keep the seed: `import` and
+/// `record` need it to find the bursts.
 #[derive(Debug, clap::Args)]
-pub struct Arguments {}
+pub struct Arguments {
+    /// A profile file, or the name of a built-in profile
+    profile: PathBuf,
+    /// How long it plays, such as 90s, 10m or "1h 30m"; from 2s to 12h
+    #[arg(long, value_parser = humantime::parse_duration)]
+    duration: Duration,
+    /// Decides the bursts [default: the profile's, or else a new one]
+    #[arg(long, value_name = "N")]
+    seed: Option<Seed>,
+    /// The file to write
+    #[arg(long, value_name = "FILE.wav")]
+    out: PathBuf,
+}
 
 /// Runs the command.
-pub fn run(_: Arguments, _: Console) -> anyhow::Result<Outcome> {
-    anyhow::bail!("not built yet")
+pub fn run(arguments: Arguments, console: Console) -> Result<Outcome> {
+    let Arguments { profile: profile_path, duration, seed, out } = arguments;
+    let length = Seconds::from(duration);
+    ensure!(duration <= MAX_DURATION, UsageError(format!("--duration is {length}; a WAV file holds 12h")));
+    let mut profile = Profile::load(&profile_path)?;
+    let seed = *profile.sync.seed.insert(seed.or(profile.sync.seed).unwrap_or_else(Seed::draw));
+    let (playback, schedule) = profile.playback.as_ref().zip(Schedule::of(&profile)).with_context(|| {
+        format!(
+            "the profile {} plays nothing; add a [playback] table, which may be empty",
+            profile_path.display()
+        )
+    })?;
+    let mut player = Player::new(Programme::load(playback)?, schedule, playback.level_dbfs, Some(length))?;
+
+    let staged = StagedFile::new(&out, |path| was_made_by(path, COMMAND))?;
+    let mut writer = WavWriter::create(staged.path(), FORMAT, player.length(), COMMAND)?;
+    let bar = progress("Writing");
+    bar.set_length(FORMAT.rate.frames(length).0);
+    let (mut block, mut bursts) = (vec![0.0; 1 << 16], 0);
+    while let count @ 1.. = player.fill(&mut block, |_| bursts += 1) {
+        writer.write(&block[..count])?;
+        bar.inc(count as u64);
+    }
+    writer.finish()?;
+    staged.commit()?;
+    drop(bar);
+
+    console.result(
+        &json!({ "file": out.to_string_lossy(), "duration_s": length, "bursts": bursts, "seed": seed }),
+        format_args!(
+            "Wrote {}: {length} with {bursts} bursts, seed {seed}.\n\
+             Give `--seed {seed}` to `windrig import`, or set `seed = {seed}` under [sync] for `windrig record`.",
+            out.display()
+        ),
+    )?;
+    Ok(Outcome::Complete)
 }

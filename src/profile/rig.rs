@@ -167,6 +167,23 @@ impl Default for Sync {
 }
 
 impl Profile {
+    /// A rig that has nothing but prototypes which record by themselves.
+    pub fn of_prototypes(name: &str, prototypes: Vec<Prototype>) -> Self {
+        Self {
+            name: name.to_owned(),
+            cards: Vec::new(),
+            prototypes,
+            playback: None,
+            sync: Sync::default(),
+            anemometer: None,
+            head: None,
+            motion: None,
+            coverage: Coverage::default(),
+            gnss: None,
+            simulation: None,
+        }
+    }
+
     /// Reads and validates a file, or the built-in profile of that name. Stimulus paths come back
     /// relative to the working folder.
     pub fn load(file_or_name: &Path) -> Result<Self> {

@@ -1,0 +1,171 @@
+//! The sound files that the user names, read through before they are accepted.
+
+use std::path::{Path, PathBuf};
+use std::str::FromStr;
+
+use anyhow::{Context, Result, bail, ensure};
+use indicatif::ProgressBar;
+
+use super::{ImportedPart, Summary};
+use crate::audio::{Format, LengthFault, SoundReader};
+use crate::session::{Origin, Session};
+use crate::units::Seconds;
+
+/// `NAME=FILE`: one part of a prototype's recording.
+#[derive(Clone, Debug)]
+pub struct AudioFile {
+    /// The prototype's name.
+    pub prototype: String,
+    /// The sound file.
+    pub path: PathBuf,
+}
+
+impl FromStr for AudioFile {
+    type Err = &'static str;
+    fn from_str(text: &str) -> Result<Self, Self::Err> {
+        let (name, path) = (text.split_once('='))
+            .filter(|(name, path)| !name.is_empty() && !path.is_empty())
+            .ok_or("give the prototype's name and its file, such as exposed=take1.wav")?;
+        Ok(Self { prototype: name.to_owned(), path: path.into() })
+    }
+}
+
+/// An [`AudioFile`] that can be read to its end.
+#[derive(Clone)]
+pub(super) struct Source {
+    pub prototype: String,
+    pub path: PathBuf,
+    /// The same however the path is spelt.
+    pub identity: PathBuf,
+    pub bytes: u64,
+    pub format: Format,
+    pub duration: Seconds,
+    length_fault: Option<LengthFault>,
+}
+
+impl Source {
+    pub fn inspect_all(files: &[AudioFile], progress: &ProgressBar) -> Result<Vec<Self>> {
+        progress.set_message("reading");
+        let mut sources: Vec<Self> = Vec::new();
+        for AudioFile { prototype, path } in files {
+            let identity = path.canonicalize().with_context(|| format!("cannot read {}", path.display()))?;
+            sources.push(match sources.iter().find(|source| source.identity == identity) {
+                Some(seen) => Self { prototype: prototype.clone(), ..seen.clone() },
+                None => Self::inspect(prototype, path, identity, progress)?,
+            });
+        }
+        Ok(sources)
+    }
+
+    fn inspect(prototype: &str, path: &Path, identity: PathBuf, progress: &ProgressBar) -> Result<Self> {
+        let mut reader = SoundReader::open(path)?;
+        let (format, frames) = (reader.format(), reader.measure(progress)?);
+        ensure!(frames.0 > 0, "{} holds no audio; leave it out", path.display());
+        Ok(Self {
+            prototype: prototype.to_owned(),
+            path: path.to_owned(),
+            bytes: identity.metadata()?.len(),
+            identity,
+            format,
+            duration: format.rate.seconds(frames),
+            length_fault: reader.length_fault(),
+        })
+    }
+
+    pub fn is_same_file(&self, other: &Self) -> bool {
+        self.identity == other.identity
+    }
+
+    pub fn as_part(&self, file: String) -> ImportedPart {
+        let Format { rate, channels, .. } = self.format;
+        ImportedPart {
+            prototype: self.prototype.clone(),
+            file,
+            duration_s: self.duration,
+            channels,
+            rate_hz: rate,
+        }
+    }
+}
+
+/// Each file once.
+pub(super) fn distinct(sources: &[Source]) -> impl Iterator<Item = &Source> {
+    let is_first =
+        |&(index, source): &(usize, &Source)| !sources[..index].iter().any(|seen| seen.is_same_file(source));
+    sources.iter().enumerate().filter(is_first).map(|(_, source)| source)
+}
+
+/// The files that the session already holds for a prototype.
+pub(super) fn stored_parts(session: &Session, name: &str) -> Vec<PathBuf> {
+    (session.recordings().into_iter())
+        .filter(|recording| recording.prototypes.iter().any(|prototype| prototype.name == name))
+        .flat_map(|recording| recording.parts)
+        .map(|part| part.path)
+        .collect()
+}
+
+/// Refuses a file that lacks its prototype's channels, or cannot continue its take.
+pub(super) fn check_fit(sources: &[Source], session: &Session) -> Result<()> {
+    for prototype in &session.profile.prototypes {
+        let name = &prototype.name;
+        let parts: Vec<_> = sources.iter().filter(|source| source.prototype == *name).collect();
+        let Some(first) = parts.first() else { continue };
+        if let Some(card) = prototype.card.as_ref().filter(|_| session.header.origin == Origin::Recorded) {
+            bail!("`{name}` was recorded through card `{card}`; import its own recording under another name");
+        }
+        let (first_path, format) = match stored_parts(session, name).into_iter().next() {
+            Some(path) => (path.clone(), SoundReader::open(&path)?.format()),
+            None => (first.path.clone(), first.format),
+        };
+        if let Some(odd) = parts.iter().find(|part| part.format != format) {
+            bail!(
+                "{} ({}) cannot continue {} ({format}) as the take of `{name}`; \
+                 if it is another device's, give it another name",
+                odd.path.display(),
+                odd.format,
+                first_path.display()
+            );
+        }
+        if let Some(absent) = prototype.channels.iter().find(|channel| channel.index() >= format.channels) {
+            bail!(
+                "`{name}` has a microphone on channel {absent}, but {} has {} channel(s); \
+                 correct `channels` in the profile, which counts in the prototype's own file",
+                first.path.display(),
+                format.channels
+            );
+        }
+    }
+    Ok(())
+}
+
+/// Notes what is legal but probably not meant. The session's journal already names the sources.
+pub(super) fn report_doubts(sources: &[Source], session: &Session, summary: &mut Summary) {
+    for source in distinct(sources) {
+        let Some(fault) = source.length_fault else { continue };
+        summary.warnings.push(format!("{}: {fault}", source.path.display()));
+        if matches!(fault, LengthFault::CutShort { .. }) {
+            summary.cut_short.push(source.path.display().to_string());
+        }
+    }
+    let prototypes = &session.profile.prototypes;
+    let takes: Vec<_> = prototypes.iter().map(|one| (one, stored_parts(session, &one.name))).collect();
+    for (index, (one, parts)) in takes.iter().enumerate() {
+        if parts.is_empty() && (one.card.is_none() || session.header.origin == Origin::Imported) {
+            summary.awaited.push(one.name.clone());
+        }
+        for (other, others) in
+            takes[..index].iter().filter(|take| take.1.iter().any(|part| parts.contains(part)))
+        {
+            let both = format!("`{}` and `{}`", other.name, one.name);
+            if one.channels.iter().any(|channel| other.channels.contains(channel)) {
+                summary
+                    .warnings
+                    .push(format!("{both} are on the same channels of the same file; check `channels`"));
+            } else if parts != others {
+                summary
+                    .warnings
+                    .push(format!("{both} share only some parts, so not a clock; give both every part"));
+            }
+        }
+    }
+}

@@ -1,0 +1,153 @@
+//! A table of wind readings, as spreadsheets and loggers really save it.
+
+mod date;
+mod layout;
+mod number;
+#[cfg(test)]
+mod tests;
+
+use anyhow::{Context, Result, bail, ensure};
+use chrono::{DateTime, Utc};
+
+use crate::units::{HeadAngle, Seconds, Speed};
+use crate::wind::Wind;
+use layout::{Cells, Layout};
+
+pub use date::parse_utc;
+
+/// Several readings may share a stamp of whole seconds. A coarser stamp cannot place them.
+const COARSEST_SHARED_STAMP: Seconds = Seconds(1.001);
+/// Three turns; beyond that a number is a marker for a missing value, such as 9999.
+const MAX_HEAD_DEG: f64 = 1080.0;
+
+/// By which clock a table counts.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(super) enum Clock {
+    /// `time_s`.
+    Recording,
+    /// `utc`.
+    Utc,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(super) struct Row {
+    /// Since the reference recording's first sample.
+    pub time: Seconds,
+    pub wind: Option<Wind>,
+    pub head: Option<HeadAngle>,
+}
+
+#[derive(Debug)]
+pub(super) struct WindTable {
+    pub clock: Clock,
+    /// In order of time.
+    pub rows: Vec<Row>,
+    /// What was assumed or left out.
+    pub remarks: Vec<String>,
+}
+
+impl WindTable {
+    /// Reads the table that goes with a recording of this `length`, begun at `start`.
+    pub fn parse(text: &str, start: Option<DateTime<Utc>>, length: Seconds) -> Result<Self> {
+        let layout = Layout::find(text)?;
+        let mut remarks = Vec::new();
+        let (mut rows, mut stamps, mut implausible) = (Vec::new(), Vec::new(), 0);
+        let mut marks = number::Marks::default();
+        layout.for_each_row(&mut remarks, |line, cells| {
+            let (row, plausible) = read_values(&cells).with_context(|| format!("line {line}"))?;
+            marks.note(cells.time, [cells.speed, cells.from]);
+            implausible += usize::from(!plausible);
+            rows.push(row);
+            stamps.push((line, cells.time.to_owned()));
+            Ok(())
+        })?;
+        ensure!(rows.iter().any(|row| row.wind.is_some()), "it has no valid reading of speed_mps");
+        if implausible > 0 {
+            remarks.push(format!(
+                "{implausible} row(s) with an impossible value, such as 999, count as missing"
+            ));
+        }
+        let times = match layout.clock {
+            Clock::Recording => seconds(&stamps, marks, length)?,
+            Clock::Utc => {
+                let start = start.context(
+                    "its times are in UTC; give --start, the UTC of the reference recording's first sample",
+                )?;
+                date::seconds_since(&stamps, start, length)?
+            }
+        };
+        rows.iter_mut().zip(times).for_each(|(row, time)| row.time = time);
+        put_in_order(&mut rows, &mut remarks)?;
+        Ok(Self { clock: layout.clock, rows, remarks })
+    }
+}
+
+/// A row that has no time yet, and whether all of its numbers could be true.
+fn read_values(cells: &Cells) -> Result<(Row, bool)> {
+    let speed = number::value(cells.speed, "speed_mps", &["m/s"])?;
+    let from = number::value(cells.from, "wind_from_deg", &["°", "deg"])?;
+    let head = number::value(cells.head, "head_deg", &["°", "deg"])?;
+    let row = Row {
+        time: Seconds(0.0),
+        wind: speed.and_then(|speed| Wind::checked(Speed(speed), from)),
+        head: head.filter(|head| head.abs() <= MAX_HEAD_DEG && head.abs().trunc() != 999.0).map(HeadAngle),
+    };
+    Ok((row, row.wind.is_some() == speed.is_some() && row.head.is_some() == head.is_some()))
+}
+
+fn seconds(stamps: &[(u64, String)], marks: number::Marks, length: Seconds) -> Result<Vec<Seconds>> {
+    let read = |(line, cell): &(u64, String)| {
+        marks.seconds(cell).with_context(|| {
+            format!(
+                "line {line}: time_s is {cell:?}; give seconds, or name a column of dates and times `utc`"
+            )
+        })
+    };
+    let times: Vec<_> = stamps.iter().map(read).collect::<Result<_>>()?;
+    let (first, last) = extent(&times);
+    ensure!(
+        meets_recording(&times, length),
+        "time_s runs from {} to {}, outside the recording's {:.1} s; count it from the reference recording's first sample",
+        first.0,
+        last.0,
+        length.0
+    );
+    Ok(times)
+}
+
+fn extent(times: &[Seconds]) -> (Seconds, Seconds) {
+    let pick = |choose: fn(f64, f64) -> f64| Seconds(times.iter().map(|time| time.0).fold(f64::NAN, choose));
+    (pick(f64::min), pick(f64::max))
+}
+
+fn meets_recording(times: &[Seconds], length: Seconds) -> bool {
+    times.iter().any(|time| (0.0..=length.0).contains(&time.0))
+}
+
+/// Sorts the rows, and settles those that share a time.
+fn put_in_order(rows: &mut Vec<Row>, remarks: &mut Vec<String>) -> Result<()> {
+    if rows.is_sorted_by(|a, b| a.time >= b.time) {
+        rows.reverse();
+    }
+    let was_in_order = rows.is_sorted_by(|a, b| a.time <= b.time);
+    rows.sort_by(|a, b| a.time.0.total_cmp(&b.time.0));
+    let Some(clash) = rows.windows(2).find(|pair| pair[0].time == pair[1].time && pair[0] != pair[1]) else {
+        rows.dedup();
+        return Ok(());
+    };
+    let steps = rows.windows(2).map(|pair| (pair[1].time - pair[0].time).0).filter(|&step| step > 0.0);
+    let resolution = steps.fold(f64::INFINITY, f64::min);
+    if !was_in_order || resolution > COARSEST_SHARED_STAMP.0 {
+        bail!(
+            "different readings share one time, {} s into the recording; if a spreadsheet dropped the seconds, \
+             format the column to show them and save it again; if two logs were joined, keep one",
+            clash[0].time.0
+        );
+    }
+    for group in rows.chunk_by_mut(|a, b| a.time == b.time) {
+        let step = resolution / group.len() as f64;
+        group.iter_mut().enumerate().for_each(|(index, row)| row.time += Seconds(index as f64 * step));
+    }
+    remarks.push(format!("readings that share a time are spread evenly over {}", Seconds(resolution)));
+    Ok(())
+}
