@@ -6,6 +6,7 @@
 pub mod anemometer;
 pub mod gnss;
 pub mod head;
+pub mod serial;
 
 /// Reads host time, from any thread.
 pub type HostClock = std::sync::Arc<dyn Fn() -> crate::units::HostTime + Send + Sync>;

@@ -1,5 +1,19 @@
 //! Wind sensors.
 
+mod gill;
+mod mwv;
+mod talker;
+#[cfg(test)]
+mod tests;
+mod wmt700;
+mod wmt700_settings;
+
+use anyhow::{Result, bail};
+pub use wmt700_settings::{SettingsReview, review_wmt700};
+
+use super::HostClock;
+use super::serial::{Reader, Trouble};
+use crate::profile::{self, AnemometerDriver, AnemometerMode};
 use crate::units::HostTime;
 use crate::wind::Wind;
 
@@ -21,4 +35,40 @@ pub enum AnemometerReport {
 pub trait Anemometer {
     /// The next report up to `now`, with the time at which it arrived. Never waits.
     fn next_report(&mut self, now: HostTime) -> Option<(HostTime, AnemometerReport)>;
+}
+
+/// Starts reading a real sensor. Never waits: a port that is not there is reported, and waited for.
+pub fn open(settings: &profile::Anemometer, clock: HostClock) -> Result<Box<dyn Anemometer + Send>> {
+    let (port, baud) = (settings.port.as_deref().unwrap_or_default(), settings.baud());
+    Ok(Box::new(match settings.driver {
+        AnemometerDriver::Wmt700 => Reader::start(port, baud, wmt700::Wmt700::new(settings), clock)?,
+        AnemometerDriver::Nmea => Reader::start(port, baud, mwv::Mwv::new(settings), clock)?,
+        AnemometerDriver::Gill => Reader::start(port, baud, gill::Gill::new(settings), clock)?,
+        AnemometerDriver::Simulated => {
+            bail!("a simulated anemometer is part of the simulated rig, and has no port")
+        }
+    }))
+}
+
+impl Anemometer for Reader<AnemometerReport> {
+    fn next_report(&mut self, now: HostTime) -> Option<(HostTime, AnemometerReport)> {
+        self.next(now)
+    }
+}
+
+impl Trouble for AnemometerReport {
+    fn trouble(message: String) -> Self {
+        Self::Trouble(message)
+    }
+}
+
+fn poll_interval(settings: &profile::Anemometer) -> Option<std::time::Duration> {
+    let interval = std::time::Duration::try_from_secs_f64(settings.rate_hz.recip()).ok();
+    interval.filter(|_| settings.mode() == AnemometerMode::Poll)
+}
+
+/// The text after the last `start` byte. What lies before is noise, a tag block or a logger's stamp.
+fn text_after(start: u8, line: &[u8]) -> Option<&str> {
+    let message = &line[line.iter().rposition(|&byte| byte == start)? + 1..];
+    Some(str::from_utf8(message).ok()?.trim_end_matches([' ', '\t', '\0']))
 }

@@ -1,0 +1,99 @@
+//! What the wind has been doing lately, as means that forget exponentially.
+
+use crate::units::{Bearing, HostTime, Seconds, Speed};
+use crate::wind::{CALM, Grid, MAX_READING_GAP, Wind};
+
+/// Longer than an eddy, which the head could not follow, and shorter than the wind takes to veer.
+const DIRECTION_MEMORY: Seconds = Seconds(30.0);
+/// Short, so that the head rests soon after the wind has died.
+const CALM_MEMORY: Seconds = Seconds(3.0);
+/// About as long as a gust.
+const SPEED_MEMORY: Seconds = Seconds(20.0);
+/// Long enough to tell which speeds are rare today.
+const CLIMATE_MEMORY: Seconds = Seconds(3600.0);
+/// Fewer readings than this would aim at one eddy.
+const LEAST_HISTORY: Seconds = Seconds(5.0);
+/// Below this ratio of vector mean to scalar mean, the wind has no direction worth facing.
+const LEAST_STEADINESS: f64 = 0.3;
+
+#[derive(Debug)]
+pub struct RecentWind {
+    grid: Grid,
+    last: Option<HostTime>,
+    /// How long there have been readings, since the last long gap.
+    history: Seconds,
+    east: f64,
+    north: f64,
+    /// With the memory of `east` and `north`.
+    mean_speed: f64,
+    present_speed: Speed,
+    /// The share of time in each speed bin, lately and in the long run.
+    present_shares: Vec<f64>,
+    usual_shares: Vec<f64>,
+}
+
+impl RecentWind {
+    pub fn new(grid: Grid) -> Self {
+        Self {
+            last: None,
+            history: Seconds(0.0),
+            east: 0.0,
+            north: 0.0,
+            mean_speed: 0.0,
+            present_speed: Speed(0.0),
+            present_shares: vec![0.0; grid.bins()],
+            usual_shares: vec![0.0; grid.bins()],
+            grid,
+        }
+    }
+
+    pub fn add(&mut self, now: HostTime, wind: Wind) {
+        let step = now - self.last.replace(now).unwrap_or(now);
+        if step > DIRECTION_MEMORY {
+            self.history = Seconds(0.0);
+            return;
+        }
+        let step = step.0.clamp(0.0, MAX_READING_GAP.0);
+        self.history += Seconds(step);
+        // A plain mean until there is enough history to forget any.
+        let history = self.history.0.max(f64::EPSILON);
+        let blend = |mean: &mut f64, value: f64, memory: Seconds| {
+            *mean += (value - *mean) * step / memory.0.min(history)
+        };
+        let (east, north) = wind.from.map_or((0.0, 0.0), Bearing::vector);
+        blend(&mut self.east, wind.speed.0 * east, DIRECTION_MEMORY);
+        blend(&mut self.north, wind.speed.0 * north, DIRECTION_MEMORY);
+        blend(&mut self.mean_speed, wind.speed.0, DIRECTION_MEMORY);
+        blend(&mut self.present_speed.0, wind.speed.0, CALM_MEMORY);
+        let blowing = self.grid.bin(wind.speed);
+        for bin in 0..self.grid.bins() {
+            let share = f64::from(blowing == Some(bin));
+            blend(&mut self.present_shares[bin], share, SPEED_MEMORY);
+            blend(&mut self.usual_shares[bin], share, CLIMATE_MEMORY);
+        }
+    }
+
+    /// The vector mean; none in calm, in wind from all sides, or without fresh readings.
+    pub fn direction(&self, now: HostTime) -> Option<Bearing> {
+        let known = self.history >= LEAST_HISTORY && now - self.last? <= MAX_READING_GAP;
+        let blowing = self.present_speed >= CALM && self.steadiness() >= LEAST_STEADINESS;
+        Bearing::from_vector(self.east, self.north).filter(|_| known && blowing)
+    }
+
+    /// The circular standard deviation of the direction.
+    pub fn spread_deg(&self) -> f64 {
+        (-2.0 * self.steadiness().clamp(LEAST_STEADINESS, 1.0).ln()).sqrt().to_degrees()
+    }
+
+    pub fn present_share(&self, bin: usize) -> f64 {
+        self.present_shares[bin]
+    }
+
+    pub fn usual_share(&self, bin: usize) -> f64 {
+        self.usual_shares[bin]
+    }
+
+    fn steadiness(&self) -> f64 {
+        self.east.hypot(self.north) / self.mean_speed.max(f64::EPSILON)
+    }
+}

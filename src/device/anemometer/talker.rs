@@ -1,0 +1,29 @@
+//! Keeps to one sensor on a line that carries several, since they may disagree.
+
+use super::AnemometerReport;
+
+pub struct OneTalker {
+    chosen: Option<String>,
+    /// Whether the operator knows which was chosen.
+    known: bool,
+}
+
+impl OneTalker {
+    /// Without a `named` one, the first that is heard.
+    pub fn new(named: Option<String>) -> Self {
+        Self { known: named.is_some(), chosen: named }
+    }
+
+    /// `report`, if it comes from the chosen talker.
+    pub fn filter(&mut self, talker: &str, report: AnemometerReport) -> Option<AnemometerReport> {
+        let chosen = self.chosen.get_or_insert_with(|| talker.to_owned());
+        if chosen.eq_ignore_ascii_case(talker) {
+            return Some(report);
+        }
+        (!std::mem::replace(&mut self.known, true)).then(|| {
+            AnemometerReport::Trouble(format!(
+                "both {chosen:?} and {talker:?} send wind on this line, and {chosen:?} is used; set `talker` to choose"
+            ))
+        })
+    }
+}

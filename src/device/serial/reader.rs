@@ -1,0 +1,179 @@
+//! A thread that keeps a serial instrument connected, polled and read.
+
+use std::io::{self, ErrorKind};
+use std::sync::{Arc, Weak};
+use std::time::{Duration, Instant};
+
+use anyhow::{Context, Result, anyhow};
+use serialport::{ClearBuffer, SerialPort};
+
+use super::{Lines, Reporter, Reports, Trouble, printable, report_queue};
+use crate::device::HostClock;
+use crate::units::HostTime;
+
+/// The longest that the thread goes without noticing that it is no longer wanted.
+const READ_WAIT: Duration = Duration::from_millis(50);
+const REOPEN_WAIT: Duration = Duration::from_millis(250);
+/// Soon enough for the cause to be known when a gap is declared.
+const COMPLAIN_AFTER: Duration = Duration::from_millis(1500);
+/// An adapter can hang without an error, and only reopening revives it.
+const REOPEN_AFTER: Duration = Duration::from_secs(5);
+
+/// What an instrument says and is asked.
+pub trait Protocol: Send + 'static {
+    /// What its lines mean.
+    type Report: Trouble + Send + 'static;
+    /// What it should be sending, in words.
+    fn expected(&self) -> &'static str;
+    /// What a line says, if anything.
+    fn decode(&mut self, line: &[u8]) -> Option<Self::Report>;
+    /// How often it is polled; none if it streams.
+    fn poll_interval(&self) -> Option<Duration> {
+        None
+    }
+    /// The next poll, with its line ending.
+    fn poll(&mut self) -> String {
+        String::new()
+    }
+}
+
+/// An instrument that is being read. Dropping it ends the thread, without waiting for it: a serial
+/// driver can block for long.
+pub struct Reader<R> {
+    reports: Reports<R>,
+    _wanted: Arc<()>,
+}
+
+impl<R: Trouble + Send + 'static> Reader<R> {
+    /// Starts reading. A port that is not there is reported, and waited for.
+    pub fn start(
+        path: &str,
+        baud: u32,
+        protocol: impl Protocol<Report = R>,
+        clock: HostClock,
+    ) -> Result<Self> {
+        let (reporter, reports) = report_queue(clock);
+        let wanted = Arc::new(());
+        let line = Line { path: path.to_owned(), baud, protocol, reporter, wanted: Arc::downgrade(&wanted) };
+        let thread = std::thread::Builder::new().name("serial".to_owned());
+        thread.spawn(move || line.run()).with_context(|| format!("cannot start reading {path}"))?;
+        Ok(Self { reports, _wanted: wanted })
+    }
+
+    /// The next report up to `now`.
+    pub fn next(&mut self, now: HostTime) -> Option<(HostTime, R)> {
+        self.reports.next(now)
+    }
+}
+
+/// Opens a port as 8N1, without what it received before, whose time is unknown.
+pub fn open_port(path: &str, baud: u32) -> Result<Box<dyn SerialPort>> {
+    let port = serialport::new(path, baud).timeout(READ_WAIT).open().map_err(|error| {
+        let remedy = match error.kind() {
+            serialport::ErrorKind::Io(ErrorKind::PermissionDenied) => {
+                "join the port's group (`sudo adduser $USER dialout`) and log in again"
+            }
+            serialport::ErrorKind::Io(ErrorKind::NotFound) => {
+                "plug it in, or take `port` from `windrig devices`"
+            }
+            _ => "close any program that is using it, or take `port` from `windrig devices`",
+        };
+        anyhow!("cannot open the serial port {path}: {error}; {remedy}")
+    })?;
+    port.clear(ClearBuffer::Input).with_context(|| format!("cannot use the serial port {path}"))?;
+    Ok(port)
+}
+
+/// The bytes that come within the port's timeout, if any.
+pub fn read_some(port: &mut dyn SerialPort) -> io::Result<Vec<u8>> {
+    let mut buffer = [0; 1024];
+    match port.read(&mut buffer) {
+        Ok(0) => Err(ErrorKind::UnexpectedEof.into()),
+        Ok(count) => Ok(buffer[..count].to_vec()),
+        Err(error) if matches!(error.kind(), ErrorKind::TimedOut | ErrorKind::Interrupted) => Ok(Vec::new()),
+        Err(error) => Err(error),
+    }
+}
+
+struct Line<P: Protocol> {
+    path: String,
+    baud: u32,
+    protocol: P,
+    reporter: Reporter<P::Report>,
+    wanted: Weak<()>,
+}
+
+impl<P: Protocol> Line<P> {
+    fn run(mut self) {
+        while self.is_wanted() {
+            // The old handle is closed before the next try, or the adapter returns under a new name.
+            let outcome = open_port(&self.path, self.baud).and_then(|mut port| {
+                self.converse(port.as_mut()).map_err(|error| {
+                    anyhow!("the serial port {} failed: {error}; plug it in again", self.path)
+                })
+            });
+            if let Err(error) = outcome {
+                self.reporter.complain(format!("{error:#}"));
+                std::thread::sleep(REOPEN_WAIT);
+            }
+        }
+    }
+
+    fn is_wanted(&self) -> bool {
+        self.wanted.strong_count() > 0
+    }
+
+    /// Returns when the port should be opened afresh, or is no longer wanted.
+    fn converse(&mut self, port: &mut dyn SerialPort) -> io::Result<()> {
+        let mut lines = Lines::default();
+        let opened = Instant::now();
+        let (mut next_poll, mut heard, mut understood) = (opened, opened, Some(opened));
+        let mut stray = None;
+        while self.is_wanted() && heard.elapsed() < REOPEN_AFTER {
+            if let Some(interval) = self.protocol.poll_interval() {
+                let now = Instant::now();
+                if next_poll <= now {
+                    port.set_timeout(READ_WAIT)?;
+                    port.write_all(self.protocol.poll().as_bytes())?;
+                    // Polls that were missed are not made up for.
+                    next_poll = (next_poll + interval).max(now + interval / 2);
+                }
+                port.set_timeout(READ_WAIT.min(next_poll - now))?;
+            }
+            let bytes = read_some(port)?;
+            if !bytes.is_empty() {
+                heard = Instant::now();
+                stray.get_or_insert_with(Vec::new);
+            }
+            for line in lines.push(&bytes) {
+                match self.protocol.decode(&line) {
+                    Some(report) => {
+                        self.reporter.send(report);
+                        (understood, stray) = (Some(heard), None);
+                    }
+                    None => stray = Some(line),
+                }
+            }
+            if understood.take_if(|time| time.elapsed() > COMPLAIN_AFTER).is_some() {
+                self.reporter.complain(self.diagnosis(stray.take()));
+            }
+        }
+        Ok(())
+    }
+
+    fn diagnosis(&self, stray: Option<Vec<u8>>) -> String {
+        let (path, baud, expected) = (&self.path, self.baud, self.protocol.expected());
+        match stray {
+            None => format!(
+                "nothing comes from {path}; check the device's power and wiring, and that it sends {expected}"
+            ),
+            Some(line) if !line.is_empty() && line.is_ascii() => {
+                let line: String = printable(&line).chars().take(60).collect();
+                format!(
+                    "{path} sends `{line}`, but {expected} is needed; check the profile against the device's settings"
+                )
+            }
+            Some(_) => format!("what comes from {path} is garbled; check `baud` (now {baud}) and the wiring"),
+        }
+    }
+}
