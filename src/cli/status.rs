@@ -1,12 +1,125 @@
 //! `windrig status`.
 
-use super::console::{Console, Outcome};
+use std::fmt;
+use std::io::IsTerminal;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
 
-/// Not built yet
+use anyhow::{Context, Result, ensure};
+use serde::Serialize;
+
+use super::console::{Console, Outcome, say};
+use crate::session::Session;
+use crate::session::verdict::{Campaign, CampaignVerdict, State, Verdict, clock, printable};
+
+const FOLLOW_EVERY: Duration = Duration::from_secs(2);
+/// Where lines pile up, as in a log, the figures come only on every so many looks.
+const LOOKS_PER_LOGGED_LINE: usize = 15;
+
+/// Show a running or ended session's usable minutes, calm minutes, faults and coverage
+///
+/// Reads only the journal and the logs, so it is safe to run during a trip. Exits with 3 if data
+/// was lost.
 #[derive(Debug, clap::Args)]
-pub struct Arguments {}
+pub struct Arguments {
+    /// The session's folder
+    #[arg(required_unless_present = "campaign")]
+    session: Option<PathBuf>,
+    /// Report progress, faults and notes until the trip ends, and then give its verdict
+    #[arg(long, short, requires = "session")]
+    follow: bool,
+    /// Add up the sessions in this folder, with SESSION if that is given
+    #[arg(long, value_name = "DIR")]
+    campaign: Option<PathBuf>,
+}
+
+#[derive(Serialize)]
+struct Status {
+    #[serde(flatten)]
+    session: Option<Verdict>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    campaign: Option<CampaignVerdict>,
+}
+
+impl fmt::Display for Status {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.session.iter().try_for_each(|verdict| writeln!(f, "{verdict}"))?;
+        self.campaign.iter().try_for_each(|verdict| write!(f, "{verdict}"))
+    }
+}
 
 /// Runs the command.
-pub fn run(_: Arguments, _: Console) -> anyhow::Result<Outcome> {
-    anyhow::bail!("not built yet")
+pub fn run(arguments: Arguments, console: Console) -> Result<Outcome> {
+    let Arguments { mut session, follow, mut campaign } = arguments;
+    if campaign.is_none() {
+        campaign = session.take_if(|folder| Campaign::is_one(folder));
+    }
+    if let Some(folder) = session.as_ref().filter(|_| follow) {
+        follow_trip(folder)?;
+    }
+    let session = session.as_deref().map(Session::open).transpose()?;
+    let status = Status {
+        session: session.as_ref().map(Verdict::of).transpose()?,
+        campaign: campaign.map(|folder| add_up(&folder, session)).transpose()?,
+    };
+    console.result(&status, &status)?;
+    let own = status.session.map(|verdict| verdict.lost_data);
+    Ok(Outcome::lossy_if(own.or(status.campaign.map(|verdict| verdict.lost_data)) == Some(true)))
+}
+
+fn add_up(folder: &Path, session: Option<Session>) -> Result<CampaignVerdict> {
+    ensure!(folder.is_dir(), "there is no folder {}; give the one that holds the sessions", folder.display());
+    let mut campaign = Campaign::open(folder)?;
+    match session {
+        Some(session) => {
+            campaign.keep(session.header.simulated);
+            campaign.add(session);
+        }
+        None => campaign.prefer_real(),
+    }
+    campaign.verdict()?.with_context(|| match campaign.left_out.first() {
+        Some(why) => why.clone(),
+        None => format!(
+            "{} holds no session; give the folder that the sessions are directly in",
+            folder.display()
+        ),
+    })
+}
+
+fn follow_trip(folder: &Path) -> Result<()> {
+    let line = indicatif::ProgressBar::new_spinner().with_finish(indicatif::ProgressFinish::AndClear);
+    let mut told = std::collections::HashSet::new();
+    for look in 0.. {
+        let verdict = Verdict::of(&Session::open(folder)?)?;
+        if verdict.state != State::Running {
+            break;
+        }
+        for news in news(&verdict).filter(|news| told.insert(news.clone())) {
+            line.suspend(|| say(printable(&news)));
+        }
+        let figures = format!(
+            "{}  usable {}, calm {}, {} fault(s), {} cell(s) full",
+            clock(verdict.tally.recorded_s),
+            verdict.tally.usable_s,
+            verdict.tally.calm_s,
+            verdict.faults.len(),
+            verdict.coverage.full_cells()
+        );
+        if std::io::stderr().is_terminal() {
+            line.set_message(figures);
+        } else if look % LOOKS_PER_LOGGED_LINE == 0 {
+            say(figures);
+        }
+        std::thread::sleep(FOLLOW_EVERY);
+    }
+    Ok(())
+}
+
+fn news(verdict: &Verdict) -> impl Iterator<Item = String> {
+    let faults = verdict.faults.iter().flat_map(|fault| {
+        let began = format!("{}  FAULT {}: {}", clock(fault.start_s), fault.title(), fault.message);
+        let over = fault.end_s.filter(|&end| end > fault.start_s);
+        [began].into_iter().chain(over.map(|end| format!("{}  over: {}", clock(end), fault.title())))
+    });
+    faults.chain(verdict.notes.iter().map(|note| format!("{}  note: {}", clock(note.time_s), note.text)))
 }

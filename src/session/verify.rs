@@ -1,1 +1,160 @@
-//! The session's verify.
+//! Checking a session's files against its checksums.
+
+use std::collections::BTreeSet;
+use std::fmt;
+use std::fs;
+use std::path::{Component, Path, PathBuf};
+
+use anyhow::{Result, ensure};
+use indicatif::ProgressBar;
+use rayon::prelude::*;
+use serde::Serialize;
+
+use super::checksums::{self, Checksums};
+use super::verdict::{is_session, printable};
+use super::writer::is_locked;
+use super::{Entry, Event, lines, names, segment_name};
+
+/// What became of each file of a session. Names are paths within it.
+#[derive(Clone, Debug, Default, Serialize)]
+pub struct Verification {
+    /// The session's folder, as it was given.
+    pub session: String,
+    /// Whether a recorder is writing it.
+    pub running: bool,
+    /// They match their checksums.
+    pub intact: Vec<String>,
+    /// They do not match, or cannot be read.
+    pub damaged: Vec<String>,
+    /// The checksums or the journal name them, and they are not there.
+    pub missing: Vec<String>,
+    /// They have no checksum, because they are open or were at a crash.
+    pub unsealed: Vec<String>,
+}
+
+impl Verification {
+    /// Reads every sealed file. This does not need the header, which may be what is damaged.
+    pub fn of(folder: &Path, progress: &ProgressBar) -> Result<Self> {
+        ensure!(
+            is_session(folder),
+            "{} is not a session: it has no {}; give a folder that `windrig record` or `windrig import` made",
+            folder.display(),
+            names::HEADER
+        );
+        let mut found =
+            Self { session: folder.display().to_string(), running: is_locked(folder), ..Self::default() };
+        let journal: Vec<Entry> =
+            lines::read(&folder.join(names::JOURNAL), 0, |line| serde_json::from_str(line).ok())
+                .unwrap_or_default();
+        let sums = found.read_checksums(folder, &journal);
+        found.check_sealed(folder, &sums, progress);
+        for name in expected_files(folder, &journal).into_iter().filter(|name| !sums.contains_key(name)) {
+            if folder.join(&name).exists() { &mut found.unsealed } else { &mut found.missing }.push(name);
+        }
+        // The recorder seals everything as it ends, so a list that lacks one of its files is not the last one.
+        let lacks_a_segment = segments(&journal).any(|name| found.unsealed.contains(&name));
+        if lacks_a_segment && sums.contains_key(names::JOURNAL) && has_ended(&journal) && !found.running {
+            found.damaged.push(names::CHECKSUMS.to_owned());
+        }
+        Ok(found)
+    }
+
+    /// Whether nothing is damaged or missing.
+    pub fn is_sound(&self) -> bool {
+        self.damaged.is_empty() && self.missing.is_empty()
+    }
+
+    fn read_checksums(&mut self, folder: &Path, journal: &[Entry]) -> Checksums {
+        let within =
+            |name: &String| Path::new(name).components().all(|part| matches!(part, Component::Normal(_)));
+        match checksums::read(folder) {
+            Ok(sums) if sums.is_empty() && has_ended(journal) && !self.running => {
+                self.missing.push(names::CHECKSUMS.to_owned());
+            }
+            Ok(sums) if sums.keys().all(within) => return sums,
+            _ => self.damaged.push(names::CHECKSUMS.to_owned()),
+        }
+        Checksums::new()
+    }
+
+    fn check_sealed(&mut self, folder: &Path, sums: &Checksums, progress: &ProgressBar) {
+        progress.set_length(
+            sums.keys().filter_map(|name| folder.join(name).metadata().ok()).map(|file| file.len()).sum(),
+        );
+        let matches = |(name, sum): (&String, &String)| {
+            let path = folder.join(name);
+            let same = |own: String| own.eq_ignore_ascii_case(sum);
+            (name.clone(), path.is_file().then(|| checksums::of_file(&path, progress).is_ok_and(same)))
+        };
+        for (name, matched) in sums.par_iter().map(matches).collect::<Vec<_>>() {
+            match matched {
+                Some(true) => self.intact.push(name),
+                Some(false) => self.damaged.push(name),
+                None => self.missing.push(name),
+            }
+        }
+    }
+}
+
+fn has_ended(journal: &[Entry]) -> bool {
+    journal.iter().any(|entry| matches!(entry.event, Event::Ended { .. } | Event::AudioImported { .. }))
+}
+
+fn in_raw(file: &str) -> String {
+    format!("{}/{file}", names::RAW)
+}
+
+fn segments(journal: &[Entry]) -> impl Iterator<Item = String> {
+    journal.iter().filter_map(|entry| match &entry.event {
+        Event::Segment { card, number, .. } => Some(in_raw(&segment_name(card, *number))),
+        _ => None,
+    })
+}
+
+/// The files that every session has, those that its journal names, and whatever else is in `raw/`.
+fn expected_files(folder: &Path, journal: &[Entry]) -> BTreeSet<String> {
+    let mut files: BTreeSet<String> =
+        [names::HEADER, names::JOURNAL, names::WIND, names::HEAD].map(str::to_owned).into();
+    files.extend(segments(journal));
+    for entry in journal {
+        match &entry.event {
+            Event::AudioImported { file, .. } => files.insert(in_raw(file)),
+            Event::BurstPlayed { .. } => files.insert(names::PROGRAMME.to_owned()),
+            _ => false,
+        };
+    }
+    let present = fs::read_dir(folder.join(names::RAW)).into_iter().flatten().flatten();
+    let present = present.map(|entry| PathBuf::from(entry.file_name()).display().to_string());
+    files.extend(present.filter(|name| !name.starts_with('.')).map(|name| in_raw(&name)));
+    files
+}
+
+impl fmt::Display for Verification {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let lists = [("damaged", &self.damaged), ("missing", &self.missing), ("unsealed", &self.unsealed)];
+        write!(f, "{}: {} file(s) intact", printable(&self.session), self.intact.len())?;
+        for (word, files) in lists.iter().filter(|(_, files)| !files.is_empty()) {
+            write!(f, ", {} {word}", files.len())?;
+        }
+        writeln!(f)?;
+        for (word, files) in lists {
+            files.iter().try_for_each(|name| writeln!(f, "  {word:<8}  {}", printable(name)))?;
+        }
+        if !self.is_sound() {
+            writeln!(
+                f,
+                "Copy what is damaged or missing again from another copy, and keep both until this passes."
+            )
+        } else if self.unsealed.is_empty() {
+            Ok(())
+        } else if self.running {
+            writeln!(f, "The session is being recorded; its files are sealed as they are closed.")
+        } else {
+            writeln!(
+                f,
+                "Unsealed files have no checksum, as when they were open at a crash. Every command reads them;\n\
+                 to prove a copy of them, compare it with the original (`diff -r`)."
+            )
+        }
+    }
+}

@@ -1,0 +1,104 @@
+//! What to do next, given a verdict.
+
+use std::path::Path;
+
+use super::{CALM_NEEDED, State, Verdict};
+use crate::session::{Ending, Reason, Session};
+use crate::wind::CALM;
+
+/// Sentences, the most urgent first. Those about the session's data come before the routine ones.
+pub(super) fn next_steps(verdict: &Verdict, session: &Session) -> Vec<String> {
+    let folder = shell_word(&session.folder);
+    let mut steps = verdict.cautions(session, &folder);
+    match verdict.state {
+        State::Running => {}
+        _ if verdict.tally.recorded_s.0 == 0.0 => {}
+        State::Imported if verdict.aligned => steps.push(format!("Run `windrig report {folder}`.")),
+        State::Imported => {
+            steps.push(format!("Run `windrig align {folder}`: until then these figures are estimates."))
+        }
+        State::Ended(_) | State::CutShort => {
+            steps.push("Copy the session to a second disk, and run `windrig verify` on the copy.".to_owned());
+            steps.push(format!("Run `windrig report {folder}` to see the trip on one page."));
+        }
+    }
+    steps
+}
+
+impl Verdict {
+    /// What somebody must know or do before this session can serve, naming it as `folder`.
+    pub fn cautions(&self, session: &Session, folder: &str) -> Vec<String> {
+        let running = self.state == State::Running;
+        let mut steps = Vec::new();
+        let lasting = self.faults.iter().filter(|fault| fault.end_s.is_none());
+        for fault in lasting.filter(|fault| running || fault.cost_s.0 > 0.0) {
+            let when = if running { "now" } else { "before the next trip" };
+            steps.push(format!("Put right {when}: {}.", fault.title()));
+        }
+        steps.dedup();
+        match self.state {
+            State::CutShort => {
+                steps
+                    .push("The session needs no repair: all but its last second or two is there.".to_owned());
+            }
+            State::Ended(Ending::DiskFull) => {
+                steps.push("Make room on the disk before the next trip.".to_owned())
+            }
+            State::Ended(Ending::WriteFailed) => steps.push("Test the disk before the next trip.".to_owned()),
+            _ => {}
+        }
+        if !running {
+            steps.extend(missing_recordings(session, folder));
+        }
+        if !session.head_measured {
+            steps.push("The head's angles are those that were asked for; they were not measured.".to_owned());
+        }
+        if self.excluded_s.contains_key(&Reason::Unaligned) {
+            steps.push(
+                "Audio that could not be aligned is left out; check that its bursts can be heard.".to_owned(),
+            );
+        }
+        steps.extend(self.calibration(session));
+        steps
+    }
+
+    fn calibration(&self, session: &Session) -> Option<String> {
+        let borrow = "`windrig dataset --calibration FILE` can borrow another session's";
+        if session.wind.readings().is_empty() {
+            let words = format!("Without wind readings there is no coverage and no calibration; {borrow}.");
+            return (self.state != State::Running).then_some(words);
+        }
+        (self.tally.calm_s < CALM_NEEDED).then(|| {
+            let (calm, limit) = (self.tally.calm_s, CALM.0);
+            let remedy =
+                if self.state == State::Running { "wait for a lull, or record one indoors" } else { borrow };
+            format!("Calibration needs {CALM_NEEDED} below {limit} m/s, and there is {calm}; {remedy}.")
+        })
+    }
+}
+
+fn missing_recordings(session: &Session, folder: &str) -> Vec<String> {
+    let recordings = session.recordings();
+    let present: Vec<_> = recordings.iter().flat_map(|recording| &recording.prototypes).collect();
+    let missing = session.profile.prototypes.iter().filter(|prototype| !present.contains(prototype));
+    missing
+        .map(|prototype| match (&prototype.name, &prototype.card) {
+            (name, None) => {
+                format!(
+                    "`{name}` has no audio yet: add it with `windrig import {folder} --audio {name}=FILE`."
+                )
+            }
+            (name, Some(_)) => {
+                format!("`{name}` has no audio in raw/; `windrig verify {folder}` says what is missing.")
+            }
+        })
+        .collect()
+}
+
+/// A path as one word of a command that can be pasted into a shell.
+pub fn shell_word(path: &Path) -> String {
+    let text = path.to_string_lossy();
+    let text = if text.starts_with('-') { format!("./{text}") } else { text.into_owned() };
+    let plain = text.chars().all(|letter| letter.is_alphanumeric() || "/._-+:".contains(letter));
+    if plain { text } else { format!("'{}'", text.replace('\'', r"'\''")) }
+}

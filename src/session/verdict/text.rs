@@ -1,0 +1,128 @@
+//! Verdicts as text for a terminal.
+
+use std::fmt::{self, Display, Formatter};
+
+use super::{CampaignVerdict, Fault, State, Tally, Verdict};
+use crate::session::Ending;
+use crate::units::Seconds;
+use crate::wind::Coverage;
+
+/// A screen holds no more faults or notes than this; `--json` has them all.
+const MOST_ROWS: usize = 12;
+
+/// A position on the timeline, as an audio editor shows it: `4:07` or `1:04:07`.
+pub fn clock(time: Seconds) -> String {
+    match time.0.max(0.0) as u64 {
+        whole @ ..3600 => format!("{}:{:02}", whole / 60, whole % 60),
+        whole => format!("{}:{:02}:{:02}", whole / 3600, whole / 60 % 60, whole % 60),
+    }
+}
+
+/// `text` with its control characters spelled out, so that it cannot steer a terminal.
+pub fn printable(text: &str) -> String {
+    let spell =
+        |letter: char| if letter.is_control() { letter.escape_default().to_string() } else { letter.into() };
+    text.chars().map(spell).collect()
+}
+
+impl Display for State {
+    fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
+        f.pad(match self {
+            Self::Running => "running",
+            Self::Ended(Ending::Completed) => "ended as planned",
+            Self::Ended(Ending::Operator) => "ended by the operator",
+            Self::Ended(Ending::DiskFull) => "ended by a full disk",
+            Self::Ended(Ending::WriteFailed) => "ended by a failing disk",
+            Self::CutShort => "cut short",
+            Self::Imported => "imported",
+        })
+    }
+}
+
+fn row(f: &mut Formatter<'_>, label: &str, text: impl Display) -> fmt::Result {
+    writeln!(f, "{label:<9} {}", printable(&text.to_string()))
+}
+
+fn rows(f: &mut Formatter<'_>, label: &str, texts: impl IntoIterator<Item = String>) -> fmt::Result {
+    let mut labels = [label].into_iter();
+    texts.into_iter().try_for_each(|text| row(f, labels.next().unwrap_or(""), text))
+}
+
+fn tally(f: &mut Formatter<'_>, tally: Tally, planned: Option<Seconds>) -> fmt::Result {
+    let planned =
+        planned.map(|planned| format!(" of {:.1} min planned", planned.0 / 60.0)).unwrap_or_default();
+    row(f, "Recorded", format_args!("{:.1} min{planned}", tally.recorded_s.0 / 60.0))?;
+    row(f, "Usable", format_args!("{:.1} min", tally.usable_s.0 / 60.0))?;
+    row(f, "Calm", format_args!("{:.1} min for calibration", tally.calm_s.0 / 60.0))
+}
+
+fn coverage(f: &mut Formatter<'_>, coverage: &Coverage) -> fmt::Result {
+    row(f, "Coverage", coverage.summary())?;
+    if coverage.grid().cells().all(|cell| coverage.seconds(cell).0 == 0.0) {
+        return Ok(());
+    }
+    coverage.lines().iter().try_for_each(|line| writeln!(f, "{line}"))
+}
+
+/// The costliest, in order of time, and a count of the rest.
+fn fault_rows(faults: &[Fault]) -> Vec<String> {
+    let mut shown: Vec<&Fault> = faults.iter().collect();
+    shown.sort_by(|a, b| b.cost_s.0.total_cmp(&a.cost_s.0));
+    let rest = shown.split_off(shown.len().min(MOST_ROWS));
+    shown.sort_by(|a, b| a.start_s.0.total_cmp(&b.start_s.0));
+    let mut rows = Vec::new();
+    for fault in shown {
+        rows.push(format!("at {}  {}: {}", clock(fault.start_s), fault.title(), fault.cost()));
+        rows.push(format!("  {}", fault.message));
+    }
+    if !rest.is_empty() {
+        let cost = Seconds(rest.iter().map(|fault| fault.cost_s.0).sum());
+        rows.push(format!("and {} lesser ones that cost {cost} together; --json lists them", rest.len()));
+    }
+    if rows.is_empty() { vec!["none".to_owned()] } else { rows }
+}
+
+impl Verdict {
+    fn note_rows(&self) -> Vec<String> {
+        let (earlier, latest) = self.notes.split_at(self.notes.len().saturating_sub(MOST_ROWS));
+        let count =
+            (!earlier.is_empty()).then(|| format!("{} earlier ones; --json lists them", earlier.len()));
+        count
+            .into_iter()
+            .chain(latest.iter().map(|note| format!("at {}  {}", clock(note.time_s), note.text)))
+            .collect()
+    }
+}
+
+impl Display for Verdict {
+    fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
+        let simulated = if self.simulated { " (simulated)" } else { "" };
+        row(f, "Session", format_args!("{}{simulated}: {}", self.session, self.state))?;
+        rows(f, "Site", self.site.clone())?;
+        rows(f, "Started", self.started_utc.map(|start| start.format("%F %H:%M UTC").to_string()))?;
+        row(f, "Verdict", self.headline())?;
+        tally(f, self.tally, self.planned_s)?;
+        rows(f, "Disk", self.disk_left_s.map(|time| format!("room for {time}")))?;
+        rows(f, "Battery", self.battery_percent.map(|percent| format!("{percent:.0} %")))?;
+        let excluded: Vec<_> =
+            self.excluded_s.iter().map(|(reason, time)| format!("{reason} {time}")).collect();
+        rows(f, "Excluded", excluded.chunks(3).map(|some| some.join(", ")))?;
+        rows(f, "Forced", self.forced.clone())?;
+        rows(f, "Faults", fault_rows(&self.faults))?;
+        rows(f, "Notes", self.note_rows())?;
+        coverage(f, &self.coverage)?;
+        rows(f, "Next", self.next.clone())
+    }
+}
+
+impl Display for CampaignVerdict {
+    fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
+        let simulated = if self.simulated { " simulated" } else { "" };
+        row(f, "Campaign", format_args!("{}{simulated} session(s)", self.sessions.len()))?;
+        let line = |own: &Verdict| format!("{}, {}: {}", own.session, own.state, own.headline());
+        rows(f, "Sessions", self.sessions.iter().map(line))?;
+        rows(f, "Left out", self.left_out.clone())?;
+        tally(f, self.tally, None)?;
+        coverage(f, &self.coverage)
+    }
+}

@@ -1,0 +1,216 @@
+//! A session's mask and readings on one clock, and the time that they leave usable.
+
+use std::collections::BTreeMap;
+
+use anyhow::Result;
+
+use crate::audio::SoundReader;
+use crate::dsp::median;
+use crate::profile::{Prototype, Role};
+use crate::session::{Aligned, Event, Exclusion, Origin, Reason, Session};
+use crate::stimulus::{BURST_LENGTH, BurstNumber};
+use crate::units::{HeadAngle, HostTime, Mic, SampleRate, Seconds, Span};
+use crate::wind::{Blend, CALM, Coverage, Series, Wind};
+
+/// A session in aligned time: exactly if it has been aligned, and otherwise as its logs tell it.
+pub struct Timeline<'a> {
+    /// Whose it is.
+    pub session: &'a Session,
+    /// What `align` found, if that is up to date.
+    pub aligned: Option<Aligned>,
+    /// From 0 to the end.
+    pub span: Span,
+    /// The mask, in order of time.
+    pub mask: Vec<Exclusion>,
+    /// The wind.
+    pub wind: Series<Seconds, Wind>,
+    /// None if the rig cannot turn.
+    pub head: Option<Series<Seconds, HeadAngle>>,
+    /// The host time of aligned time 0, by the journal.
+    origin: HostTime,
+}
+
+impl<'a> Timeline<'a> {
+    /// From the aligned folder if that is up to date, and otherwise from the logs.
+    pub fn of(session: &'a Session) -> Result<Self> {
+        Self::logged(session)
+    }
+
+    /// As `align` found it.
+    pub fn aligned(session: &'a Session, aligned: Aligned) -> Self {
+        Self {
+            session,
+            span: aligned.alignment.span(),
+            mask: aligned.exclusions.clone(),
+            wind: aligned.wind.clone(),
+            head: session.has_head().then(|| aligned.head.clone()),
+            origin: first_burst(session).unwrap_or_default(),
+            aligned: Some(aligned),
+        }
+    }
+
+    /// From the journal, the logs and the user's corrections.
+    pub fn logged(session: &'a Session) -> Result<Self> {
+        let logged = logged_span(session)?;
+        let origin = first_burst(session).unwrap_or(logged.start);
+        let span = Span::new(Seconds(0.0), Seconds((logged.end - origin).0.max(0.0)));
+        let from_logs = session.logged_exclusions(logged).into_iter().map(|exclusion| {
+            let Exclusion { span, prototype, mic, reason } = exclusion;
+            Exclusion { span: span.map(|time| time - origin), prototype, mic, reason }
+        });
+        let mask = from_logs.chain(session.corrections.exclusions()).chain(implied(session, origin, span));
+        Ok(Self {
+            session,
+            aligned: None,
+            span,
+            mask: Exclusion::tidy(mask, span),
+            wind: counted_from(origin, &session.wind),
+            head: session.has_head().then(|| counted_from(origin, &session.head)),
+            origin,
+        })
+    }
+
+    /// The aligned time of an entry in the journal.
+    pub fn time_of(&self, host: HostTime) -> Seconds {
+        let exact = self.aligned.as_ref().and_then(|aligned| aligned.alignment.time_of(host));
+        exact.unwrap_or(host - self.origin)
+    }
+
+    /// The prototypes that are compared: the first exposed one, then the first shielded one.
+    pub fn compared(&self) -> Vec<&'a Prototype> {
+        [Role::Exposed, Role::Shielded]
+            .into_iter()
+            .filter_map(|role| self.session.profile.first(role))
+            .collect()
+    }
+
+    /// Where `mic` is clear, on all of `prototypes`, of each reason that `counts`.
+    pub fn clear(&self, prototypes: &[&Prototype], mic: Mic, counts: impl Fn(Reason) -> bool) -> Vec<Span> {
+        let applies = |exclusion: &&Exclusion| {
+            counts(exclusion.reason) && prototypes.iter().any(|one| exclusion.applies_to(&one.name, mic))
+        };
+        self.span.without(self.mask.iter().filter(applies).map(|exclusion| exclusion.span))
+    }
+
+    /// One dead microphone does not spoil the others.
+    fn any_clear(&self, counts: impl Fn(Reason) -> bool) -> Vec<Span> {
+        let compared = self.compared();
+        let pairs = compared.iter().map(|prototype| prototype.channels.len()).min().unwrap_or(0);
+        Span::union((0..pairs).flat_map(|index| self.clear(&compared, Mic::from_index(index), &counts)))
+    }
+
+    /// Where at least one pair of microphones can be labelled.
+    pub fn usable(&self) -> Vec<Span> {
+        self.any_clear(Reason::spoils_audio)
+    }
+
+    /// The usable time in which the wind and the head's angle are known too.
+    pub fn measured(&self) -> Vec<Span> {
+        self.any_clear(|_| true)
+    }
+
+    /// The measured time that is calm enough for calibration.
+    pub fn calm(&self) -> Vec<Span> {
+        let calm = self.wind.intervals().filter_map(|(span, first, second)| {
+            let share = (CALM.0 - first.speed.0) / (second.speed.0 - first.speed.0);
+            let crossing = span.start + Seconds(span.length().0 * share);
+            match (first.speed < CALM, second.speed < CALM) {
+                (true, true) => Some(span),
+                (true, false) => Some(Span::new(span.start, crossing)),
+                (false, true) => Some(Span::new(crossing, span.end)),
+                (false, false) => None,
+            }
+        });
+        let spoilt = [self.span.without(calm), self.span.without(self.measured())];
+        self.span.without(spoilt.concat())
+    }
+
+    /// Adds the measured time to the cells of `coverage`.
+    pub fn add_to(&self, coverage: &mut Coverage) {
+        coverage.add_readings(&self.wind, self.head.as_ref(), self.session.zero(), &self.measured());
+    }
+
+    /// How long each reason applies to any microphone. Reasons may overlap.
+    pub fn excluded(&self) -> BTreeMap<Reason, Seconds> {
+        let mut spans: BTreeMap<Reason, Vec<Span>> = BTreeMap::new();
+        for exclusion in &self.mask {
+            spans.entry(exclusion.reason).or_default().push(exclusion.span);
+        }
+        spans.into_iter().map(|(reason, spans)| (reason, Span::covered(spans))).collect()
+    }
+}
+
+fn counted_from<V: Blend>(origin: HostTime, series: &Series<HostTime, V>) -> Series<Seconds, V> {
+    Series::new(series.readings().iter().map(|&(time, value)| (time - origin, value)).collect())
+}
+
+fn logged_span(session: &Session) -> Result<Span<HostTime>> {
+    if let Some(span) = session.recorded_span() {
+        return Ok(span);
+    }
+    if session.header.origin == Origin::Recorded {
+        // No card has delivered, or every prototype records by itself.
+        let start = session.journal.first().map(|entry| entry.host_s).unwrap_or_default();
+        let times = session.journal.iter().map(|entry| entry.host_s);
+        let times = times.chain(session.wind.readings().last().map(|reading| reading.0));
+        return Ok(Span::new(start, HostTime(times.map(|time| time.0).fold(start.0, f64::max))));
+    }
+    let mut end = HostTime(0.0);
+    for part in session.recordings().first().iter().flat_map(|reference| &reference.parts) {
+        end = end + length_of(SoundReader::open(&part.path)?)?;
+    }
+    Ok(Span::new(HostTime(0.0), end))
+}
+
+fn length_of(mut file: SoundReader) -> Result<Seconds> {
+    let rate = file.format().rate;
+    if let Some(frames) = file.expected_frames() {
+        return Ok(rate.seconds(frames));
+    }
+    let (mut samples, mut frames) = (Vec::new(), 0);
+    while let count @ 1.. = file.read(1 << 15, &mut samples)? {
+        frames += count;
+    }
+    Ok(Seconds(frames as f64 / rate.hz()))
+}
+
+/// When burst 0 arrived, or would have, going by the first few that were heard, or else played.
+fn first_burst(session: &Session) -> Option<HostTime> {
+    let schedule = session.schedule()?;
+    let estimate = |heard: bool| {
+        let starts = session.journal.iter().filter_map(|entry| {
+            let number = match entry.event {
+                Event::BurstHeard { number, frame: Some(_), .. } if heard => number,
+                Event::BurstPlayed { number, .. } if !heard => number,
+                _ => return None,
+            };
+            Some((entry.host_s - SampleRate::STANDARD.seconds(schedule.start(number)?)).0)
+        });
+        median(starts.take(if heard { 3 } else { 1 })).map(HostTime)
+    };
+    estimate(true).or_else(|| estimate(false))
+}
+
+/// What the journal does not spell out: the bursts of a stimulus that something else played, and
+/// the silence after the closing burst.
+fn implied(session: &Session, origin: HostTime, span: Span) -> Vec<Exclusion> {
+    let Some(schedule) = session.schedule() else { return Vec::new() };
+    let played: Vec<_> = (session.journal.iter())
+        .filter_map(|entry| match entry.event {
+            Event::BurstPlayed { number, .. } => Some((number, entry.host_s - origin)),
+            _ => None,
+        })
+        .collect();
+    match played.last() {
+        Some(&(BurstNumber::CLOSING, start)) => {
+            vec![Exclusion::new(Span::new(start + BURST_LENGTH, span.end), Reason::NoStimulus)]
+        }
+        Some(_) => Vec::new(),
+        None => (0..)
+            .map_while(|number| schedule.start(BurstNumber(number)))
+            .map(|start| SampleRate::STANDARD.seconds(start))
+            .take_while(|&start| start < span.end)
+            .map(|start| Exclusion::new(Span::new(start, start + BURST_LENGTH), Reason::SyncBurst))
+            .collect(),
+    }
+}
