@@ -1,12 +1,96 @@
 //! `windrig report`.
 
-use super::console::{Console, Outcome};
+use std::path::{Path, PathBuf};
 
-/// Not built yet
+use anyhow::{Context, Result};
+use serde::Serialize;
+
+use super::console::{Console, Outcome, progress};
+use crate::align::ensure_aligned;
+use crate::output::StagedFile;
+use crate::report::page::was_made_by;
+use crate::report::trip::{self, Position};
+use crate::session::Session;
+use crate::session::verdict::{Campaign, CampaignVerdict, Timeline, printable};
+
+const PAGE: &str = "report.html";
+
+/// Show a session or a campaign on one self-contained HTML page
+///
+/// Aligns first where that is needed. The page opens with no network. Exits with 3 if data was
+/// lost or could not be aligned.
 #[derive(Debug, clap::Args)]
-pub struct Arguments {}
+pub struct Arguments {
+    /// Session folders, or a folder of sessions; several make one page for the campaign
+    #[arg(required = true, value_name = "SESSION")]
+    sessions: Vec<PathBuf>,
+    /// The page [default: report.html in the session, or beside the sessions of a campaign]
+    #[arg(long, value_name = "FILE.html")]
+    out: Option<PathBuf>,
+    /// Put the GNSS position on the page, for anyone who gets the page to see
+    #[arg(long)]
+    position: bool,
+}
+
+/// A page that was written.
+#[derive(Debug, Serialize)]
+pub(super) struct Written {
+    /// Where it is.
+    pub file: PathBuf,
+    /// Why sessions could not be aligned, and so are shown from their logs alone.
+    pub unaligned: Vec<String>,
+    /// What it says first.
+    #[serde(flatten)]
+    pub verdict: CampaignVerdict,
+}
 
 /// Runs the command.
-pub fn run(_: Arguments, _: Console) -> anyhow::Result<Outcome> {
-    anyhow::bail!("not built yet")
+pub fn run(arguments: Arguments, console: Console) -> Result<Outcome> {
+    let position = if arguments.position { Position::Shown } else { Position::Withheld };
+    let written = write(&arguments.sessions, arguments.out.as_deref(), position)?;
+    let Written { file, unaligned, verdict } = &written;
+    let lines = (verdict.sessions.iter().map(|own| format!("{}: {}", own.session, own.headline())))
+        .chain(verdict.left_out.iter().map(|why| format!("Left out: {why}")))
+        .chain(unaligned.iter().cloned())
+        .chain([format!("Wrote {}", file.display())]);
+    console.result(&written, lines.map(|line| printable(&line) + "\n").collect::<String>())?;
+    Ok(Outcome::lossy_if(verdict.lost_data || !unaligned.is_empty()))
+}
+
+/// Writes the page for sessions or campaigns, and prints nothing.
+pub(super) fn write(given: &[PathBuf], out: Option<&Path>, position: Position) -> Result<Written> {
+    let mut campaign = Campaign::default();
+    for folder in Campaign::expand(given)? {
+        campaign.add(Session::open(&folder)?);
+    }
+    let file = match (out, given) {
+        (Some(file), _) => file.to_owned(),
+        (None, [only]) => only.join(PAGE),
+        (None, _) => beside(&campaign.sessions[0].folder)?,
+    };
+    campaign.prefer_real();
+    let staged = StagedFile::new(&file, |path| was_made_by(path, trip::COMMAND))?;
+
+    let (mut timelines, mut unaligned) = (Vec::new(), Vec::new());
+    for session in &campaign.sessions {
+        timelines.push(
+            match ensure_aligned(session, &progress(format_args!("Aligning {}", session.name()))) {
+                Ok(aligned) => Timeline::aligned(session, aligned),
+                // The logs are all the more worth seeing when something is wrong with the audio.
+                Err(error) => {
+                    unaligned.push(format!("{} is shown from its logs alone: {error:#}", session.name()));
+                    Timeline::logged(session)?
+                }
+            },
+        );
+    }
+    let verdict =
+        CampaignVerdict::on(&timelines, campaign.left_out.clone()).context("there is no session")?;
+    staged.commit_with(trip::render(&timelines, &verdict, position, &progress("Reporting"))?)?;
+    Ok(Written { file, unaligned, verdict })
+}
+
+fn beside(session: &Path) -> Result<PathBuf> {
+    Ok(if session.file_name().is_some() { session.to_owned() } else { session.canonicalize()? }
+        .with_file_name(PAGE))
 }

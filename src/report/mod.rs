@@ -5,3 +5,4 @@ pub mod dataset_card;
 pub mod model_plots;
 pub mod page;
 pub mod plot;
+pub mod trip;

@@ -1,0 +1,108 @@
+//! The verdict, and the facts of the set-up.
+
+use std::path::Path;
+
+use maud::{Markup, html};
+
+use super::{Position, Trip, microphones, noise, number};
+use crate::report::page::table;
+use crate::session::verdict::{CampaignVerdict, Tally, shell_word};
+use crate::session::{Corrections, Event, Session};
+use crate::wind::Coverage;
+
+fn banner(lost_data: bool, text: &str) -> Markup {
+    html! { p class=(if lost_data { "warning" } else { "verdict" }) { strong { (text) } } }
+}
+
+fn totals(tally: Tally, coverage: &Coverage) -> Markup {
+    html! {
+        dl.totals {
+            div { dt { "Recorded" } dd { (tally.recorded_s) } }
+            div { dt { "Usable" } dd { (tally.usable_s) } }
+            div { dt { "Calm, for calibration" } dd { (tally.calm_s) } }
+            div { dt { "Coverage cells full" } dd { (coverage.full_cells()) " of " (coverage.grid().cells().count()) } }
+        }
+    }
+}
+
+/// A sentence in which backticks mark commands.
+fn with_code(text: &str) -> Markup {
+    html! { @for (index, part) in text.split('`').enumerate() { @if index % 2 == 1 { code { (part) } } @else { (part) } } }
+}
+
+pub(super) fn verdict(trip: &Trip) -> Markup {
+    let Trip { verdict, timeline, .. } = trip;
+    // The folder goes by its name alone, since the path to it is nobody else's business.
+    let folder = shell_word(Path::new(&verdict.session));
+    let mut cautions = verdict.cautions(timeline.session, &folder);
+    if !verdict.aligned {
+        let words = "The session could not be aligned, so this page shows only what its logs tell";
+        cautions.insert(0, format!("{words}; `windrig align {folder}` says why."));
+    }
+    cautions.extend(
+        verdict.forced.iter().map(|failure| format!("Recorded although the preflight failed: {failure}")),
+    );
+    cautions.extend(noise::caution(trip));
+    cautions.extend(microphones::caution(trip));
+    html! {
+        p {
+            @if let Some(site) = &verdict.site { bdi { (site) } " · " }
+            @if let Some(start) = verdict.started_utc { (start.format("%F %H:%M UTC")) " · " }
+            (verdict.state)
+            @if verdict.simulated { " · " strong { "simulated, not measured" } }
+        }
+        (banner(verdict.lost_data || !verdict.aligned, &verdict.headline()))
+        (totals(verdict.tally, &verdict.coverage))
+        @if !cautions.is_empty() { ul { @for caution in &cautions { li { (with_code(caution)) } } } }
+    }
+}
+
+pub(super) fn campaign(verdict: &CampaignVerdict) -> Markup {
+    let Tally { recorded_s, usable_s, .. } = verdict.tally;
+    let losses = match verdict.sessions.iter().filter(|own| own.lost_data).count() {
+        0 => "Nothing was lost.".to_owned(),
+        count => format!("Data was lost on {count} of {} trips.", verdict.sessions.len()),
+    };
+    html! {
+        @if verdict.simulated { p { strong { "Simulated, not measured" } } }
+        (banner(verdict.lost_data, &format!("{usable_s} of {recorded_s} is usable. {losses}")))
+        (totals(verdict.tally, &verdict.coverage))
+        div.table { table {
+            thead { tr { @for heading in ["Trip", "Site", "Started (UTC)", "Usable", "Calm", "Faults"] { th { (heading) } } } }
+            tbody { @for (index, own) in verdict.sessions.iter().enumerate() { tr {
+                td { a href={ "#trip-" (index + 1) } { (own.session) } }
+                td { (own.site.as_deref().unwrap_or("")) }
+                td { @if let Some(start) = own.started_utc { (start.format("%F %H:%M")) } }
+                td { (own.tally.usable_s) }
+                td { (own.tally.calm_s) }
+                td { (own.faults.len()) @if own.lost_data { strong { ", data lost" } } }
+            } } }
+        } }
+    }
+}
+
+pub(super) fn set_up(trip: &Trip, position: Position) -> Markup {
+    let session = trip.timeline.session;
+    let corrected = session.corrections != Corrections::default();
+    let mut rows = vec![
+        ("Rig", session.profile.name.clone()),
+        ("Bearing of head angle 0", format!("{}°", number(session.zero().degrees(), 1))),
+        ("Corrections", if corrected { "corrections.toml is applied" } else { "none" }.to_owned()),
+        ("Recorded with", format!("windrig {}", session.header.program_version)),
+        ("Session id", session.header.id.clone()),
+    ];
+    rows.extend(last_fix(session).map(|fix| match position {
+        Position::Shown => ("Position", fix),
+        Position::Withheld => ("Position", "withheld; --position shows it".to_owned()),
+    }));
+    table(&["Item", "Value"], rows.into_iter().map(|(item, value)| vec![item.to_owned(), value]))
+}
+
+fn last_fix(session: &Session) -> Option<String> {
+    session.journal.iter().rev().find_map(|entry| match entry.event {
+        Event::Position { latitude_deg, longitude_deg, .. } => {
+            Some(format!("latitude {latitude_deg:.5}°, longitude {longitude_deg:.5}°"))
+        }
+        _ => None,
+    })
+}

@@ -1,0 +1,174 @@
+//! Wind, head, levels, exclusions, faults and notes, on one time axis.
+
+use maud::{Markup, html};
+
+use super::{Trip, mean, time_axis};
+use crate::report::page::{table, wide_figure};
+use crate::report::plot::{Axis, Chart};
+use crate::session::Reason;
+use crate::session::verdict::{Timeline, clock};
+use crate::units::{Bearing, Dbfs, Mic, Seconds, Span};
+use crate::wind::{CALM, MAX_READING_GAP};
+
+/// A curve has about as many points as a wide chart has room for.
+const MOST_STEPS: f64 = 400.0;
+/// Room for the longest name of a lane, which all the charts leave, so that they line up.
+const INDENT: u32 = 80;
+const MOST_ROWS: usize = 200;
+
+pub(super) fn section(trip: &Trip) -> Markup {
+    let Trip { timeline, .. } = trip;
+    let has_wind = timeline.wind.intervals().next().is_some();
+    let strips = [
+        ("Wind speed", has_wind.then(|| speed(timeline))),
+        ("Wind direction", has_wind.then(|| direction(timeline))),
+        ("Head angle", head(timeline)),
+        ("Level, mean of each prototype's microphones", levels(trip)),
+    ];
+    let lanes = lanes(trip).indent(INDENT);
+    html! {
+        @for (title, chart) in strips {
+            @if let Some(chart) = chart { (wide_figure(title, "", &chart.height(140).indent(INDENT))) }
+        }
+        (wide_figure("Excluded time, faults and notes", "Times are those of the files in aligned/, for listening.", &lanes))
+        (events(trip))
+        (excluded(trip))
+    }
+}
+
+/// `values` in equal steps of time, with the middle of each step. A step is never so short that
+/// the pause between two readings would show as a gap.
+fn in_steps<V>(span: Span, values: impl Iterator<Item = (Seconds, V)>) -> Vec<(f64, Vec<V>)> {
+    let values: Vec<_> = values.filter(|(time, _)| span.contains(*time)).collect();
+    let pauses = values.windows(2).map(|pair| (pair[1].0 - pair[0].0).0);
+    let shortest = pauses.filter(|&pause| pause <= MAX_READING_GAP.0).fold(0.25, f64::max) * 1.05;
+    let count = (span.length().0 / shortest).clamp(1.0, MOST_STEPS) as usize;
+    let step = span.length().0 / count as f64;
+    let mut steps: Vec<_> =
+        (0..count).map(|index| (span.start.0 + (index as f64 + 0.5) * step, Vec::new())).collect();
+    for (time, value) in values {
+        steps[(((time - span.start).0 / step) as usize).min(count - 1)].1.push(value);
+    }
+    steps
+}
+
+fn speed(timeline: &Timeline) -> Chart {
+    let readings = timeline.wind.readings().iter().filter_map(|&(time, wind)| Some((time, wind?.speed.0)));
+    let steps = in_steps(timeline.span, readings);
+    let extreme = |speeds: &[f64], pick: fn(f64, f64) -> f64| speeds.iter().copied().fold(f64::NAN, pick);
+    let range =
+        steps.iter().map(|(time, speeds)| (*time, extreme(speeds, f64::min), extreme(speeds, f64::max)));
+    Chart::new(time_axis::bare(timeline.span), Axis::new("Speed (m/s)").including(0.0))
+        .band("mean and range", range)
+        .line("mean and range", steps.iter().map(|(time, speeds)| (*time, mean(speeds.iter().copied()))))
+        .guide("limit of calm", [(0.0, CALM.0), (timeline.span.end.0, CALM.0)])
+}
+
+fn direction(timeline: &Timeline) -> Chart {
+    let readings =
+        timeline.wind.readings().iter().filter_map(|&(time, wind)| Some((time, wind?.from?.vector())));
+    let mut points: Vec<(f64, f64)> = Vec::new();
+    for (time, vectors) in in_steps(timeline.span, readings) {
+        let (east, north) = vectors.iter().fold((0.0, 0.0), |sum, own| (sum.0 + own.0, sum.1 + own.1));
+        let degrees = Bearing::from_vector(east, north).map_or(f64::NAN, Bearing::degrees);
+        // Through north the wind does not swing across the whole chart.
+        if points.last().is_some_and(|last| (last.1 - degrees).abs() > 180.0) {
+            points.push((time, f64::NAN));
+        }
+        points.push((time, degrees));
+    }
+    let bearings =
+        Axis::new("From (°)").range(0.0, 360.0).ticks([0, 90, 180, 270, 360].map(|tick| (tick.into(), tick)));
+    Chart::new(time_axis::bare(timeline.span), bearings).line("", points)
+}
+
+fn head(timeline: &Timeline) -> Option<Chart> {
+    let readings =
+        timeline.head.as_ref()?.readings().iter().filter_map(|&(time, angle)| Some((time, angle?.0)));
+    let points = in_steps(timeline.span, readings).into_iter().map(|(time, angles)| (time, mean(angles)));
+    let angles = Axis::new("Angle (°)").including(-10.0).including(10.0);
+    Some(Chart::new(time_axis::bare(timeline.span), angles).line("", points))
+}
+
+fn levels(Trip { timeline, sound, .. }: &Trip) -> Option<Chart> {
+    let mut chart = Chart::new(time_axis::bare(timeline.span), "Level (dBFS)");
+    for track in &sound.tracks {
+        let name = &track.prototype.name;
+        let power =
+            |index: usize| (sound.times[index], mean(track.samples[index].iter().map(|mic| mic.power)));
+        let steps = in_steps(
+            timeline.span,
+            sound.recorded(timeline, name, Mic::from_index(0)).into_iter().map(power),
+        );
+        let level = |power: f64| if power > 0.0 { Dbfs::from_power(power).0 } else { f64::NAN };
+        chart = chart.line(name, steps.into_iter().map(|(time, powers)| (time, level(mean(powers)))));
+    }
+    (!sound.tracks.is_empty()).then_some(chart)
+}
+
+/// A name short enough for a lane, and what the reason means.
+fn describe(reason: Reason) -> (&'static str, &'static str) {
+    match reason {
+        Reason::LostAudio => ("lost", "audio was lost or never recorded"),
+        Reason::Unaligned => ("unaligned", "audio could not be placed in time"),
+        Reason::TimingAmbiguous => ("timing", "the speaker or a card skipped"),
+        Reason::SyncBurst => ("burst", "a sync burst was playing"),
+        Reason::HeadMoving => ("turning", "the head was turning or settling"),
+        Reason::NoStimulus => ("silent", "the speaker was silent"),
+        Reason::DeadMic => ("dead mic", "a microphone was not working; the others still count"),
+        Reason::Operator => ("by hand", "marked by the operator, or in corrections.toml"),
+        Reason::NoWindReading => ("no wind", "no wind reading; still usable for labels"),
+        Reason::HeadUnknown => ("no angle", "head angle unknown; still usable for labels"),
+    }
+}
+
+fn lanes(Trip { timeline, verdict, .. }: &Trip) -> Chart {
+    let reasons: Vec<Reason> = verdict.excluded_s.keys().copied().collect();
+    let names: Vec<_> = reasons.iter().map(|&reason| describe(reason).0).chain(["faults", "notes"]).collect();
+    // Stretches too close to be seen apart are drawn as one, which bounds the size of the page.
+    let grain = Seconds(timeline.span.length().0 / 1000.0);
+    let boxes = |lane: usize, spans: Vec<Span>| {
+        let joined = Span::union(spans.into_iter().map(|span| Span::new(span.start, span.end + grain)));
+        joined
+            .into_iter()
+            .map(move |span| ((span.start.0, (span.end - grain).0), (lane as f64 - 0.3, lane as f64 + 0.3)))
+    };
+    let excluded = reasons.iter().enumerate().flat_map(|(lane, &reason)| {
+        boxes(lane, timeline.mask.iter().filter(|own| own.reason == reason).map(|own| own.span).collect())
+    });
+    let faults =
+        verdict.faults.iter().map(|fault| Span::new(fault.start_s, fault.end_s.unwrap_or(timeline.span.end)));
+    let notes = verdict.notes.iter().take(MOST_ROWS).map(|note| (note.time_s.0, reasons.len() as f64 + 1.0));
+    Chart::new(time_axis::labelled(timeline.span), Axis::categories("", &names).reversed())
+        .height(50 + 20 * names.len() as u32)
+        .boxes("excluded", excluded)
+        .boxes("fault", boxes(reasons.len(), faults.collect()))
+        .points("note", notes)
+}
+
+fn events(Trip { verdict, .. }: &Trip) -> Markup {
+    let faults = verdict.faults.iter().take(MOST_ROWS);
+    let notes = verdict.notes.iter().take(MOST_ROWS);
+    html! {
+        @if verdict.faults.is_empty() { p { "There were no faults." } } @else {
+            (table(
+                &["At", "Fault", "Cost", "Detail"],
+                faults.map(|fault| vec![clock(fault.start_s), fault.title(), fault.cost(), fault.message.clone()]),
+            ))
+        }
+        @if !verdict.notes.is_empty() {
+            (table(&["At", "Note"], notes.map(|note| vec![clock(note.time_s), note.text.clone()])))
+        }
+        @if verdict.faults.len().max(verdict.notes.len()) > MOST_ROWS {
+            p { "These are the first " (MOST_ROWS) "; " code { "windrig status --json" } " lists them all." }
+        }
+    }
+}
+
+fn excluded(Trip { verdict, .. }: &Trip) -> Markup {
+    let row = |(&reason, time): (&Reason, &Seconds)| {
+        let (lane, meaning) = describe(reason);
+        vec![lane.to_owned(), time.to_string(), format!("{meaning} ({reason})")]
+    };
+    html! { @if !verdict.excluded_s.is_empty() { (table(&["Excluded", "Time", "Why"], verdict.excluded_s.iter().map(row))) } }
+}
