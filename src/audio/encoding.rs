@@ -2,6 +2,8 @@
 
 use anyhow::{Result, ensure};
 
+pub(super) mod vector;
+
 use crate::units::SampleRate;
 
 const MAX_CHANNELS: usize = 256;
@@ -59,21 +61,6 @@ impl Format {
     }
 }
 
-/// Calls `$body` with `$size` and `$decode` bound to the encoding's sample size and decoder, so
-/// that each loop is compiled once per encoding.
-macro_rules! with_decoder {
-    ($encoding:expr, $body:ident($($argument:expr),*)) => {
-        match $encoding {
-            Encoding::U8 => $body($($argument,)* |[byte]: [u8; 1]| (f32::from(byte) - 128.0) / 128.0),
-            Encoding::I16 => $body($($argument,)* |bytes| f32::from(i16::from_le_bytes(bytes)) / 32768.0),
-            Encoding::I24 => $body($($argument,)* |[a, b, c]: [u8; 3]| from_integer([0, a, b, c])),
-            Encoding::I32 => $body($($argument,)* from_integer),
-            Encoding::F32 => $body($($argument,)* |bytes| finite(f32::from_le_bytes(bytes))),
-            Encoding::F64 => $body($($argument,)* |bytes| finite(f64::from_le_bytes(bytes) as f32)),
-        }
-    };
-}
-
 fn from_integer(bytes: [u8; 4]) -> f32 {
     i32::from_le_bytes(bytes) as f32 * INTEGER_SCALE
 }
@@ -109,7 +96,17 @@ impl Encoding {
 
     /// Fills `out` from `bytes`, sample for sample.
     pub fn decode(self, bytes: &[u8], out: &mut [f32]) {
-        with_decoder!(self, decode_all(bytes, out));
+        match self {
+            Self::U8 => decode_all(bytes, out, |[byte]| (f32::from(byte) - 128.0) / 128.0),
+            Self::I16 => decode_all(bytes, out, |bytes| f32::from(i16::from_le_bytes(bytes)) / 32768.0),
+            Self::I24 => {
+                let done = vector::decode_24(bytes, out);
+                decode_all(&bytes[3 * done..], &mut out[done..], |[a, b, c]| from_integer([0, a, b, c]));
+            }
+            Self::I32 => decode_all(bytes, out, from_integer),
+            Self::F32 => decode_all(bytes, out, |bytes| finite(f32::from_le_bytes(bytes))),
+            Self::F64 => decode_all(bytes, out, |bytes| finite(f64::from_le_bytes(bytes) as f32)),
+        }
     }
 
     /// Fills `out` from `samples`, rounding to the nearest step. Integers clip at full scale.
@@ -117,11 +114,14 @@ impl Encoding {
         match self {
             Self::U8 => encode_all(samples, out, |x| [(x * 128.0 + 128.0).round_ties_even() as u8]),
             Self::I16 => encode_all(samples, out, |x| ((x * 32768.0).round_ties_even() as i16).to_le_bytes()),
-            Self::I24 => encode_all(samples, out, |x| {
-                let whole = (x * 8_388_608.0).clamp(-8_388_608.0, 8_388_607.0).round_ties_even() as i32;
-                let [a, b, c, _] = whole.to_le_bytes();
-                [a, b, c]
-            }),
+            Self::I24 => {
+                let done = vector::encode_24(samples, out);
+                encode_all(&samples[done..], &mut out[3 * done..], |x| {
+                    let whole = (x * 8_388_608.0).clamp(-8_388_608.0, 8_388_607.0).round_ties_even() as i32;
+                    let [a, b, c, _] = whole.to_le_bytes();
+                    [a, b, c]
+                });
+            }
             Self::I32 => {
                 encode_all(samples, out, |x| ((x / INTEGER_SCALE).round_ties_even() as i32).to_le_bytes())
             }

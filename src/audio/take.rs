@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 
+use super::encoding::vector::split_eight;
 use super::reader::{Source, cannot_read};
 use super::wav_file::WavFile;
 use super::{Encoding, Format, LengthFault, SoundReader, WavWriter};
@@ -127,28 +128,67 @@ impl Take {
     /// Fills `out` with equally long rows, one for each of `channels`, from frame `first`.
     pub fn read_rows(&self, first: i64, channels: &[Channel], out: &mut [f32]) -> Result<()> {
         let width = self.format.channels;
-        if let Some(absent) = channels.iter().find(|channel| channel.index() >= width) {
-            anyhow::bail!(
-                "{} has {width} channels, so there is no channel {absent}",
-                self.parts[0].path.display()
-            );
-        }
+        self.check_channels(channels)?;
         let length = out.len() / channels.len().max(1);
         PIECE.with_borrow_mut(|(bytes, samples)| {
             for start in (0..length).step_by(self.piece_frames()) {
                 let count = self.piece_frames().min(length - start);
                 samples.resize(count * width, 0.0);
                 self.decode(first + start as i64, bytes, samples)?;
-                for (row, channel) in out.chunks_exact_mut(length).zip(channels) {
-                    for (sample, frame) in
-                        row[start..start + count].iter_mut().zip(samples.chunks_exact(width))
-                    {
-                        *sample = frame[channel.index()];
+                for (rows, channels) in out.chunks_mut(8 * length).zip(channels.chunks(8)) {
+                    let done = match eight_in_order(channels) {
+                        Some(first) => split_eight(&samples[first..], width, &mut rows[start..], length),
+                        None => 0,
+                    };
+                    for (row, channel) in rows.chunks_exact_mut(length).zip(channels) {
+                        let frames = samples[done * width..].chunks_exact(width);
+                        for (sample, frame) in row[start + done..start + count].iter_mut().zip(frames) {
+                            *sample = frame[channel.index()];
+                        }
                     }
                 }
             }
             Ok(())
         })
+    }
+
+    /// Fills the first places of each frame of `out` with up to eight `channels`, from frame `first`.
+    pub fn read_eights(&self, first: i64, channels: &[Channel], out: &mut [[f32; 8]]) -> Result<()> {
+        self.check_channels(channels)?;
+        let (width, in_order) = (self.format.channels, eight_in_order(channels));
+        if in_order.is_some() && width == 8 {
+            return self.read_interleaved(first, out.as_flattened_mut());
+        }
+        PIECE.with_borrow_mut(|(bytes, samples)| {
+            for (index, piece) in out.chunks_mut(self.piece_frames()).enumerate() {
+                samples.resize(piece.len() * width, 0.0);
+                self.decode(first + (index * self.piece_frames()) as i64, bytes, samples)?;
+                let frames = samples.chunks_exact(width);
+                if let Some(start) = in_order {
+                    piece
+                        .iter_mut()
+                        .zip(frames)
+                        .for_each(|(out, frame)| out.copy_from_slice(&frame[start..][..8]));
+                    continue;
+                }
+                for (place, channel) in channels.iter().enumerate().take(8) {
+                    piece
+                        .iter_mut()
+                        .zip(frames.clone())
+                        .for_each(|(out, frame)| out[place] = frame[channel.index()]);
+                }
+            }
+            Ok(())
+        })
+    }
+
+    /// Refuses channels that the take does not have.
+    pub fn check_channels(&self, channels: &[Channel]) -> Result<()> {
+        let (width, path) = (self.format.channels, self.parts[0].path.display());
+        match channels.iter().find(|channel| channel.index() >= width) {
+            Some(absent) => anyhow::bail!("{path} has {width} channels, so there is no channel {absent}"),
+            None => Ok(()),
+        }
     }
 
     fn piece_frames(&self) -> usize {
@@ -161,6 +201,12 @@ impl Take {
         self.format.encoding.decode(bytes, out);
         Ok(())
     }
+}
+
+/// The index of the first of `channels`, if they are eight neighbours in order, as a prototype's usually are.
+fn eight_in_order(channels: &[Channel]) -> Option<usize> {
+    let first = channels.first()?.index();
+    channels.iter().map(|channel| channel.index()).eq(first..first + 8).then_some(first)
 }
 
 fn plain_file(path: &Path, scratch: &Path) -> Result<WavFile> {
@@ -181,4 +227,40 @@ fn plain_file(path: &Path, scratch: &Path) -> Result<WavFile> {
     let mut file = WavFile::open(std::fs::File::open(decoded)?)?;
     file.length_fault = reader.length_fault();
     Ok(file)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_way_of_reading_gives_each_channel_its_own_samples() {
+        let folder = tempfile::tempdir().unwrap();
+        let path = folder.path().join("take.wav");
+        let value = |frame: i64, channel: usize| {
+            if (0..5003).contains(&frame) {
+                (frame * 16 + channel as i64 - 40_000) as f32 / 8_388_608.0
+            } else {
+                0.0
+            }
+        };
+        let format =
+            Format { rate: crate::units::SampleRate::STANDARD, channels: 11, encoding: Encoding::I24 };
+        let mut writer = WavWriter::create(&path, format, None, "test").unwrap();
+        writer
+            .write(&(0..5003).flat_map(|frame| (0..11).map(move |c| value(frame, c))).collect::<Vec<_>>())
+            .unwrap();
+        writer.finish().unwrap();
+        let take = Take::open_file(&path, folder.path()).unwrap();
+        for indices in [(3..11).collect::<Vec<_>>(), vec![10, 0, 4]] {
+            let channels: Vec<_> = indices.iter().copied().map(Channel::from_index).collect();
+            let (mut rows, mut eights) = (vec![1.0; 5021 * channels.len()], vec![[1.0; 8]; 5021]);
+            take.read_rows(-7, &channels, &mut rows).unwrap();
+            take.read_eights(-7, &channels, &mut eights).unwrap();
+            for (place, &channel) in indices.iter().enumerate() {
+                assert!((0..5021).all(|n| rows[place * 5021 + n] == value(n as i64 - 7, channel)));
+                assert!((0..5021).all(|n| eights[n][place] == value(n as i64 - 7, channel)));
+            }
+        }
+    }
 }
