@@ -1,9 +1,23 @@
 //! Signal processing that knows nothing of the rig.
 
+mod clock_model;
+mod cross_spectrum;
+mod matched_filter;
 mod rate_converter;
+mod resampler;
+mod response;
+mod sampler;
+mod spectra;
 mod statistics;
 mod window;
 
+pub use clock_model::{ClockNoise, Epoch, Estimate, Smoothed, smooth};
+pub use cross_spectrum::{CrossSpectrum, Peak, Polarity};
+pub use matched_filter::{Match, SEARCH_WINDOW, Whitened};
 pub use rate_converter::RateConverter;
-pub use statistics::{mean_square, median, quantile};
+pub use resampler::{LANES, Lanes, Resampler};
+pub use response::{Response, ResponseSums, source_gain};
+pub use sampler::{ANALYSIS_RATE, Sampler, Samples, Signal, analysis_seconds};
+pub use spectra::{FRAME, Spectra};
+pub use statistics::{Line, mean_square, median, quantile, robust_deviation};
 pub use window::hann;

@@ -14,6 +14,36 @@ pub fn median(values: impl IntoIterator<Item = f64>) -> Option<f64> {
     quantile(values, 0.5)
 }
 
+/// The standard deviation that the middle half of the values implies, whatever the outliers.
+pub fn robust_deviation(values: &[f64]) -> Option<f64> {
+    let middle = median(values.iter().copied())?;
+    Some(1.4826 * median(values.iter().map(|value| (value - middle).abs()))?)
+}
+
+/// A least-squares line through points.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Line {
+    /// Rise over run.
+    pub slope: f64,
+    /// The standard error of the slope, from the points' scatter.
+    pub slope_error: f64,
+}
+
+impl Line {
+    /// None for fewer than three points, or if all have the same x.
+    pub fn fit(points: &[(f64, f64)]) -> Option<Self> {
+        let count = points.len() as f64;
+        let mean =
+            points.iter().fold((0.0, 0.0), |sum, point| (sum.0 + point.0 / count, sum.1 + point.1 / count));
+        let centred = || points.iter().map(|point| (point.0 - mean.0, point.1 - mean.1));
+        let spread: f64 = centred().map(|(x, _)| x * x).sum();
+        let slope = centred().map(|(x, y)| x * y).sum::<f64>() / spread;
+        let scatter: f64 = centred().map(|(x, y)| (y - slope * x).powi(2)).sum();
+        (count > 2.0 && spread > 0.0)
+            .then(|| Self { slope, slope_error: (scatter / (count - 2.0) / spread).sqrt() })
+    }
+}
+
 /// The mean of the squares; zero if there are no samples.
 pub fn mean_square(samples: &[f32]) -> f64 {
     // Short sums in separate lanes vectorise, and keep single precision from losing small terms.

@@ -1,6 +1,7 @@
 //! What the speaker plays: a looped programme with numbered sync bursts, and how to find those again.
 
 mod burst;
+mod find;
 mod generated;
 mod playback;
 mod programme;
@@ -8,5 +9,6 @@ mod programme;
 pub use burst::{
     BURST_BAND_HZ, BURST_FRAMES, BURST_LENGTH, BURST_VERSION, BurstNumber, PILOT_FRAMES, Schedule,
 };
+pub use find::{Arrival, BurstFinder, Hearing, Pattern, Placement, TagSample, Template};
 pub use playback::{Cue, Player};
 pub use programme::Programme;
