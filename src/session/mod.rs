@@ -6,6 +6,7 @@ mod aligned;
 pub mod checksums;
 mod corrections;
 mod exclusions;
+mod freshness;
 mod header;
 mod journal;
 mod lines;
