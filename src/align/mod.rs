@@ -1,11 +1,43 @@
-//! Puts all recordings of a session on one timeline.
+//! Puts all recordings of a scene on one timeline. `docs/align.md` explains the method.
+//!
+//! Each clock is a `tape`. Its bursts are found (`survey`), or failing that `probes` of its sound,
+//! which give anchors on the reference. From those the `tracker` measures the delay every half
+//! second; the `fit` tells the smooth clock from its jumps; the jumps become `losses` on one tape
+//! or the other; and what is left is the `time_map` that `render` follows.
 
-use anyhow::Result;
-use indicatif::ProgressBar;
+mod clock;
+mod clock_test;
+mod destination;
+mod files;
+mod findings;
+mod fit;
+mod follow;
+mod health;
+mod host;
+mod logs;
+mod losses;
+mod mask;
+mod pairing;
+mod probes;
+mod render;
+mod sessions;
+mod solution;
+mod speaker;
+mod summary;
+mod survey;
+mod tape;
+mod ties;
+mod time_map;
+mod tracker;
 
-use crate::session::{Aligned, Session, names};
+pub use clock_test::{ClockPair, ClockTest, ClockVerdict, OtherClock};
+pub use files::align_files;
+pub use sessions::{align_session, ensure_aligned};
+pub use summary::Summary;
 
-/// The session's aligned folder, made or made again if its inputs have changed.
-pub fn ensure_aligned(session: &Session, _progress: &ProgressBar) -> Result<Aligned> {
-    Aligned::open(&session.folder.join(names::ALIGNED))
+/// Sets up `progress` for so many passes over the length of the reference.
+fn begin(progress: &indicatif::ProgressBar, reference: &clock::Clock, passes: usize) {
+    progress.set_length(((reference.tape.length().0 * 1e3) as u64 * passes as u64).max(1));
+    progress.set_position(0);
+    progress.set_message("measuring");
 }

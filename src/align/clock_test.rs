@@ -1,0 +1,292 @@
+//! Do these clocks drift? The measurements of `align`, without its audio, put as an answer.
+
+use std::fmt;
+
+use anyhow::Result;
+use indicatif::ProgressBar;
+use serde::Serialize;
+
+use super::sessions::solve;
+use crate::dsp::Line;
+use crate::session::{Alignment, Rate, Session};
+use crate::units::{Frames, Ppm, Seconds};
+
+/// Labels suffer once two prototypes are this far apart.
+const TOLERANCE: Seconds = Seconds(1e-3);
+/// A smaller drift takes over a day to use up the tolerance, and is within what a test can promise.
+const NEGLIGIBLE: Ppm = Ppm(0.01);
+/// "Same clock" needs a standard error below this, so that a real drift cannot be hiding in it.
+const CONCLUSIVE: Ppm = Ppm(0.05);
+/// Clocks that part by this many samples and come together again are still two clocks.
+const WANDER_SAMPLES: f64 = 2.0;
+
+/// The answer for one pair.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum ClockVerdict {
+    /// No drift, to within the stated error.
+    SameClock,
+    /// They run apart.
+    Drifting,
+    /// The test was too short or too noisy to tell.
+    Inconclusive,
+}
+
+/// Prototype `b` against prototype `a`.
+#[derive(Clone, Debug, Serialize)]
+pub struct ClockPair {
+    /// The session's name.
+    pub session: String,
+    /// The prototype that is taken as right.
+    pub a: String,
+    /// The prototype that is measured.
+    pub b: String,
+    /// The mean drift, positive when `b` runs faster; none if it could not be measured.
+    pub drift_ppm: Option<Ppm>,
+    /// Its standard error.
+    pub uncertainty_ppm: Option<Ppm>,
+    /// The frames that the two lost, which are no part of the drift.
+    pub lost_frames: Frames,
+    /// How soon they are 1 ms apart; none unless they drift.
+    pub seconds_to_1_ms: Option<Seconds>,
+    /// The answer.
+    pub verdict: ClockVerdict,
+    /// How many samples `b` is ahead over time, losses apart.
+    #[serde(skip)]
+    pub ahead: Vec<(Seconds, f64)>,
+}
+
+/// A clock that is no prototype's: the speaker's against a card's, or a card's against the host's.
+#[derive(Clone, Debug, Serialize)]
+pub struct OtherClock {
+    /// The session's name.
+    pub session: String,
+    /// The clock that is measured.
+    pub clock: String,
+    /// The clock that is taken as right.
+    pub against: String,
+    /// The result.
+    #[serde(flatten)]
+    pub rate: Rate,
+}
+
+/// The clocks of one or more sessions.
+#[derive(Clone, Debug, Default, Serialize)]
+pub struct ClockTest {
+    /// Every pair of prototypes in each session.
+    pub pairs: Vec<ClockPair>,
+    /// The speaker and the host.
+    pub others: Vec<OtherClock>,
+    /// The sessions that were simulated.
+    pub simulated: Vec<String>,
+}
+
+impl ClockTest {
+    /// Measures a session and adds its clocks. Nothing is written into it.
+    pub fn add(&mut self, session: &Session, progress: &ProgressBar) -> Result<()> {
+        let (_, alignment) = solve(session, &std::env::temp_dir(), false, progress)?;
+        let (name, recordings) = (session.name(), session.recordings());
+        let members: Vec<(usize, &str)> = (recordings.iter().enumerate())
+            .flat_map(|(clock, recording)| {
+                recording.prototypes.iter().map(move |prototype| (clock, prototype.name.as_str()))
+            })
+            .collect();
+        for (index, a) in members.iter().enumerate() {
+            self.pairs
+                .extend(members[index + 1..].iter().map(|b| pair(&name, &alignment, a.1, b.1, a.0 == b.0)));
+        }
+        for recording in &recordings {
+            let lead = &recording.prototypes[0].name;
+            let Some(own) = against_reference(&alignment, lead) else { continue };
+            let card = recording
+                .card
+                .as_ref()
+                .map_or(format!("the recorder of {lead}"), |card| format!("card {card}"));
+            let mut add = |clock: &str, against: &str, rate| {
+                self.others.push(OtherClock {
+                    session: name.clone(),
+                    clock: clock.to_owned(),
+                    against: against.to_owned(),
+                    rate,
+                });
+            };
+            if let Some(speaker) = alignment.speaker {
+                add("the speaker", &card, relative(speaker, own));
+            }
+            if let Some(reference) = alignment.reference_against_host {
+                let host =
+                    Rate { drift_ppm: Ppm::from_ratio(1.0 / reference.drift_ppm.ratio()), ..reference };
+                add(&card, "the host", relative(own, host));
+            }
+        }
+        self.simulated.extend(session.header.simulated.then_some(name));
+        Ok(())
+    }
+}
+
+fn against_reference(alignment: &Alignment, name: &str) -> Option<Rate> {
+    let prototype =
+        alignment.prototypes.get(name).filter(|prototype| prototype.uncertainty_samples.is_some())?;
+    Some(Rate { drift_ppm: prototype.drift_ppm?, uncertainty_ppm: prototype.uncertainty_ppm? })
+}
+
+/// One clock against another, from the rates of both against a third.
+fn relative(clock: Rate, against: Rate) -> Rate {
+    Rate {
+        drift_ppm: Ppm::from_ratio(clock.drift_ppm.ratio() / against.drift_ppm.ratio()),
+        uncertainty_ppm: Ppm(clock.uncertainty_ppm.0.hypot(against.uncertainty_ppm.0)),
+    }
+}
+
+fn pair(session: &str, alignment: &Alignment, a: &str, b: &str, share_a_file: bool) -> ClockPair {
+    let lost = |name: &str| Frames(alignment.prototypes[name].gaps.iter().map(|gap| gap.lost_frames.0).sum());
+    let (rate, ahead, lost_frames) = if share_a_file {
+        let ahead = ahead_by_bursts(alignment, a, b);
+        (burst_rate(alignment, &ahead), ahead, lost(a))
+    } else {
+        let rate =
+            against_reference(alignment, b).zip(against_reference(alignment, a)).map(|(b, a)| relative(b, a));
+        (rate, ahead_by_maps(alignment, a, b), lost(a) + lost(b))
+    };
+    let wanders = !share_a_file && ahead.iter().any(|point| point.1.abs() > WANDER_SAMPLES);
+    let verdict = match rate {
+        Some(Rate { drift_ppm, uncertainty_ppm })
+            if drift_ppm.0.abs() > NEGLIGIBLE.0.max(4.0 * uncertainty_ppm.0) =>
+        {
+            ClockVerdict::Drifting
+        }
+        Some(_) if wanders => ClockVerdict::Drifting,
+        Some(rate) if rate.uncertainty_ppm < CONCLUSIVE => ClockVerdict::SameClock,
+        _ => ClockVerdict::Inconclusive,
+    };
+    ClockPair {
+        session: session.to_owned(),
+        a: a.to_owned(),
+        b: b.to_owned(),
+        drift_ppm: rate.map(|rate| rate.drift_ppm),
+        uncertainty_ppm: rate.map(|rate| rate.uncertainty_ppm),
+        lost_frames,
+        seconds_to_1_ms: rate
+            .filter(|_| verdict == ClockVerdict::Drifting)
+            .map(|rate| Seconds(TOLERANCE.0 * 1e6 / rate.drift_ppm.0.abs())),
+        verdict,
+        ahead,
+    }
+}
+
+fn ahead_by_maps(alignment: &Alignment, a: &str, b: &str) -> Vec<(Seconds, f64)> {
+    let (first, second) = (&alignment.prototypes[a].drift, &alignment.prototypes[b].drift);
+    let first_at = |time: Seconds| {
+        let next = first.partition_point(|point| point.time_s <= time);
+        let (from, to) = (first.get(next.checked_sub(1)?)?, first.get(next)?);
+        Some(
+            from.ahead_samples
+                + (to.ahead_samples - from.ahead_samples) * (time - from.time_s).0
+                    / (to.time_s - from.time_s).0,
+        )
+    };
+    let behind = |time| if alignment.prototypes[a].copied { Some(0.0) } else { first_at(time) };
+    from_zero(
+        second
+            .iter()
+            .filter_map(|point| Some((point.time_s, point.ahead_samples - behind(point.time_s)?)))
+            .collect(),
+    )
+}
+
+/// Channels of one card are measured too, rather than assumed to agree: digital inputs can each
+/// run on a clock of their own.
+fn ahead_by_bursts(alignment: &Alignment, a: &str, b: &str) -> Vec<(Seconds, f64)> {
+    let difference = |burst: &crate::session::BurstRecord| {
+        let late = |name: &str| {
+            if name == alignment.reference { Some(0.0) } else { burst.heard.get(name)?.residual_samples }
+        };
+        Some((burst.time_s, late(b)? - late(a)?))
+    };
+    from_zero(alignment.bursts.iter().filter_map(difference).collect())
+}
+
+fn from_zero(mut points: Vec<(Seconds, f64)>) -> Vec<(Seconds, f64)> {
+    let start = points.first().map_or(0.0, |point| point.1);
+    points.iter_mut().for_each(|point| point.1 -= start);
+    points
+}
+
+fn burst_rate(alignment: &Alignment, ahead: &[(Seconds, f64)]) -> Option<Rate> {
+    let line = Line::fit(
+        &ahead.iter().map(|&(time, samples)| (time.0, samples / alignment.rate_hz.hz())).collect::<Vec<_>>(),
+    )?;
+    Some(Rate { drift_ppm: Ppm(line.slope * 1e6), uncertainty_ppm: Ppm(line.slope_error * 1e6) })
+}
+
+impl ClockPair {
+    /// The verdict in plain words, with what to do about it.
+    pub fn advice(&self) -> String {
+        let clocks = match (self.verdict, self.seconds_to_1_ms) {
+            (ClockVerdict::Drifting, Some(time)) => {
+                format!("They drift, and are 1 ms apart after {time}. `windrig align` corrects this.")
+            }
+            (ClockVerdict::SameClock, _) => "They keep the same time.".to_owned(),
+            _ => "The test cannot tell. Run it for longer, louder or out of the wind.".to_owned(),
+        };
+        match self.lost_frames.0 {
+            0 => clocks,
+            lost => format!(
+                "{clocks} {lost} frames were lost, which is not drift: check cables, buffers and load."
+            ),
+        }
+    }
+
+    /// The drift with its 95 % interval.
+    pub fn drift_text(&self) -> String {
+        let rate = self.drift_ppm.zip(self.uncertainty_ppm);
+        rate.map_or("not measured".to_owned(), |(drift_ppm, uncertainty_ppm)| {
+            interval(Rate { drift_ppm, uncertainty_ppm })
+        })
+    }
+}
+
+impl OtherClock {
+    /// The drift with its 95 % interval.
+    pub fn drift_text(&self) -> String {
+        interval(self.rate)
+    }
+}
+
+fn interval(rate: Rate) -> String {
+    // An interval is rounded up, so that it never reads as zero.
+    format!("{:+.3} ± {:.3} ppm", rate.drift_ppm.0, (2e3 * rate.uncertainty_ppm.0).ceil().max(1.0) / 1e3)
+}
+
+impl fmt::Display for ClockTest {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let pairs = self.pairs.iter().map(|pair| {
+            (&pair.session, format!("{} against {}", pair.b, pair.a), pair.drift_text(), pair.advice())
+        });
+        let others = (self.others.iter()).map(|other| {
+            (
+                &other.session,
+                format!("{} against {}", other.clock, other.against),
+                other.drift_text(),
+                String::new(),
+            )
+        });
+        let rows: Vec<_> = pairs.chain(others).collect();
+        let session_width = rows.iter().map(|row| row.0.chars().count()).max().unwrap_or(0).max(7);
+        let clock_width = rows.iter().map(|row| row.1.chars().count()).max().unwrap_or(0).max(6);
+        writeln!(f, "{:session_width$}  {:clock_width$}  Drift (95 % interval)", "Session", "Clocks")?;
+        for (session, clocks, drift, advice) in rows {
+            writeln!(f, "{session:session_width$}  {clocks:clock_width$}  {drift}")?;
+            if !advice.is_empty() {
+                writeln!(f, "{:session_width$}    {advice}", "")?;
+            }
+        }
+        if self.pairs.is_empty() {
+            writeln!(f, "There is no pair to compare: that takes two prototypes with recordings.")?;
+        }
+        if !self.simulated.is_empty() {
+            writeln!(f, "Simulated, not measured on hardware: {}.", self.simulated.join(", "))?;
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,91 @@
+//! Aligning plain recordings of one scene.
+
+use std::collections::HashSet;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, bail, ensure};
+use indicatif::ProgressBar;
+
+use super::clock::Clock;
+use super::solution::Solution;
+use super::survey::Survey;
+use super::tape::Tape;
+use super::{Summary, destination, findings, mask, render};
+use crate::audio::Take;
+use crate::profile::{Prototype, Role};
+use crate::session::{Aligned, Exclusion};
+use crate::units::Channel;
+
+/// Puts `others` on the timeline of `reference`, and writes them all into the folder `out`.
+/// If any cannot be placed, nothing is written.
+pub fn align_files(
+    reference: &Path,
+    others: &[PathBuf],
+    out: &Path,
+    progress: &ProgressBar,
+) -> Result<Summary> {
+    let mut stems = HashSet::new();
+    for path in [reference].into_iter().chain(others.iter().map(PathBuf::as_path)) {
+        let stem = stem(path);
+        ensure!(
+            stems.insert(stem.to_lowercase()),
+            "two of the files would both be written as {stem}.wav; rename one"
+        );
+        let is_inside = path
+            .canonicalize()
+            .ok()
+            .zip(out.canonicalize().ok())
+            .is_some_and(|(file, out)| file.parent() == Some(&out));
+        ensure!(
+            !is_inside,
+            "{} is in the output folder and would be overwritten; choose another `--out`",
+            path.display()
+        );
+    }
+    let staged = destination::stage(out)?;
+    let first = open(reference, staged.scratch())?;
+    let rest: Vec<Clock> = others.iter().map(|path| open(path, staged.scratch())).collect::<Result<_>>()?;
+    super::begin(progress, &first, 2 * rest.len() + 1);
+    let solution = Solution::find(first, rest, None, None, progress)?;
+    for (path, follower) in others.iter().zip(&solution.followers) {
+        let refusal = format!("cannot place {} on {}", path.display(), reference.display());
+        follower.trouble.map_or(Ok(()), Err).context(refusal.clone())?;
+        if follower.map.as_ref().is_none_or(|map| map.placed.is_empty()) {
+            bail!(
+                "{refusal}: they share too little clear sound to be followed to a sample; record a longer or louder scene"
+            );
+        }
+    }
+    let alignment = findings::describe(&solution);
+    let exclusions = Exclusion::tidy(mask::measured(&solution)?, alignment.span());
+    destination::check_room(&solution, staged.path())?;
+    progress.set_message("writing");
+    render::write_audio(&solution, staged.path(), progress)?;
+    Aligned::write_findings(staged.path(), &alignment, &exclusions)?;
+    staged.commit()?;
+    Ok(Summary::new(out.to_owned(), &solution, alignment, &exclusions))
+}
+
+fn stem(path: &Path) -> String {
+    path.file_stem().unwrap_or_default().to_string_lossy().into_owned()
+}
+
+fn open(path: &Path, scratch: &Path) -> Result<Clock> {
+    let take = Take::open_file(path, scratch)?;
+    let channels = (0..take.format().channels).map(Channel::from_index).collect();
+    // A plain file has no role; alignment never asks for one.
+    let prototype = Prototype {
+        name: stem(path),
+        role: Role::Exposed,
+        card: None,
+        channels,
+        mic_azimuth_deg: None,
+        mic_pairs: None,
+    };
+    Ok(Clock {
+        tape: Tape::new(take, Vec::new()),
+        prototypes: vec![prototype],
+        host_pairs: Vec::new(),
+        survey: Survey::default(),
+    })
+}

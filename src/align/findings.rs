@@ -1,0 +1,148 @@
+//! A solution in the terms of `alignment.json`.
+
+use std::ops::Range;
+
+use super::health::heard_levels;
+use super::host::HostLink;
+use super::solution::{Seat, Solution, Timing};
+use super::speaker;
+use super::survey::{Due, Sighting};
+use super::time_map::TimeMap;
+use crate::dsp::median;
+use crate::profile::Prototype;
+use crate::session::{
+    ALIGNMENT_VERSION, AlignedGap, AlignedPrototype, Alignment, BurstReception, BurstRecord, DriftPoint,
+    MicHealth,
+};
+use crate::units::{Dbfs, Ppm, Seconds};
+
+const MAX_DRIFT_POINTS: usize = 400;
+
+/// Everything but what only a session knows: its digest, host times and programme.
+pub(super) fn describe(solution: &Solution) -> Alignment {
+    let Solution { reference, playlist, .. } = solution;
+    let prototypes = solution.seats().flat_map(|seat| {
+        seat.clock
+            .places()
+            .map(move |(prototype, places)| (prototype.name.clone(), placing(seat, prototype, places)))
+    });
+    let due = playlist.map(|playlist| reference.survey.due(&reference.tape, playlist)).unwrap_or_default();
+    Alignment {
+        format_version: ALIGNMENT_VERSION,
+        program_version: crate::VERSION.to_owned(),
+        made_from: String::new(),
+        reference: reference.lead().name.clone(),
+        rate_hz: solution.rate(),
+        frames: solution.frames(),
+        prototypes: prototypes.collect(),
+        bursts: due.iter().map(|due| burst(solution, due)).collect(),
+        speaker: playlist.and_then(|playlist| speaker::rate(&speaker::intervals(reference, playlist))),
+        reference_against_host: HostLink::of(reference).rate(),
+        host_times: Vec::new(),
+        programme_s: None,
+    }
+}
+
+fn placing(seat: Seat, prototype: &Prototype, places: Range<usize>) -> AlignedPrototype {
+    let samples = |time: Seconds| time.0 * seat.solution.rate().hz();
+    let (drift_ppm, uncertainty_ppm, uncertainty_samples, drift) = match seat.timing {
+        Timing::Reference => (Some(Ppm(0.0)), Some(Ppm(0.0)), Some(0.0), Vec::new()),
+        Timing::Mapped(map) => {
+            let rate = map.rate;
+            (
+                Some(rate.drift_ppm),
+                Some(rate.uncertainty_ppm),
+                map.uncertainty().map(samples),
+                drift(seat.solution, map),
+            )
+        }
+        Timing::Unknown => (None, None, None, Vec::new()),
+    };
+    let gaps = seat.clock.tape.silences().into_iter().filter_map(|(span, loss)| {
+        let (lost_frames, uncertainty_frames) = (loss.lost, loss.uncertainty_frames);
+        Some(AlignedGap {
+            start_s: seat.aligned(span.start)?,
+            lost_frames,
+            uncertainty_frames,
+            evidence: loss.evidence,
+        })
+    });
+    let mic = |(&channel, place)| MicHealth {
+        channel,
+        burst_level_dbfs: median(heard_levels(seat.clock, place)).map(Dbfs),
+        bursts_heard: heard_levels(seat.clock, place).count(),
+    };
+    AlignedPrototype {
+        offset_s: seat.aligned(Seconds(0.0)),
+        drift_ppm,
+        uncertainty_ppm,
+        uncertainty_samples,
+        gaps: gaps.collect(),
+        copied: matches!(seat.timing, Timing::Reference),
+        mics: prototype.channels.iter().zip(places).map(mic).collect(),
+        drift,
+    }
+}
+
+fn drift(solution: &Solution, map: &TimeMap) -> Vec<DriftPoint> {
+    let rate = solution.rate().hz();
+    let knots: Vec<_> = map
+        .placed_knots()
+        .filter(|knot| solution.span().contains(solution.aligned(knot.link.first)))
+        .collect();
+    let point = |knot: &&super::time_map::Knot| DriftPoint {
+        time_s: solution.aligned(knot.link.first),
+        ahead_samples: (knot.gain - knots[0].gain).0 * rate,
+        uncertainty_samples: knot.error.0 * rate,
+    };
+    knots.iter().step_by(knots.len().div_ceil(MAX_DRIFT_POINTS).max(1)).map(point).collect()
+}
+
+fn burst(solution: &Solution, due: &Due) -> BurstRecord {
+    let receptions = solution.seats().flat_map(|seat| {
+        let sighting = seat.clock.survey.sighting(due.number);
+        seat.clock.places().filter_map(move |(prototype, places)| {
+            Some((prototype.name.clone(), reception(seat, sighting?, places, due.sighting)?))
+        })
+    });
+    BurstRecord {
+        number: due.number,
+        time_s: solution.aligned(due.start),
+        playback_s: due.playback,
+        heard: receptions.collect(),
+    }
+}
+
+fn reception(
+    seat: Seat,
+    sighting: &Sighting,
+    places: Range<usize>,
+    at_reference: Option<&Sighting>,
+) -> Option<BurstReception> {
+    let Solution { reference, .. } = seat.solution;
+    let is_the_reference = matches!(seat.timing, Timing::Reference) && places.start == 0;
+    let hearings = &sighting.hearings[places];
+    let best = hearings
+        .iter()
+        .filter(|hearing| hearing.delay.is_some())
+        .map(|hearing| hearing.score)
+        .max_by(f64::total_cmp)?;
+    // How much later each microphone hears it than its counterpart, and how well that is known.
+    let lateness = |theirs: &Sighting| -> Vec<(f64, f64)> {
+        let counterparts = hearings.iter().zip(&theirs.hearings[..reference.lead().channels.len()]);
+        let late = counterparts.filter_map(|(own, other)| {
+            let own_time = seat.aligned(seat.clock.tape.time_of(sighting.start) + own.delay?)?;
+            let other_time = seat.solution.aligned(reference.tape.time_of(theirs.start) + other.delay?);
+            Some(((own_time - other_time).0, own.delay_error.0.hypot(other.delay_error.0)))
+        });
+        late.collect()
+    };
+    let late = at_reference.filter(|_| !is_the_reference).map(lateness).unwrap_or_default();
+    let rate = seat.solution.rate().hz();
+    Some(BurstReception {
+        score: best,
+        residual_samples: median(late.iter().map(|late| late.0 * rate)),
+        uncertainty_samples: median(late.iter().map(|late| late.1 * rate)),
+        levels_dbfs: hearings.iter().map(|hearing| hearing.delay.map(|_| hearing.level)).collect(),
+    })
+}

@@ -1,0 +1,288 @@
+//! Telling a smooth clock, its jumps and false measurements apart.
+
+use super::pairing::Link;
+use super::tracker::Point;
+use crate::dsp::{ClockNoise, Epoch, Estimate, Smoothed, smooth};
+use crate::units::{SampleRate, Seconds, Span};
+
+/// Leads are counted in samples at 48 kHz, whatever the tapes' rates.
+pub(super) const SAMPLES_PER_SECOND: f64 = SampleRate::STANDARD.0 as f64;
+/// Neighbours that differ by more than this, beyond their errors and any drift, have a jump between them.
+const OBVIOUS_JUMP_SAMPLES: f64 = 2.5;
+const PACE_SLACK: f64 = 15e-6;
+/// A run that leaves the track and comes back within this time is repeated music, not two losses.
+const LONGEST_EXCURSION: Seconds = Seconds(4.0);
+/// The log of the odds that a jump of a whole number of samples needs against none.
+const JUMP_LOG_ODDS: f64 = 12.0;
+const OUTLIER_SIGNIFICANCE: f64 = 5.0;
+/// A jump also raises the suspicion on its neighbours, so only one change is made within this time.
+const INFLUENCE: Seconds = Seconds(20.0);
+const MAX_ROUNDS: usize = 100;
+
+/// A point, and whether the delay jumped since the point before.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Mark {
+    pub point: Point,
+    pub after_jump: bool,
+    /// The jump is known from elsewhere, whatever the points say.
+    is_forced: bool,
+}
+
+/// A jump in the delay. It is negative if the second tape lost audio, positive if the first did.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Jump {
+    pub size: Seconds,
+    pub error: Seconds,
+    /// The clocks' relation at the last point before it, and at the first point after.
+    pub before: Link,
+    pub after: Link,
+    /// On the first tape: a stretch that surely holds it.
+    pub bracket: Span,
+}
+
+/// The points that can be believed, with the jumps between them.
+pub(super) struct Fit {
+    pub marks: Vec<Mark>,
+    pub noise: ClockNoise,
+    /// The rough pace, against which leads are counted.
+    pub pace: f64,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Change {
+    AddJump,
+    RemoveJump,
+    RemovePoint,
+}
+
+impl Fit {
+    /// `is_broken` says whether a jump of any size, even a fraction, must be allowed between two points.
+    pub fn new(points: Vec<Point>, pace: f64, is_broken: impl Fn(&Point, &Point) -> bool) -> Self {
+        let points = without_strays(points, pace);
+        let mark = |(index, &point): (usize, &Point)| {
+            let before = index.checked_sub(1).map(|before| &points[before]);
+            let is_forced = before.is_some_and(|before| is_broken(before, &point));
+            Mark {
+                point,
+                after_jump: is_forced || before.is_some_and(|before| !are_linked(before, &point, pace)),
+                is_forced,
+            }
+        };
+        let mut fit =
+            Self { marks: points.iter().enumerate().map(mark).collect(), noise: ClockNoise::TYPICAL, pace };
+        for _ in 0..2 {
+            fit.noise = ClockNoise::likeliest(&fit.epochs().0);
+            for _ in 0..MAX_ROUNDS {
+                if !fit.improve() {
+                    break;
+                }
+            }
+        }
+        fit
+    }
+
+    /// The marks as the smoother takes them, and the lead that was taken off each to keep jumps small.
+    pub fn epochs(&self) -> (Vec<Epoch>, Vec<f64>) {
+        let (mut base, mut previous) = (0.0, 0.0);
+        let epoch = |(index, mark): (usize, &Mark)| {
+            let lead = lead_of(&mark.point, self.pace);
+            if mark.after_jump || index == 0 {
+                base += lead - previous;
+            }
+            previous = lead;
+            let measured =
+                Some(Estimate { value: lead - base, error: mark.point.error.0 * SAMPLES_PER_SECOND });
+            (Epoch { time: mark.point.first.0, measured, after_jump: mark.after_jump }, base)
+        };
+        self.marks.iter().enumerate().map(epoch).unzip()
+    }
+
+    /// The relation of the tapes at an epoch.
+    pub fn link(&self, epoch: &Epoch, base: f64, smoothed: &Smoothed) -> Link {
+        let second = Seconds(epoch.time * self.pace + (base + smoothed.lead.value) / SAMPLES_PER_SECOND);
+        Link { first: Seconds(epoch.time), second, pace: self.pace + smoothed.rate / SAMPLES_PER_SECOND }
+    }
+
+    pub fn jumps(&self) -> Vec<Jump> {
+        let (mut epochs, bases) = self.epochs();
+        let places: Vec<usize> =
+            (1..self.marks.len()).filter(|&index| self.marks[index].after_jump).collect();
+        // The block that holds a small jump measures something in between, so it must not size it.
+        let is_long_run = |from: usize| {
+            (from + 1..from + 4).all(|index| self.marks.get(index).is_some_and(|mark| !mark.after_jump))
+        };
+        for &index in &places {
+            if index.checked_sub(4).is_some_and(is_long_run) {
+                epochs[index - 1].measured = None;
+            }
+            if is_long_run(index) {
+                epochs[index].measured = None;
+            }
+        }
+        let smoothed = smooth(&epochs, self.noise);
+        let link = |index: usize| self.link(&epochs[index], bases[index], &smoothed[index]);
+        let jump = |index: usize| {
+            let size = smoothed[index].jump.value + bases[index] - bases[index - 1];
+            let (first, last) =
+                (self.decisive((0..index).rev(), size), self.decisive(index..self.marks.len(), size));
+            Jump {
+                size: Seconds(size / SAMPLES_PER_SECOND),
+                error: Seconds(smoothed[index].jump.error / SAMPLES_PER_SECOND),
+                before: link(index - 1),
+                after: link(index),
+                bracket: Span::new(first.block(first.first).start, last.block(last.first).end),
+            }
+        };
+        places.into_iter().map(jump).collect()
+    }
+
+    /// Going away from a jump: the point by which the evidence for this side is overwhelming.
+    fn decisive(&self, indices: impl Iterator<Item = usize>, size: f64) -> Point {
+        let (mut reached, mut evidence): (Option<usize>, f64) = (None, 0.0);
+        for index in indices {
+            if let Some(last) = reached {
+                if self.marks[index.max(last)].after_jump || evidence > 4.0 * JUMP_LOG_ODDS {
+                    break;
+                }
+                evidence += (size / (self.marks[index].point.error.0 * SAMPLES_PER_SECOND)).powi(2);
+            }
+            reached = Some(index);
+        }
+        self.marks[reached.unwrap_or(0)].point
+    }
+
+    /// Makes the changes that the smoother's tests call for most loudly. Returns whether there were any.
+    fn improve(&mut self) -> bool {
+        let (epochs, bases) = self.epochs();
+        let mut wanted: Vec<(f64, usize, Change)> = Vec::new();
+        for (index, (mark, smoothed)) in self.marks.iter().zip(smooth(&epochs, self.noise)).enumerate() {
+            // At either end of a run the two tests are one; a lone point is likelier wrong than a jump.
+            if smoothed.outlier > OUTLIER_SIGNIFICANCE {
+                wanted.push((1.1 * smoothed.outlier, index, Change::RemovePoint));
+            }
+            let Some(before) = index.checked_sub(1) else { continue };
+            let jump =
+                Estimate { value: smoothed.jump.value + bases[index] - bases[before], ..smoothed.jump };
+            if !mark.after_jump && log_odds(jump) > JUMP_LOG_ODDS {
+                wanted.push((jump.significance(), index, Change::AddJump));
+            } else if mark.after_jump && !mark.is_forced && log_odds(jump) < 0.9 * JUMP_LOG_ODDS {
+                wanted.push((1.0 / (1.0 + jump.significance()), index, Change::RemoveJump));
+            }
+        }
+        wanted.sort_by(|a, b| b.0.total_cmp(&a.0));
+        let loudest = wanted.first().map_or(0.0, |change| change.0);
+        let mut chosen: Vec<(usize, Change)> = Vec::new();
+        for (_, index, change) in wanted.into_iter().take_while(|change| change.0 >= loudest / 2.0) {
+            let apart =
+                |other: usize| (self.marks[other].point.first - self.marks[index].point.first).0.abs();
+            if chosen.iter().all(|&(other, _)| apart(other) > INFLUENCE.0) {
+                chosen.push((index, change));
+            }
+        }
+        chosen.sort_by_key(|&(index, _)| std::cmp::Reverse(index));
+        chosen.iter().for_each(|&(index, change)| self.apply(index, change));
+        !chosen.is_empty()
+    }
+
+    fn apply(&mut self, index: usize, change: Change) {
+        if change != Change::RemovePoint {
+            self.marks[index].after_jump = change == Change::AddJump;
+            return;
+        }
+        let removed = self.marks.remove(index);
+        if let Some(next) = self.marks.get_mut(index) {
+            next.after_jump = index > 0 && (next.after_jump || removed.after_jump);
+            next.is_forced = index > 0 && (next.is_forced || removed.is_forced);
+        }
+    }
+}
+
+/// The log of the odds of the nearest whole number of samples against zero.
+fn log_odds(jump: Estimate) -> f64 {
+    (jump.value.powi(2) - (jump.value - jump.value.round()).powi(2)) / (2.0 * jump.error.powi(2))
+}
+
+fn lead_of(point: &Point, pace: f64) -> f64 {
+    (point.second.0 - point.first.0 * pace) * SAMPLES_PER_SECOND
+}
+
+fn are_linked(before: &Point, after: &Point, pace: f64) -> bool {
+    let slack = 4.0 * before.error.0.hypot(after.error.0) + PACE_SLACK * (after.first - before.first).0;
+    (lead_of(after, pace) - lead_of(before, pace)).abs() < OBVIOUS_JUMP_SAMPLES + slack * SAMPLES_PER_SECOND
+}
+
+/// Leaves out lone points, and short runs that leave the track and come back towards it.
+fn without_strays(mut points: Vec<Point>, pace: f64) -> Vec<Point> {
+    loop {
+        let runs: Vec<&[Point]> = points.chunk_by(|a, b| are_linked(a, b, pace)).collect();
+        let step_into = |run: usize| {
+            lead_of(&runs[run][0], pace) - lead_of(&runs[run - 1][runs[run - 1].len() - 1], pace)
+        };
+        let is_stray = |index: usize| {
+            let run = runs[index];
+            let is_short = run[run.len() - 1].first - run[0].first < LONGEST_EXCURSION;
+            let turns_back =
+                index > 0 && index + 1 < runs.len() && step_into(index) * step_into(index + 1) < 0.0;
+            run.len() == 1 || (is_short && turns_back)
+        };
+        // The shortest go first, since a true run between two strays also seems to turn back.
+        let Some(shortest) =
+            (0..runs.len()).filter(|&index| is_stray(index)).map(|index| runs[index].len()).min()
+        else {
+            return points;
+        };
+        let mut was_removed = false;
+        let mut keep = |&index: &usize| {
+            was_removed = !was_removed && runs[index].len() == shortest && is_stray(index);
+            !was_removed
+        };
+        points = (0..runs.len()).filter(&mut keep).flat_map(|index| runs[index].iter().copied()).collect();
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn points(lead: impl Fn(usize) -> f64) -> Vec<Point> {
+        let point = |index: usize| {
+            let (first, ripple) = (index as f64 / 2.0, 0.03 * (index as f64 * 2.4).sin());
+            let second = Seconds(first * 1.0001 + (lead(index) + ripple) / SAMPLES_PER_SECOND);
+            Point {
+                first: Seconds(first),
+                second,
+                error: Seconds(0.03 / SAMPLES_PER_SECOND),
+                lead_in: Seconds(0.25),
+            }
+        };
+        (0..200).map(point).collect()
+    }
+
+    fn jump_sizes(points: Vec<Point>) -> Vec<f64> {
+        let jumps = Fit::new(points, 1.000_102, |_, _| false).jumps();
+        jumps.iter().map(|jump| (jump.size.0 * SAMPLES_PER_SECOND).round()).collect()
+    }
+
+    #[test]
+    fn losses_on_either_side_are_sized_even_through_a_block_that_straddles_one() {
+        let lead = |index| match index {
+            0..50 => 0.0,
+            50 => -0.5,
+            51..100 => -1.0,
+            100..150 => -449.0,
+            _ => -417.0,
+        };
+        assert_eq!(jump_sizes(points(lead)), [-1.0, -448.0, 32.0]);
+    }
+
+    #[test]
+    fn a_repeat_in_the_music_and_a_wrong_lobe_are_not_losses() {
+        let lead = |index| match index {
+            40..44 => 22_000.0,
+            90 => 1.8,
+            120 | 122 => -6.0,
+            _ => 0.0,
+        };
+        assert_eq!(jump_sizes(points(lead)), [0.0; 0]);
+    }
+}

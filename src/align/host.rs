@@ -1,0 +1,76 @@
+//! Host time against a card's frames: the bridge from the logs to the audio.
+
+use super::clock::Clock;
+use super::pairing::Link;
+use crate::dsp::{Line, median, robust_deviation};
+use crate::session::Rate;
+use crate::units::{HostTime, Ppm, Seconds, Span};
+
+/// Timestamps jitter, on a sound server by tens of milliseconds, so they are taken in groups.
+const PAIRS_PER_KNOT: usize = 10;
+/// How many pairs on each side of a suspected loss are compared.
+const PAIRS_PER_SIDE: usize = 15;
+
+/// A card's tape time less host time, over host time.
+pub(super) struct HostLink {
+    offsets: Vec<(HostTime, f64)>,
+}
+
+impl HostLink {
+    pub fn of(clock: &Clock) -> Self {
+        let timed = clock.host_pairs.iter().map(|&(host, position)| (host, clock.tape.time_of(position)));
+        // A pair at the edge of a loss may belong to either side of it.
+        let clear = timed
+            .filter(|&(_, time)| clock.tape.is_whole(Span::new(time - Seconds(1e-3), time + Seconds(1e-3))));
+        let mut offsets: Vec<_> = clear.map(|(host, time)| (host, time.0 - host.0)).collect();
+        offsets.sort_by(|a, b| a.0.0.total_cmp(&b.0.0));
+        Self { offsets }
+    }
+
+    /// Host times with their tape times, in order; none for a recording made elsewhere.
+    pub fn knots(&self) -> Vec<(HostTime, Seconds)> {
+        let knot = |group: &[(HostTime, f64)]| {
+            let host = median(group.iter().map(|pair| pair.0.0))?;
+            Some((HostTime(host), Seconds(host + median(group.iter().map(|pair| pair.1))?)))
+        };
+        self.offsets.chunks(PAIRS_PER_KNOT).filter_map(knot).collect()
+    }
+
+    /// The card's clock against the host's.
+    pub fn rate(&self) -> Option<Rate> {
+        let line =
+            Line::fit(&self.offsets.iter().map(|&(host, offset)| (host.0, offset)).collect::<Vec<_>>())?;
+        Some(Rate { drift_ppm: Ppm(line.slope * 1e6), uncertainty_ppm: Ppm(line.slope_error * 1e6) })
+    }
+
+    /// Whether the timestamps show that about `lost` went missing within `span` of the tape.
+    pub fn confirms_loss(&self, span: Span, lost: Seconds) -> bool {
+        let index = |time: Seconds| self.offsets.partition_point(|&(host, offset)| host.0 + offset < time.0);
+        let (start, end) = (index(span.start), index(span.end));
+        let before = &self.offsets[start.saturating_sub(PAIRS_PER_SIDE)..start];
+        let after = &self.offsets[end..self.offsets.len().min(end + PAIRS_PER_SIDE)];
+        let steps = [before, after].into_iter().flat_map(|side| side.windows(2));
+        let drift =
+            median(steps.map(|pair| (pair[1].1 - pair[0].1) / (pair[1].0 - pair[0].0).0)).unwrap_or(0.0);
+        let level = |side: &[(HostTime, f64)]| {
+            let offsets: Vec<f64> = side.iter().map(|&(host, offset)| offset - drift * host.0).collect();
+            median(offsets.iter().copied()).zip(robust_deviation(&offsets)).filter(|_| side.len() >= 3)
+        };
+        level(before).zip(level(after)).is_some_and(|(before, after)| {
+            let step = before.0 - after.0;
+            step > 5.0 * before.1.max(after.1) && (step / lost.0 - 1.0).abs() < 0.25
+        })
+    }
+
+    /// What the timestamps alone say of two cards, good to a few milliseconds.
+    pub fn between(first: &Clock, second: &Clock) -> Option<Link> {
+        let (first, second) = (Self::of(first), Self::of(second));
+        let (&(host, first_time), &(other_host, second_time)) =
+            (first.knots().first()?, second.knots().first()?);
+        let ratio = |link: &Self| {
+            link.rate().filter(|rate| rate.uncertainty_ppm < Ppm(20.0)).map(|rate| rate.drift_ppm.ratio())
+        };
+        let pace = ratio(&second).zip(ratio(&first)).map_or(1.0, |(second, first)| second / first);
+        Some(Link { first: first_time, second: second_time + (host - other_host), pace })
+    }
+}

@@ -1,0 +1,145 @@
+//! Turning the jumps between two recordings into losses of one or the other.
+//!
+//! A recorder can lose frames but hardly gain them, so a jump's sign says which one did. A speaker
+//! that stalls or skips moves both recordings alike, and makes no jump at all.
+
+use anyhow::Result;
+
+use super::fit::Jump;
+use super::pairing::{Comparer, Link};
+use super::tape::{Loss, Tape};
+use super::tracker::BLOCK_FRAMES;
+use crate::dsp::{FRAME, Signal, analysis_seconds};
+use crate::session::Evidence;
+use crate::units::{Frames, Seconds, Span};
+
+/// Places within this log-likelihood of the best one remain possible.
+const DOUBT_LOG_ODDS: f64 = 12.0;
+
+/// A change to a tape's list of losses.
+pub(super) enum Amendment {
+    Add(Loss),
+    Resize { index: usize, by_frames: f64, uncertainty_frames: f64 },
+}
+
+impl Amendment {
+    pub fn apply_all(amendments: Vec<Self>, tape: &mut Tape) {
+        tape.amend(|losses| {
+            for amendment in amendments {
+                match amendment {
+                    Self::Add(loss) => losses.push(loss),
+                    Self::Resize { index, by_frames, uncertainty_frames } => {
+                        let lost = Frames((losses[index].lost.0 as f64 + by_frames).round() as u64);
+                        losses[index] = Loss { lost, uncertainty_frames, ..losses[index] };
+                    }
+                }
+            }
+        });
+    }
+}
+
+/// What the first and the second tape must change to account for `jumps`. `first_kept_time` says
+/// whether the bursts show that the first tape did not lose so much within a span.
+pub(super) fn explain(
+    jumps: &[Jump],
+    comparer: &Comparer,
+    [first, second]: [&Tape; 2],
+    first_kept_time: impl Fn(Span, Seconds) -> bool,
+) -> Result<[Vec<Amendment>; 2]> {
+    let (mut of_first, mut of_second) = (Vec::new(), Vec::new());
+    for jump in jumps {
+        let between = Span::new(jump.before.first, jump.after.first);
+        let in_first_frames = |time: Seconds| time.0 / jump.before.pace * first.rate().hz();
+        let in_second_frames = |time: Seconds| time.0 * second.rate().hz();
+        let known_in_first = first.loosest_loss_in(between).filter(is_estimate);
+        if let Some((index, _)) =
+            second.loosest_loss_in(Span::new(jump.before.second, jump.after.second)).filter(is_estimate)
+        {
+            // Only the difference of the two losses is measured, so the first's doubt carries over.
+            let inherited = known_in_first.map_or(0.0, |(_, loss)| loss.uncertainty_frames);
+            let uncertainty_frames = in_second_frames(jump.error).hypot(inherited);
+            of_second.push(Amendment::Resize {
+                index,
+                by_frames: -in_second_frames(jump.size),
+                uncertainty_frames,
+            });
+        } else if let Some((index, _)) = known_in_first {
+            let uncertainty_frames = in_first_frames(jump.error);
+            of_first.push(Amendment::Resize {
+                index,
+                by_frames: in_first_frames(jump.size),
+                uncertainty_frames,
+            });
+        } else if jump.size < Seconds(0.0) {
+            let stretch =
+                Span::new(jump.before.second_at(jump.bracket.start), jump.after.second_at(jump.bracket.end));
+            let place = locate(comparer, jump, stretch, |link, time| link.first_at(time))?;
+            of_second.push(Amendment::Add(loss(
+                second,
+                place,
+                -in_second_frames(jump.size),
+                in_second_frames(jump.error),
+            )));
+        } else if !first_kept_time(between, jump.size) {
+            let place = locate(comparer, jump, jump.bracket, |_, time| time)?;
+            of_first.push(Amendment::Add(loss(
+                first,
+                place,
+                in_first_frames(jump.size),
+                in_first_frames(jump.error),
+            )));
+        }
+    }
+    Ok([of_first, of_second])
+}
+
+/// Whether a loss was sized by the recorder's timestamps, and so may be sized better.
+fn is_estimate((_, loss): &(usize, Loss)) -> bool {
+    loss.evidence != Evidence::Correlation
+}
+
+fn loss(tape: &Tape, (time, doubt): (Seconds, Span), frames: f64, uncertainty_frames: f64) -> Loss {
+    let frame = |time: Seconds| Frames(tape.position_at(time).0.round() as u64);
+    let lost = Frames(frames.round() as u64);
+    Loss {
+        before: frame(time),
+        doubtful: Some(doubt.map(frame)),
+        lost,
+        uncertainty_frames,
+        evidence: Evidence::Correlation,
+    }
+}
+
+/// Where in `stretch` of the tape that lost audio the loss lies, and how far that may be out.
+///
+/// Each frame of that tape is matched with the other by the link before the jump and by the link
+/// after it; the loss is where the one stops fitting and the other starts.
+fn locate(
+    comparer: &Comparer,
+    jump: &Jump,
+    stretch: Span,
+    on_first: impl Fn(&Link, Seconds) -> Seconds,
+) -> Result<(Seconds, Span)> {
+    let frame_time = |frames: usize| analysis_seconds((frames * FRAME) as f64);
+    let frames = (stretch.length().0 / frame_time(1).0).ceil() as usize;
+    let mut odds = vec![0.0];
+    for done in (0..frames).step_by(BLOCK_FRAMES) {
+        let compare = |link: Link| {
+            comparer.compare(
+                link,
+                on_first(&link, stretch.start) + frame_time(done),
+                BLOCK_FRAMES.min(frames - done),
+            )
+        };
+        for (early, late) in compare(jump.before)?.evidence().zip(compare(jump.after)?.evidence()) {
+            odds.push(odds[odds.len() - 1] + early - late);
+        }
+    }
+    let best = (0..odds.len()).max_by(|&a, &b| odds[a].total_cmp(&odds[b])).unwrap_or(0);
+    let is_possible = |value: &f64| *value > odds[best] - DOUBT_LOG_ODDS;
+    let (earliest, latest) =
+        (odds.iter().position(is_possible).unwrap_or(0), odds.iter().rposition(is_possible).unwrap_or(0));
+    let time = |frame: usize| stretch.start + frame_time(frame);
+    // The frame that holds the loss can side with either link.
+    Ok((time(best), Span::new(time(earliest) - frame_time(1), time(latest + 1))))
+}

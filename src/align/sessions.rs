@@ -1,0 +1,99 @@
+//! Aligning a session.
+
+use std::path::Path;
+
+use anyhow::{Context, Result};
+use indicatif::ProgressBar;
+
+use super::clock::Clock;
+use super::solution::Solution;
+use super::survey::Playlist;
+use super::{Summary, destination, findings, logs, mask, render};
+use crate::audio::Take;
+use crate::profile::Role;
+use crate::session::{Aligned, Alignment, Event, Exclusion, Reason, Session, names};
+use crate::stimulus::BurstNumber;
+
+/// The session's aligned folder, made first if it is missing or out of date.
+pub fn ensure_aligned(session: &Session, progress: &ProgressBar) -> Result<Aligned> {
+    if let Some(aligned) = session.current_alignment() {
+        return Ok(aligned);
+    }
+    for problem in align_session(session, progress)?.problems {
+        progress.suspend(|| tracing::warn!("{}: {problem}", session.name()));
+    }
+    Aligned::open(&session.folder.join(names::ALIGNED))
+}
+
+/// Writes the session's aligned folder anew.
+pub fn align_session(session: &Session, progress: &ProgressBar) -> Result<Summary> {
+    let folder = session.folder.join(names::ALIGNED);
+    let staged = destination::stage(&folder)?;
+    let (solution, alignment) = solve(session, staged.scratch(), true, progress)?;
+    let absent: Vec<&String> = (session.profile.prototypes.iter().map(|prototype| &prototype.name))
+        .filter(|name| !alignment.prototypes.contains_key(*name))
+        .collect();
+    let unrecorded = absent.iter().map(|&name| Exclusion {
+        prototype: Some(name.clone()),
+        ..Exclusion::new(alignment.span(), Reason::LostAudio)
+    });
+    let measured = mask::measured(&solution)?.into_iter().chain(unrecorded);
+    let exclusions = Exclusion::tidy(measured.chain(logs::exclusions(session, &alignment)), alignment.span());
+
+    destination::check_room(&solution, staged.path())?;
+    progress.set_message("writing");
+    render::write_audio(&solution, staged.path(), progress)?;
+    let exposed = session.profile.first(Role::Exposed);
+    Aligned::write_wind(staged.path(), &logs::wind_rows(session, &alignment), session.zero(), exposed)?;
+    Aligned::write_findings(staged.path(), &alignment, &exclusions)?;
+    staged.commit()?;
+
+    let mut summary = Summary::new(folder, &solution, alignment, &exclusions);
+    for name in absent {
+        let remedy = format!("windrig import {} --audio {name}=FILE", session.folder.display());
+        summary.note(
+            true,
+            format!("`{name}` has no recording; if it recorded by itself, add that with `{remedy}`"),
+        );
+    }
+    Ok(summary)
+}
+
+/// Measures the session's clocks. `will_write` says whether `progress` must leave room for writing.
+pub(super) fn solve(
+    session: &Session,
+    scratch: &Path,
+    will_write: bool,
+    progress: &ProgressBar,
+) -> Result<(Solution, Alignment)> {
+    let made_from = session.input_digest();
+    let recordings = session.recordings();
+    let mut clocks = recordings.iter().map(|recording| Clock::open(recording, &session.journal, scratch));
+    let reference = clocks.next().with_context(|| {
+        format!(
+            "{} has no audio in {}/; add a recording with `windrig import`",
+            session.folder.display(),
+            names::RAW
+        )
+    })??;
+    let others: Vec<Clock> = clocks.collect::<Result<_>>()?;
+    let closing = session.journal.iter().find_map(|entry| match entry.event {
+        Event::BurstPlayed { number: BurstNumber::CLOSING, position } => Some(position),
+        _ => None,
+    });
+    let playlist = session.schedule().map(|schedule| Playlist { schedule, closing });
+    let programme_path = session.folder.join(names::PROGRAMME);
+    let programme = programme_path.exists().then(|| Take::open_file(&programme_path, scratch)).transpose()?;
+
+    let files =
+        if will_write { recordings.iter().map(|recording| recording.prototypes.len()).sum() } else { 0 };
+    super::begin(progress, &reference, others.len() + files);
+    let solution = Solution::find(reference, others, playlist, programme.as_ref(), progress)?;
+    let alignment = Alignment {
+        made_from,
+        host_times: logs::host_times(session, &solution),
+        programme_s: programme.map(|programme| programme.format().rate.seconds(programme.frames())),
+        ..findings::describe(&solution)
+    };
+    Ok((solution, alignment))
+}

@@ -1,0 +1,182 @@
+//! Following the delay between two recordings through the programme, half a second at a time.
+
+use anyhow::Result;
+use indicatif::ProgressBar;
+use rayon::prelude::*;
+
+use super::pairing::{Comparer, Link};
+use crate::dsp::{CrossSpectrum, FRAME, Polarity, SEARCH_WINDOW, Whitened, analysis_seconds};
+use crate::units::{Seconds, Span};
+
+pub(super) const BLOCK_FRAMES: usize = 12;
+const BLOCK_SAMPLES: usize = BLOCK_FRAMES * FRAME;
+/// A peak this close to where it was expected needs less height to be believed.
+const EXPECTED_LAG: f64 = 0.75;
+const EXPECTED_SCORE: f64 = 4.5;
+/// Beyond this the frames overlap too little for a precise delay, so the block is read again.
+const PRECISE_LAG: f64 = 8.0;
+const SEARCH_SCORE: f64 = 6.0;
+/// Room in a search for smaller losses by the other recorder.
+const SEARCH_SLACK: Seconds = Seconds(0.05);
+/// How many missed blocks are tried again once the delay has been found anew.
+const RETRIED_BLOCKS: usize = 16;
+
+/// One measurement: `first` on one tape is `second` on the other.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(super) struct Point {
+    pub first: Seconds,
+    pub second: Seconds,
+    pub error: Seconds,
+    /// How long before this time its block starts.
+    pub lead_in: Seconds,
+}
+
+impl Point {
+    /// The block that was measured, given the point's time on either tape.
+    pub fn block(&self, time: Seconds) -> Span {
+        let start = time - self.lead_in;
+        Span::new(start, start + block_start(1))
+    }
+
+    pub fn link(&self, pace: f64) -> Link {
+        Link { first: self.first, second: self.second, pace }
+    }
+}
+
+fn block_start(block: i64) -> Seconds {
+    analysis_seconds(block as f64 * BLOCK_SAMPLES as f64)
+}
+
+fn block_at(time: Seconds) -> i64 {
+    (time.0 / block_start(1).0).round() as i64
+}
+
+/// Measures all of the time that both tapes cover, starting from `anchors`, which are in order.
+/// `progress` advances by the first tape's milliseconds.
+pub(super) fn track(comparer: &Comparer, anchors: &[Link], progress: &ProgressBar) -> Result<Vec<Point>> {
+    let tracker = Tracker { comparer, progress };
+    let end = block_at(comparer.pairing.first.length()) + 1;
+    let stretch =
+        |index: usize| match (index.checked_sub(1).map(|before| anchors[before]), anchors.get(index)) {
+            (Some(from), Some(&to)) => tracker.between(from, to),
+            (Some(from), None) => tracker.walk(block_at(from.first)..end, from, None),
+            (None, Some(&to)) => tracker.walk((0..block_at(to.first)).rev(), to, None),
+            (None, None) => Ok(Vec::new()),
+        };
+    let mut points = (0..anchors.len() + 1)
+        .into_par_iter()
+        .with_max_len(1)
+        .map(stretch)
+        .collect::<Result<Vec<_>>>()?
+        .concat();
+    points.sort_by(|a, b| a.first.0.total_cmp(&b.first.0));
+    Ok(points)
+}
+
+/// Measures only the time between two anchors.
+pub(super) fn track_between(comparer: &Comparer, from: Link, to: Link) -> Result<Vec<Point>> {
+    let mut points = Tracker { comparer, progress: &ProgressBar::hidden() }.between(from, to)?;
+    points.sort_by(|a, b| a.first.0.total_cmp(&b.first.0));
+    Ok(points)
+}
+
+struct Tracker<'a> {
+    comparer: &'a Comparer<'a>,
+    progress: &'a ProgressBar,
+}
+
+impl Tracker<'_> {
+    /// Forwards from one anchor and, if a loss was too long to be followed, backwards from the next.
+    fn between(&self, from: Link, to: Link) -> Result<Vec<Point>> {
+        let blocks = block_at(from.first)..block_at(to.first);
+        let mut points = self.walk(blocks.clone(), from, Some(to))?;
+        let last = points.iter().max_by(|a, b| a.first.0.total_cmp(&b.first.0));
+        if !is_within_reach(last.map_or(from, |last| last.link(from.pace)).step_to(&to)) {
+            let unreached =
+                last.map_or(blocks.start, |last| block_at(last.block(last.first).end))..blocks.end;
+            points.extend(self.walk(unreached.rev(), to, Some(to))?);
+        }
+        Ok(points)
+    }
+
+    fn walk(
+        &self,
+        blocks: impl Iterator<Item = i64>,
+        mut link: Link,
+        goal: Option<Link>,
+    ) -> Result<Vec<Point>> {
+        let (mut points, mut missed) = (Vec::new(), Vec::new());
+        for block in blocks {
+            self.progress.inc((block_start(1).0 * 1e3) as u64);
+            let start = link.second_at(block_start(block));
+            if start + block_start(1) < Seconds(0.0) || start > self.comparer.pairing.second.length() {
+                continue;
+            }
+            let mut found = self.measure(block, link, true)?;
+            // The first block to be missed may hold the loss itself; a long silence is searched less often.
+            let is_time_to_search = !missed.is_empty() && (missed.len() < 8 || missed.len() % 4 == 0);
+            if found.is_none()
+                && is_time_to_search
+                && let Some(guess) = self.search(block, link, goal)?
+            {
+                found = self.measure(block, guess, false)?;
+                if let Some(point) = found {
+                    for &earlier in missed.iter().rev().take(RETRIED_BLOCKS) {
+                        points.extend(self.measure(earlier, point.link(link.pace), true)?);
+                    }
+                }
+            }
+            match found {
+                Some(point) => {
+                    link = point.link(link.pace);
+                    points.push(point);
+                    missed.clear();
+                }
+                None => missed.push(block),
+            }
+        }
+        Ok(points)
+    }
+
+    /// `is_foretold` says that `link` owes nothing to this block's own audio.
+    fn measure(&self, block: i64, mut link: Link, is_foretold: bool) -> Result<Option<Point>> {
+        let start = block_start(block);
+        let mut peak = self.comparer.compare(link, start, BLOCK_FRAMES)?.peak(0.0, Polarity::Upright);
+        let is_as_expected = is_foretold && peak.lag.abs() < EXPECTED_LAG && peak.score > EXPECTED_SCORE;
+        if peak.lag.abs() > PRECISE_LAG && peak.score > EXPECTED_SCORE {
+            link = link.delayed(peak.lag);
+            peak = self.comparer.compare(link, start, BLOCK_FRAMES)?.peak(0.0, Polarity::Upright);
+        }
+        let lead_in = analysis_seconds(peak.centre);
+        let (first, error) = (start + lead_in, analysis_seconds(peak.lag_error));
+        let point = Point { first, second: link.delayed(peak.lag).second_at(first), error, lead_in };
+        Ok((is_as_expected || peak.is_clear()).then_some(point))
+    }
+
+    /// Looks for the block up to a second either side of `link`, if a loss that long is possible.
+    fn search(&self, block: i64, link: Link, goal: Option<Link>) -> Result<Option<Link>> {
+        let step = goal.map(|goal| link.step_to(&goal));
+        if step.is_some_and(is_within_reach) {
+            return Ok(None);
+        }
+        let (pairing, pair) = (&self.comparer.pairing, self.comparer.clearest);
+        let middle = (SEARCH_WINDOW - BLOCK_SAMPLES) as f64 / 2.0;
+        // Music repeats itself, so only delays on the way to the goal are considered.
+        let sample = |delay: Seconds| (middle + delay.0 / analysis_seconds(1.0).0) as usize;
+        let starts = step.map_or(0..SEARCH_WINDOW, |step| {
+            sample(Seconds(step.0.min(0.0)) - SEARCH_SLACK)..sample(Seconds(step.0.max(0.0)) + SEARCH_SLACK)
+        });
+        let (start, band) = (block_start(block), 400.0..pairing.bandwidth_hz().min(11_000.0));
+        let pattern = pairing.first.row(pairing.first_channels[pair], start, 1.0, BLOCK_SAMPLES)?;
+        let window_start = link.delayed(-middle).second_at(start);
+        let window =
+            pairing.second.row(pairing.second_channels[pair], window_start, link.pace, SEARCH_WINDOW)?;
+        let found = Whitened::new(&window, band.clone()).find(&Whitened::new(&pattern, band), starts);
+        Ok((found.score > SEARCH_SCORE).then(|| link.delayed(found.start as f64 - middle)))
+    }
+}
+
+/// Whether a block finds a delay that is this far off without a search.
+fn is_within_reach(step: Seconds) -> bool {
+    step.0.abs() < analysis_seconds(CrossSpectrum::MAX_LAG / 4.0).0
+}
