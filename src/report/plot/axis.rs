@@ -112,7 +112,7 @@ fn log_ticks(low: f64, high: f64, count: u32) -> Vec<(f64, String)> {
 }
 
 fn spell(value: f64, step: f64) -> String {
-    let decimals = (-step.log10() - 1e-9).ceil().max(0.0) as usize;
+    let decimals = (-step.log10() - 1e-9).ceil().clamp(0.0, 12.0) as usize;
     format!("{value:.decimals$}").replace('-', "−")
 }
 

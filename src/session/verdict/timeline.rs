@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use anyhow::Result;
+use indicatif::ProgressBar;
 
 use crate::audio::SoundReader;
 use crate::dsp::median;
@@ -33,7 +34,9 @@ pub struct Timeline<'a> {
 impl<'a> Timeline<'a> {
     /// From the aligned folder if that is up to date, and otherwise from the logs.
     pub fn of(session: &'a Session) -> Result<Self> {
-        Self::logged(session)
+        session
+            .current_alignment()
+            .map_or_else(|| Self::logged(session), |aligned| Ok(Self::aligned(session, aligned)))
     }
 
     /// As `align` found it.
@@ -157,21 +160,11 @@ fn logged_span(session: &Session) -> Result<Span<HostTime>> {
     }
     let mut end = HostTime(0.0);
     for part in session.recordings().first().iter().flat_map(|reference| &reference.parts) {
-        end = end + length_of(SoundReader::open(&part.path)?)?;
+        let mut file = SoundReader::open(&part.path)?;
+        let frames = file.expected_frames().map_or_else(|| file.measure(&ProgressBar::hidden()), Ok)?;
+        end = end + file.format().rate.seconds(frames);
     }
     Ok(Span::new(HostTime(0.0), end))
-}
-
-fn length_of(mut file: SoundReader) -> Result<Seconds> {
-    let rate = file.format().rate;
-    if let Some(frames) = file.expected_frames() {
-        return Ok(rate.seconds(frames));
-    }
-    let (mut samples, mut frames) = (Vec::new(), 0);
-    while let count @ 1.. = file.read(1 << 15, &mut samples)? {
-        frames += count;
-    }
-    Ok(Seconds(frames as f64 / rate.hz()))
 }
 
 /// When burst 0 arrived, or would have, going by the first few that were heard, or else played.
