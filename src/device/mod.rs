@@ -6,7 +6,9 @@
 pub mod anemometer;
 pub mod gnss;
 pub mod head;
+pub mod host;
 pub mod serial;
+pub mod sound;
 
 /// Reads host time, from any thread.
 pub type HostClock = std::sync::Arc<dyn Fn() -> crate::units::HostTime + Send + Sync>;

@@ -17,12 +17,13 @@ use crate::wind::Wind;
 struct Log {
     file: File,
     waiting: Vec<u8>,
+    unsynced: bool,
 }
 
 impl Log {
     fn open(path: &Path, columns: Option<&str>) -> std::io::Result<Self> {
         let file = OpenOptions::new().read(true).append(true).create(true).open(path)?;
-        let mut log = Self { file, waiting: Vec::new() };
+        let mut log = Self { file, waiting: Vec::new(), unsynced: false };
         let mut last = [b'\n'];
         match log.file.metadata()?.len() {
             0 => columns.into_iter().for_each(|columns| log.append(columns)),
@@ -40,16 +41,19 @@ impl Log {
         self.waiting.push(b'\n');
     }
 
-    fn sync(&mut self) -> std::io::Result<()> {
-        if self.waiting.is_empty() {
-            return Ok(());
-        }
+    fn flush(&mut self) -> std::io::Result<()> {
         // What a failing disk did not take stays queued, and nothing is written twice.
         while !self.waiting.is_empty() {
             let written = self.file.write(&self.waiting)?;
             self.waiting.drain(..written);
+            self.unsynced = true;
         }
-        self.file.sync_data()
+        Ok(())
+    }
+
+    fn sync(&mut self) -> std::io::Result<()> {
+        self.flush()?;
+        if std::mem::take(&mut self.unsynced) { self.file.sync_data() } else { Ok(()) }
     }
 }
 
@@ -124,11 +128,20 @@ impl SessionWriter {
         self.head.append(&logs::head_row(time, reading));
     }
 
-    /// Writes all that is queued through to the disk. Nothing is written without this.
+    /// Hands all that is queued to the system, where it outlives this process but not a power cut.
+    pub fn flush(&mut self) -> Result<()> {
+        self.for_each_log(Log::flush)
+    }
+
+    /// Writes all that is queued through to the disk. Nothing is written without this or a flush.
     pub fn sync(&mut self) -> Result<()> {
+        self.for_each_log(Log::sync)
+    }
+
+    fn for_each_log(&mut self, write: fn(&mut Log) -> std::io::Result<()>) -> Result<()> {
         [&mut self.journal, &mut self.wind, &mut self.head]
             .into_iter()
-            .try_for_each(Log::sync)
+            .try_for_each(write)
             .with_context(|| format!("cannot write the logs of {}", self.folder.display()))
     }
 }

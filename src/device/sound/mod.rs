@@ -1,0 +1,90 @@
+//! Sound cards and speakers.
+
+mod backend;
+mod hardware;
+mod naming;
+mod rings;
+mod supervisor;
+
+pub use backend::devices;
+pub use hardware::HardwareFormat;
+pub use naming::SoundDevice;
+pub use supervisor::{open_card, open_speaker};
+
+use crate::units::{Frames, HostTime, Seconds, Span};
+
+/// The size of a captured sample: packed, little-endian, 24 bits.
+pub const SAMPLE_BYTES: usize = 3;
+/// The least step that the timestamps of a card's own driver show for certain. USB moves audio
+/// in frames of a millisecond.
+pub const HARDWARE_STAMP_TOLERANCE: Seconds = Seconds(0.002);
+/// How many frames a speaker takes ahead of time: the longest that the event loop may be held up.
+pub const PLAYBACK_LEAD_FRAMES: usize = 48_000;
+
+/// Frames that a card delivered together.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Block {
+    /// When the first was captured, by the driver's estimate.
+    pub captured: HostTime,
+    /// When they reached this program.
+    pub delivered: HostTime,
+    /// Interleaved samples of [`SAMPLE_BYTES`] each.
+    pub bytes: Vec<u8>,
+}
+
+/// What a card has to tell, in the order in which it happened.
+#[derive(Clone, Debug, PartialEq)]
+pub enum CaptureReport {
+    /// The next audio. Frames may be missing before it even if nothing was reported.
+    Audio(Block),
+    /// An unknown number of frames is missing before the next audio.
+    Overrun,
+    /// The card is gone or has stopped, for this reason. The driver keeps trying to reopen it.
+    Lost(String),
+}
+
+/// A sound card that is capturing.
+pub trait Capture {
+    /// The next report up to `now`. Never waits.
+    fn next_report(&mut self, now: HostTime) -> Option<CaptureReport>;
+    /// How far its timestamps may stray although nothing is lost.
+    fn stamp_tolerance(&self) -> Seconds;
+    /// What the converters really run at, beneath any conversion by the system, if that is known.
+    fn hardware(&self) -> Option<HardwareFormat>;
+}
+
+/// What a speaker has to tell.
+#[derive(Clone, Debug, PartialEq)]
+pub enum PlaybackReport {
+    /// Part of what was written is leaving the host.
+    Played {
+        /// Counted from the first frame ever written. Frames that are skipped were lost.
+        frames: Span<Frames>,
+        /// When the first of them leaves.
+        at: HostTime,
+    },
+    /// The device is gone or has stopped, for this reason. The driver keeps trying to reopen it.
+    Lost(String),
+}
+
+/// A speaker that plays mono sound at 48 kHz, and silence when it has none.
+pub trait Playback {
+    /// How many frames it would take now.
+    fn room(&mut self, now: HostTime) -> usize;
+    /// Queues no more frames than there is room for. Never waits.
+    fn write(&mut self, samples: &[f32]);
+    /// How many frames it has been given in all.
+    fn written(&self) -> Frames;
+    /// The next report up to `now`. Never waits.
+    fn next_report(&mut self, now: HostTime) -> Option<PlaybackReport>;
+}
+
+/// Appends the upper 24 bits of each sample to `bytes`.
+pub fn pack(samples: &[i32], bytes: &mut Vec<u8>) {
+    let start = bytes.len();
+    bytes.resize(start + samples.len() * SAMPLE_BYTES, 0);
+    for (packed, sample) in bytes[start..].as_chunks_mut().0.iter_mut().zip(samples) {
+        let [_, low, middle, high] = sample.to_le_bytes();
+        *packed = [low, middle, high];
+    }
+}
