@@ -1,12 +1,45 @@
 //! `windrig devices`.
 
-use super::console::{Console, Outcome};
+use std::fmt::Write;
 
-/// Not built yet
+use anyhow::Result;
+use serde_json::json;
+
+use super::console::{Console, Outcome};
+use crate::device::{serial, sound};
+use crate::session::verdict::printable;
+
+/// List sound cards and serial ports, spelled as a profile needs them
 #[derive(Debug, clap::Args)]
 pub struct Arguments {}
 
 /// Runs the command.
-pub fn run(_: Arguments, _: Console) -> anyhow::Result<Outcome> {
-    anyhow::bail!("not built yet")
+pub fn run(_: Arguments, console: Console) -> Result<Outcome> {
+    let (sound, serial) = (sound::devices()?, serial::ports());
+    let cards = |suits: fn(&sound::SoundDevice) -> bool| {
+        sound.iter().filter(|device| suits(device)).map(|device| (&*device.id, &*device.name)).collect()
+    };
+    let ports = serial.iter().map(|port| (&*port.port, &*port.description)).collect();
+    let text = [
+        section("Inputs, for [[card]] (prefer a `plughw` id)", "device", cards(|device| device.input))?,
+        section("Outputs, for [playback]", "device", cards(|device| device.output))?,
+        section("Serial ports, for [anemometer] and [gnss]", "port", ports)?,
+    ];
+    console.result(&json!({ "sound": sound, "serial": serial }), text.join("\n"))?;
+    Ok(Outcome::Complete)
+}
+
+/// Lines that can be pasted into a profile.
+fn section(title: &str, key: &str, devices: Vec<(&str, &str)>) -> Result<String> {
+    let mut text = format!("{title}:\n");
+    let settings: Vec<_> =
+        devices.iter().map(|device| format!("{key} = {}", toml::Value::from(device.0))).collect();
+    let width = settings.iter().map(String::len).max().unwrap_or(0);
+    for (setting, (_, name)) in settings.iter().zip(&devices) {
+        writeln!(text, "  {setting:<width$}  # {}", printable(name))?;
+    }
+    if devices.is_empty() {
+        text.push_str("  none found; plug one in, or try the profile `simulated`\n");
+    }
+    Ok(text)
 }

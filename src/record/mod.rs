@@ -1,1 +1,14 @@
-//! Recording.
+//! The threads, queues and event loop that join the controller, the devices and the session.
+
+mod listener;
+mod meters;
+pub mod preflight;
+mod rig;
+mod storage;
+mod trip;
+mod view;
+
+pub use meters::Meter;
+pub use rig::Rig;
+pub use trip::{Operator, Trip};
+pub use view::View;

@@ -1,0 +1,110 @@
+//! The one place that chooses between real and simulated devices.
+
+use std::sync::Arc;
+
+use anyhow::{Context, Result, ensure};
+
+use crate::device::anemometer::{self, Anemometer, SettingsReview};
+use crate::device::head::{self, Head, WithinLimits};
+use crate::device::host::{Disk, Host, SystemDisk, SystemHost};
+use crate::device::{gnss, sound};
+use crate::profile::{self, AnemometerDriver, HeadDriver, Profile, SIMULATED, Seed};
+use crate::record::Rig;
+use crate::record::preflight::{Finding, Grade};
+use crate::sim::{SimulatedHost, World};
+
+/// The profile as a trip uses and stores it: with its seeds drawn.
+pub fn resolve(mut profile: Profile) -> Result<Profile> {
+    ensure!(
+        profile.prototypes.iter().any(|prototype| prototype.card.is_some()),
+        "no prototype is on a [[card]], so there is nothing to record; add one, or bring in the prototypes' own \
+         recordings with `windrig import`"
+    );
+    if let Some(playback) = &profile.playback {
+        ensure!(
+            playback.device.is_some() || profile.sync.seed.is_some(),
+            "[playback] has no `device`, so something else plays the file from `windrig stimulus`; set `seed` under \
+             [sync] to that file's seed, or its bursts cannot be found"
+        );
+        profile.sync.seed.get_or_insert_with(Seed::draw);
+    }
+    if profile.is_partly_simulated() {
+        profile.simulation.get_or_insert_default().seed.get_or_insert_with(|| Seed::draw().0);
+    }
+    Ok(profile)
+}
+
+/// Opens every device, and reviews the settings of those that have any. A rig that is wholly
+/// simulated runs in real time only if `paced`.
+pub fn open(profile: &Profile, paced: bool) -> Result<(Rig, Vec<Finding>)> {
+    let simulated = profile.is_wholly_simulated();
+    let clock = SystemHost::clock();
+    let world = World::new(profile, if simulated { SimulatedHost::BOOTED } else { clock() });
+    let (host, disk): (Box<dyn Host>, Arc<dyn Disk>) = if simulated {
+        let host = SimulatedHost::new(&world, paced);
+        let disk = Arc::new(host.disk());
+        (Box::new(host), disk)
+    } else {
+        (Box::new(SystemHost::default()), Arc::new(SystemDisk))
+    };
+
+    // The review needs the port to itself, and may take seconds in which no card should be waiting.
+    let wmt700 = profile.anemometer.as_ref().filter(|sensor| sensor.driver == AnemometerDriver::Wmt700);
+    let findings = wmt700.map(review_wmt700).into_iter().collect();
+    let open_card = |card: &profile::Card| match &*card.device {
+        SIMULATED => Ok(world.card(card)),
+        _ => sound::open_card(card, clock.clone()).with_context(|| format!("card `{}`", card.name)),
+    };
+    let cards = profile.cards.iter().map(open_card).collect::<Result<_>>()?;
+    let speaker = profile.playback.iter().find_map(|playback| {
+        Some(match playback.device.as_deref()? {
+            SIMULATED => Ok(world.speaker()),
+            device => sound::open_speaker(device, playback.channels, clock.clone()).context("[playback]"),
+        })
+    });
+    let open_anemometer = |sensor: &profile::Anemometer| -> Result<Box<dyn Anemometer>> {
+        Ok(match sensor.driver {
+            AnemometerDriver::Simulated => world.anemometer(sensor.rate_hz),
+            _ => anemometer::open(sensor, clock.clone()).context("[anemometer]")?,
+        })
+    };
+    let open_head = |settings: &profile::Head| -> Result<Box<dyn Head>> {
+        let head: Box<dyn Head> = match settings.driver {
+            HeadDriver::Simulated => world.head(),
+            _ => head::open(settings, clock.clone()).context("[head]")?,
+        };
+        Ok(Box::new(WithinLimits::new(head, settings)))
+    };
+    let rig = Rig {
+        host,
+        disk,
+        cards,
+        speaker: speaker.transpose()?,
+        anemometer: profile.anemometer.as_ref().map(open_anemometer).transpose()?,
+        head: profile.head.as_ref().map(open_head).transpose()?,
+        gnss: profile
+            .gnss
+            .as_ref()
+            .map(|settings| gnss::open(settings, clock.clone()))
+            .transpose()
+            .context("[gnss]")?,
+        on_trip_start: Box::new(move |now| world.begin_trip(now)),
+    };
+    Ok((rig, findings))
+}
+
+fn review_wmt700(sensor: &profile::Anemometer) -> Finding {
+    match anemometer::review_wmt700(sensor) {
+        Err(error) => Grade::Warn.of("WMT700", format!("{error:#}")),
+        Ok(SettingsReview { objections, commands, remarks }) if !objections.is_empty() => {
+            let commands: String = commands.iter().map(|command| format!("\n        {command}")).collect();
+            let found = [objections, remarks].concat().join("; ");
+            Grade::Fail.of(
+                "WMT700",
+                format!("{found}. Nothing was changed; send it these from a serial terminal:{commands}"),
+            )
+        }
+        Ok(review) if !review.remarks.is_empty() => Grade::Warn.of("WMT700", review.remarks.join("; ")),
+        Ok(_) => Grade::Pass.of("WMT700", "its settings suit the profile"),
+    }
+}

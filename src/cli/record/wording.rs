@@ -1,0 +1,62 @@
+//! The phrases that the dashboard and the status line share.
+
+use crate::control::{Alarm, Phase, Reception};
+use crate::record::View;
+use crate::session::verdict::{clock, printable};
+use crate::units::Seconds;
+
+pub(super) fn phase(view: &View) -> &'static str {
+    match view.phase {
+        Phase::Opening => "STARTING",
+        Phase::Recording => "RECORDING",
+        Phase::Closing => "CLOSING BURST",
+        Phase::Unwinding => "HEAD RETURNING",
+        Phase::Ended => "TAKING CHECKSUMS",
+    }
+}
+
+pub(super) fn time(view: &View) -> String {
+    let left = view.planned_left.map(|left| format!(", {} left", clock(Seconds(left.0.ceil()))));
+    clock(view.recorded) + &left.unwrap_or_default()
+}
+
+pub(super) fn supplies(view: &View) -> String {
+    let disk = view.disk_left.map(|left| format!("disk {left}"));
+    let battery = view.battery.map(|battery| match battery.left {
+        Some(left) => format!("battery {:.0} % ({left})", battery.percent),
+        None => {
+            format!("battery {:.0} %{}", battery.percent, if battery.discharging { "" } else { " (mains)" })
+        }
+    });
+    disk.into_iter().chain(battery).collect::<Vec<_>>().join("  ")
+}
+
+pub(super) fn wind(view: &View) -> String {
+    let Some(wind) = view.wind else { return "unknown".into() };
+    let from = wind.from.map(|from| format!(" from {:.0}°", from.degrees()));
+    format!("{:.1} m/s{}", wind.speed.0, from.unwrap_or_default())
+}
+
+pub(super) fn head(view: &View) -> String {
+    view.head.map_or("unknown".into(), |angle| format!("{:.0}°", angle.0.round() + 0.0))
+}
+
+pub(super) fn burst(view: &View) -> String {
+    let Some(burst) = &view.burst else { return "no burst yet".into() };
+    let heard = burst.mics.values().filter(|&&reception| reception == Reception::Heard).count();
+    format!(
+        "{} heard by {heard} of {}, {:.0} s ago",
+        burst.number,
+        view.meters.len(),
+        (view.now - burst.played).0
+    )
+}
+
+pub(super) fn alarm(view: &View, alarm: &Alarm) -> String {
+    let again = if alarm.count > 1 { format!(" ({} times)", alarm.count) } else { String::new() };
+    format!(
+        "{}{again} {}",
+        clock(Seconds((view.recorded - (view.now - alarm.since)).0.max(0.0))),
+        printable(&alarm.message)
+    )
+}

@@ -1,0 +1,234 @@
+//! Judges the speaker and each microphone by what they make of the bursts.
+
+use std::collections::BTreeMap;
+
+use super::ledger::Ledger;
+use super::speaker::MAX_LATENCY;
+use super::{Heard, MicSound};
+use crate::dsp::median;
+use crate::profile::{Profile, Role};
+use crate::session::{Event, FaultKind, Reason, Subject};
+use crate::stimulus::{BURST_LENGTH, BurstNumber};
+use crate::units::{Dbfs, Decibels, HostTime, Mic, Seconds};
+
+/// The search is so keen that it finds a burst in the crosstalk on a dead input. So a microphone
+/// this far below the others of its prototype has not heard it.
+pub const WEAK_AMONG_PEERS: Decibels = Decibels(-25.0);
+/// Nor has one this far below its own first burst.
+const WEAK_AGAINST_ITSELF: Decibels = Decibels(-20.0);
+/// Wind this much louder than the burst may have buried it.
+const BURYING: Decibels = Decibels(10.0);
+
+/// What a microphone made of the last burst.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Reception {
+    /// It heard it.
+    Heard,
+    /// The wind was too loud to tell.
+    Buried,
+    /// It did not.
+    Missed,
+}
+
+/// The last burst that was looked for.
+#[derive(Clone, Debug, PartialEq)]
+pub struct BurstSummary {
+    /// Which burst.
+    pub number: BurstNumber,
+    /// When it left the host.
+    pub played: HostTime,
+    /// How much later it arrived, if it did.
+    pub latency: Option<Seconds>,
+    /// By prototype and microphone.
+    pub mics: BTreeMap<(String, Mic), Reception>,
+}
+
+#[derive(Clone, Copy)]
+struct History {
+    first_level: Option<Dbfs>,
+    /// The end of the last burst that it heard.
+    good_until: HostTime,
+}
+
+pub(super) struct BurstWatch {
+    started: HostTime,
+    speaker_good_until: HostTime,
+    mics: BTreeMap<(String, Mic), History>,
+    pub last: Option<BurstSummary>,
+}
+
+fn key(sound: &MicSound) -> (String, Mic) {
+    (sound.burst.prototype.clone(), sound.burst.mic)
+}
+
+impl BurstWatch {
+    pub fn new(started: HostTime) -> Self {
+        Self { started, speaker_good_until: started, mics: BTreeMap::new(), last: None }
+    }
+
+    /// Journals what was heard. A burst that was missed is held against a device only if
+    /// `undisturbed`: neither capture nor playback broke off around it.
+    pub fn heard(&mut self, profile: &Profile, heard: &Heard, undisturbed: bool, ledger: &mut Ledger) {
+        let &Heard { number, played, ref cards } = heard;
+        for hearing in cards {
+            let (card, frame) =
+                (profile.cards[hearing.card].name.clone(), hearing.arrival.map(|arrival| arrival.0));
+            let mics = hearing.mics.iter().map(|sound| sound.burst.clone()).collect();
+            ledger.log(
+                hearing.arrival.map_or(played, |arrival| arrival.1),
+                Event::BurstHeard { number, card, frame, mics },
+            );
+        }
+        let sounds: Vec<&MicSound> = cards.iter().flat_map(|card| &card.mics).collect();
+        let mics: BTreeMap<_, _> =
+            sounds.iter().map(|sound| (key(sound), self.judge(profile, sound, &sounds))).collect();
+        let any = |reception| mics.values().any(|&own| own == reception);
+        let arrived = cards.iter().find_map(|card| Some(card.arrival?.1)).filter(|_| any(Reception::Heard));
+        match arrived {
+            Some(arrived) => {
+                self.speaker_sounds(arrived, ledger);
+                for sound in sounds {
+                    match mics[&key(sound)] {
+                        Reception::Heard => self.mic_works(sound, arrived, ledger),
+                        Reception::Missed if undisturbed => self.mic_is_dead(sound, number, ledger),
+                        _ => {}
+                    }
+                }
+            }
+            None if undisturbed && any(Reception::Missed) => self.speaker_is_silent(number, ledger),
+            None => {}
+        }
+        self.last =
+            Some(BurstSummary { number, played, latency: arrived.map(|arrived| arrived - played), mics });
+    }
+
+    fn judge(&self, profile: &Profile, sound: &MicSound, all: &[&MicSound]) -> Reception {
+        let peers = all.iter().filter(|peer| peer.burst.prototype == sound.burst.prototype);
+        let among_peers = median(peers.filter_map(|peer| Some(peer.burst.level_dbfs?.0))).map(Dbfs);
+        let own = self.mics.get(&key(sound)).and_then(|history| history.first_level);
+        let is_strong = |level: Dbfs| {
+            among_peers.is_none_or(|usual| level - usual > WEAK_AMONG_PEERS)
+                && own.is_none_or(|usual| level - usual > WEAK_AGAINST_ITSELF)
+        };
+        let expected =
+            own.or_else(|| median(all.iter().filter_map(|any| Some(any.burst.level_dbfs?.0))).map(Dbfs));
+        let is_exposed =
+            profile.prototype(&sound.burst.prototype).is_some_and(|own| own.role == Role::Exposed);
+        if sound.burst.level_dbfs.is_some_and(is_strong) {
+            Reception::Heard
+        } else if is_exposed && expected.is_some_and(|expected| sound.level - expected > BURYING) {
+            Reception::Buried
+        } else {
+            Reception::Missed
+        }
+    }
+
+    fn speaker_sounds(&mut self, arrived: HostTime, ledger: &mut Ledger) {
+        if ledger.is_active(FaultKind::SpeakerSilent) {
+            ledger.clear(arrived, FaultKind::SpeakerSilent, None);
+            if !ledger.is_active(FaultKind::PlaybackLost) {
+                ledger.log(arrived, Event::Include(Reason::NoStimulus.into()));
+            }
+        }
+        self.speaker_good_until = arrived + BURST_LENGTH;
+    }
+
+    /// It may have stopped at any time since it was last heard.
+    fn speaker_is_silent(&self, number: BurstNumber, ledger: &mut Ledger) {
+        let message = format!(
+            "no microphone heard {number} within {MAX_LATENCY}: the speaker may be asleep; wake it and check its volume"
+        );
+        ledger.raise(self.speaker_good_until, FaultKind::SpeakerSilent, None, message);
+        ledger.log(self.speaker_good_until, Event::Exclude(Reason::NoStimulus.into()));
+    }
+
+    fn mic_works(&mut self, sound: &MicSound, arrived: HostTime, ledger: &mut Ledger) {
+        let earlier = self.mics.get(&key(sound)).and_then(|history| history.first_level);
+        let history =
+            History { first_level: earlier.or(sound.burst.level_dbfs), good_until: arrived + BURST_LENGTH };
+        self.mics.insert(key(sound), history);
+        let (name, subject) = name_and_subject(sound);
+        ledger.clear(arrived, FaultKind::DeadMic, Some(&name));
+        ledger.log(arrived, Event::Include(subject));
+    }
+
+    fn mic_is_dead(&self, sound: &MicSound, number: BurstNumber, ledger: &mut Ledger) {
+        let since = self.mics.get(&key(sound)).map_or(self.started, |history| history.good_until);
+        let (name, subject) = name_and_subject(sound);
+        let message =
+            format!("{name} did not hear {number}, though others did; check its cable, and for water");
+        ledger.raise(since, FaultKind::DeadMic, Some(&name), message);
+        ledger.log(since, Event::Exclude(subject));
+    }
+}
+
+fn name_and_subject(sound: &MicSound) -> (String, Subject) {
+    let (prototype, mic) = key(sound);
+    (
+        format!("{prototype} mic {mic}"),
+        Subject { reason: Reason::DeadMic, prototype: Some(prototype), mic: Some(mic) },
+    )
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::control::CardHearing;
+    use crate::profile::built_in;
+    use crate::session::MicHearing;
+    use crate::units::Frames;
+
+    /// The faults after a good burst and one in which `change` alters each (burst, overall) level.
+    fn faults_after(undisturbed: bool, change: impl Fn(usize) -> Option<(Option<f64>, f64)>) -> Vec<String> {
+        let profile = Profile::parse(built_in("simulated").unwrap()).unwrap();
+        let (mut watch, mut ledger) = (BurstWatch::new(HostTime(0.0)), Ledger::at_zero());
+        for number in 0..2 {
+            let sound = |channel: usize| {
+                let (burst, level) = change(channel).filter(|_| number == 1).unwrap_or((Some(-40.0), -40.0));
+                let (prototype, mic) =
+                    (profile.prototypes[channel / 8].name.clone(), Mic::from_index(channel % 8));
+                MicSound {
+                    burst: MicHearing { prototype, mic, score: 0.0, level_dbfs: burst.map(Dbfs) },
+                    level: Dbfs(level),
+                }
+            };
+            let played = HostTime(30.0 * f64::from(number));
+            let card = CardHearing {
+                card: 0,
+                arrival: Some((Frames(0), played)),
+                mics: (0..16).map(sound).collect(),
+            };
+            watch.heard(
+                &profile,
+                &Heard { number: BurstNumber(number), played, cards: vec![card] },
+                undisturbed,
+                &mut ledger,
+            );
+        }
+        ledger.alarms.iter().map(|alarm| alarm.device.clone().unwrap_or("speaker".into())).collect()
+    }
+
+    #[test]
+    fn a_microphone_that_hears_only_crosstalk_is_dead() {
+        assert_eq!(
+            faults_after(true, |channel| (channel == 10).then_some((Some(-95.0), -90.0))),
+            ["exposed mic 3"]
+        );
+    }
+
+    #[test]
+    fn a_gust_excuses_an_exposed_microphone_but_not_a_shielded_one() {
+        assert_eq!(faults_after(true, |channel| (channel >= 7).then_some((None, -5.0))), ["shielded mic 8"]);
+    }
+
+    #[test]
+    fn when_all_fall_silent_it_is_the_speaker() {
+        assert_eq!(faults_after(true, |_| Some((None, -80.0))), ["speaker"]);
+        assert_eq!(faults_after(true, |_| Some((Some(-70.0), -70.0))), ["speaker"]);
+    }
+
+    #[test]
+    fn a_burst_that_fell_into_a_gap_is_held_against_nobody() {
+        assert!(faults_after(false, |_| Some((None, -80.0))).is_empty());
+    }
+}

@@ -1,0 +1,394 @@
+//! The course of a trip, from the first captured frame to the head's return.
+
+use chrono::{DateTime, Utc};
+
+use super::bursts::{BurstSummary, BurstWatch};
+use super::continuity::Continuity;
+use super::ledger::{Alarm, Ledger};
+use super::motion::{Motion, MotionAction, MotionEvent};
+use super::resources::ResourceWatch;
+use super::sensors::{FixWatch, WindWatch};
+use super::speaker::{SpeakerWatch, listening_window};
+use super::{Action, Command, Event, Heard};
+use crate::profile::Profile;
+use crate::session::segments::bytes_per_second;
+use crate::session::{self, Ending, FaultKind, HeadReading, Reason};
+use crate::stimulus::{BURST_LENGTH, BurstNumber};
+use crate::units::{HeadAngle, HostTime, Seconds};
+use crate::wind::{Coverage, Wind};
+
+/// How long capture runs before playback starts.
+const LEAD_IN: Seconds = Seconds(0.6);
+/// How long playback waits for a card that does not deliver.
+const MAX_LEAD_IN: Seconds = Seconds(3.0);
+/// A playback that has stalled this long past the planned end is closed early.
+const MAX_OVERTIME: Seconds = Seconds(2.0);
+/// How long a closing burst may take to leave, before the speaker is given up.
+const MAX_CLOSING: Seconds = Seconds(5.0);
+/// How long a card may take to deliver what it has captured.
+const MAX_DELIVERY: Seconds = Seconds(1.5);
+/// The sensors are read this long past the audio, so that their readings enclose it.
+const MIN_UNWINDING: Seconds = Seconds(0.6);
+const MAX_UNWINDING: Seconds = Seconds(180.0);
+/// By the time that a hand reaches the key, the tram has been there for a while.
+const REACTION: Seconds = Seconds(5.0);
+
+/// Where a trip has got to. Each phase leads only to later ones.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Phase {
+    /// Capturing, before playback.
+    Opening,
+    /// The trip proper.
+    Recording,
+    /// Waiting for the closing burst to be played and heard.
+    Closing,
+    /// Capture has ended, and the head returns.
+    Unwinding,
+    /// Nothing more will be asked for.
+    Ended,
+}
+
+/// What a trip starts from.
+pub struct Setup {
+    /// The rig, with the zero bearing that is in force.
+    pub profile: Profile,
+    /// How long to play; none for until the operator ends it.
+    pub duration: Option<Seconds>,
+    /// For each card, how far its timestamps may stray.
+    pub stamp_tolerances: Vec<Seconds>,
+    /// What earlier trips have covered.
+    pub coverage: Coverage,
+}
+
+/// All decisions of a trip.
+pub struct Controller {
+    profile: Profile,
+    duration: Option<Seconds>,
+    phase: Phase,
+    phase_began: HostTime,
+    recording_began: Option<HostTime>,
+    capture_began: HostTime,
+    ending: Ending,
+    ledger: Ledger,
+    cards: Vec<Continuity>,
+    speaker: SpeakerWatch,
+    bursts: BurstWatch,
+    /// For each search under way, whether capture and playback were unbroken around its burst.
+    searches: std::collections::VecDeque<bool>,
+    wind: WindWatch,
+    fixes: FixWatch,
+    resources: ResourceWatch,
+    motion: Motion,
+    usable: bool,
+    head: Option<HeadAngle>,
+    prompt: Option<String>,
+}
+
+impl Controller {
+    /// A trip whose capture begins at `now`.
+    pub fn new(setup: Setup, now: HostTime, utc: DateTime<Utc>) -> Self {
+        let Setup { profile, duration, stamp_tolerances, coverage } = setup;
+        let mut ledger = Ledger::new(now, utc);
+        ledger.log(now, session::Event::Started);
+        Self {
+            duration,
+            phase: Phase::Opening,
+            phase_began: now,
+            recording_began: None,
+            capture_began: now,
+            ending: Ending::Completed,
+            ledger,
+            cards: (profile.cards.iter().zip(stamp_tolerances))
+                .map(|(card, tolerance)| Continuity::new(&profile, card, tolerance))
+                .collect(),
+            speaker: SpeakerWatch::default(),
+            bursts: BurstWatch::new(now),
+            searches: Default::default(),
+            wind: WindWatch::new(now),
+            fixes: FixWatch::default(),
+            resources: ResourceWatch::new(bytes_per_second(&profile.cards)),
+            motion: Motion::new(&profile, coverage),
+            usable: true,
+            head: None,
+            prompt: None,
+            profile,
+        }
+    }
+
+    /// Takes in what happened at `time`.
+    #[must_use]
+    pub fn handle(&mut self, time: HostTime, event: Event) -> Vec<Action> {
+        let ledger = &mut self.ledger;
+        match event {
+            Event::Tick { utc, asleep } => {
+                self.resources.tick(time, utc, asleep, ledger);
+                self.tick(time);
+            }
+            Event::Audio { card, frames, captured } => self.cards[card].block(time, captured, frames, ledger),
+            Event::AudioDropped(card, frames) => self.cards[card].dropped(time, frames, ledger),
+            Event::Overrun(card) => self.cards[card].overrun(time, ledger),
+            Event::CardLost(card, reason) => self.cards[card].lost(time, &reason, ledger),
+            Event::Cued(cue) => self.speaker.cued(cue),
+            Event::Played(frames) => self.speaker.played(time, frames, ledger),
+            Event::SpeakerLost(reason) => self.speaker.lost(time, &reason, ledger),
+            Event::Heard(heard) => self.heard(&heard),
+            Event::Wind(wind, status) => {
+                ledger.actions.push(Action::LogWind(time, wind, status));
+                self.wind.reading(time, wind, ledger);
+                self.steer(time, MotionEvent::Wind(wind));
+            }
+            Event::AnemometerTrouble(message) => self.wind.trouble(message),
+            Event::HeadAt(reading) => self.head_is(time, Some(reading), MotionEvent::HeadAt(reading)),
+            Event::HeadTrouble(message) => self.head_is(time, None, MotionEvent::HeadTrouble(message)),
+            Event::HeadPrompt(text) => self.prompt = Some(text).filter(|text| !text.is_empty()),
+            Event::MoveRefused(message) => self.steer(time, MotionEvent::MoveRefused(message)),
+            Event::Fix(position) => self.fixes.fix(time, position, ledger),
+            Event::GnssTrouble(message) => ledger.raise(time, FaultKind::GnssLost, None, message),
+            Event::Disk { free_bytes, queued } => self.disk(time, free_bytes, queued),
+            Event::WriteFailed(message) => self.write_failed(time, message),
+            Event::Battery(power) => self.resources.battery(time, power, ledger),
+            Event::Operator(command) => self.obey(time, command),
+        }
+        std::mem::take(&mut self.ledger.actions)
+    }
+
+    fn enter(&mut self, now: HostTime, phase: Phase) {
+        (self.phase, self.phase_began) = (phase, now);
+    }
+
+    fn has_speaker(&self) -> bool {
+        self.profile.playback.as_ref().is_some_and(|playback| playback.device.is_some())
+    }
+
+    fn tick(&mut self, now: HostTime) {
+        if self.profile.anemometer.is_some() && self.phase < Phase::Unwinding {
+            self.wind.tick(now, &mut self.ledger);
+        }
+        while let Some(&(_, played)) = self.speaker.unsought.front()
+            && self.has_audio_until(now, listening_window(played).end)
+        {
+            self.search();
+        }
+        let usable = self.is_usable(now);
+        if std::mem::replace(&mut self.usable, usable) != usable {
+            self.steer(now, MotionEvent::Usable(usable));
+        }
+        self.steer(now, MotionEvent::Tick);
+        self.advance(now);
+    }
+
+    fn advance(&mut self, now: HostTime) {
+        let waited = now - self.phase_began;
+        let closing_burst = self.speaker.last_burst.filter(|burst| burst.0 == BurstNumber::CLOSING);
+        let overtime = self.duration.map(|duration| self.recorded(now) - duration);
+        match self.phase {
+            Phase::Opening
+                if waited > MAX_LEAD_IN || self.has_audio_until(now, self.phase_began + LEAD_IN) =>
+            {
+                self.start_recording(now);
+            }
+            Phase::Recording if closing_burst.is_some() => self.enter(now, Phase::Closing),
+            Phase::Recording
+                if overtime >= Some(if self.has_speaker() { MAX_OVERTIME } else { Seconds(0.0) }) =>
+            {
+                self.close(now, Ending::Completed);
+            }
+            Phase::Closing if closing_burst.is_some() && !self.speaker.unsought.is_empty() => {}
+            Phase::Closing if closing_burst.is_some() || !self.has_speaker() || waited > MAX_CLOSING => {
+                self.end_capture(now);
+            }
+            Phase::Unwinding if waited > MAX_UNWINDING && !self.motion.is_at_rest() => {
+                self.steer(now, MotionEvent::Stop);
+                self.end(now);
+            }
+            Phase::Unwinding
+                if waited > MIN_UNWINDING && self.searches.is_empty() && self.motion.is_at_rest() =>
+            {
+                self.end(now);
+            }
+            _ => {}
+        }
+    }
+
+    /// Whether every card has delivered its audio up to `time`, or never will.
+    fn has_audio_until(&self, now: HostTime, time: HostTime) -> bool {
+        now - time > MAX_DELIVERY || self.cards.iter().all(|card| card.heard_until >= Some(time))
+    }
+
+    fn start_recording(&mut self, now: HostTime) {
+        self.ledger.actions.push(Action::StartPlayback);
+        self.recording_began = Some(now);
+        self.enter(now, Phase::Recording);
+    }
+
+    fn close(&mut self, now: HostTime, reason: Ending) {
+        if self.phase == Phase::Opening {
+            self.start_recording(now);
+        }
+        if self.phase == Phase::Recording {
+            self.ending = reason;
+            self.ledger.actions.push(Action::ClosePlayback);
+            self.enter(now, Phase::Closing);
+        }
+    }
+
+    fn end_capture(&mut self, now: HostTime) {
+        while !self.speaker.unsought.is_empty() {
+            self.search();
+        }
+        self.cards.iter_mut().for_each(|card| card.finish(self.capture_began, now, &mut self.ledger));
+        self.enter(now, Phase::Unwinding);
+        self.steer(now, MotionEvent::Unwind);
+    }
+
+    fn end(&mut self, now: HostTime) {
+        self.ledger.log(now, session::Event::Ended { reason: self.ending });
+        self.enter(now, Phase::Ended);
+    }
+
+    fn search(&mut self) {
+        let Some((number, played)) = self.speaker.unsought.pop_front() else { return };
+        let since = listening_window(played).start;
+        let speaker_is_whole = !self.ledger.is_active(FaultKind::PlaybackLost)
+            && self.speaker.troubled_until.is_none_or(|until| until < since);
+        self.searches.push_back(speaker_is_whole && self.cards.iter().all(|card| card.is_whole_since(since)));
+        self.ledger.actions.push(Action::Listen(number, played));
+    }
+
+    fn heard(&mut self, heard: &Heard) {
+        let undisturbed = self.searches.pop_front().unwrap_or(false);
+        self.bursts.heard(&self.profile, heard, undisturbed, &mut self.ledger);
+    }
+
+    /// Whether this moment counts towards coverage, the head's own doings apart.
+    fn is_usable(&self, now: HostTime) -> bool {
+        let latency = self.bursts.last.as_ref().and_then(|burst| burst.latency).unwrap_or_default();
+        let in_burst =
+            self.speaker.last_burst.is_some_and(|(_, played)| now < played + BURST_LENGTH + latency);
+        let spoils =
+            |reason| matches!(reason, Reason::NoStimulus | Reason::Operator | Reason::TimingAmbiguous);
+        self.phase == Phase::Recording
+            && !in_burst
+            && self.cards.iter().all(Continuity::is_flowing)
+            && !self.ledger.excluded.iter().any(|subject| spoils(subject.reason))
+    }
+
+    fn steer(&mut self, now: HostTime, event: MotionEvent) {
+        for action in self.motion.handle(now, event) {
+            match action {
+                MotionAction::TurnTo(angle) => self.ledger.actions.push(Action::TurnTo(angle)),
+                MotionAction::StopHead => self.ledger.actions.push(Action::StopHead),
+                MotionAction::Log(entry) => self.ledger.log(entry.host_s, entry.event),
+            }
+        }
+    }
+
+    fn head_is(&mut self, time: HostTime, reading: Option<HeadReading>, event: MotionEvent) {
+        self.head = reading.map(|reading| reading.angle);
+        self.ledger.actions.push(Action::LogHead(time, reading));
+        self.steer(time, event);
+    }
+
+    fn disk(&mut self, now: HostTime, free_bytes: u64, queued: Seconds) {
+        if self.phase > Phase::Recording {
+            return;
+        }
+        self.resources.disk(now, free_bytes, queued, self.planned_left(now), &mut self.ledger);
+        if self.resources.disk_left == Some(Seconds(0.0)) {
+            self.close(now, Ending::DiskFull);
+        }
+    }
+
+    fn write_failed(&mut self, now: HostTime, message: String) {
+        self.ledger.clear(now, FaultKind::DiskFull, None);
+        self.ledger.raise(
+            now,
+            FaultKind::DiskFull,
+            None,
+            format!("{message}; record the rest to another disk"),
+        );
+        self.ending = Ending::WriteFailed;
+        if self.phase < Phase::Unwinding {
+            self.end_capture(now);
+        }
+    }
+
+    fn obey(&mut self, now: HostTime, command: Command) {
+        match command {
+            Command::Note(text) => self.ledger.log(now, session::Event::Note { text }),
+            Command::ToggleBad if self.is_marked_bad() => {
+                self.ledger.log(now, session::Event::Include(Reason::Operator.into()));
+            }
+            Command::ToggleBad => {
+                self.ledger.log(now - REACTION, session::Event::Exclude(Reason::Operator.into()))
+            }
+            Command::TogglePause if self.motion.is_paused() => self.steer(now, MotionEvent::Resume),
+            Command::TogglePause => self.steer(now, MotionEvent::Pause),
+            Command::StopHead => self.steer(now, MotionEvent::Stop),
+            Command::ConfirmHead => {
+                self.ledger.actions.extend(self.prompt.take().map(|_| Action::ConfirmHead))
+            }
+            Command::Acknowledge => self.ledger.acknowledge(),
+            Command::End if self.phase == Phase::Unwinding => self.steer(now, MotionEvent::Stop),
+            Command::End => self.close(now, Ending::Operator),
+        }
+    }
+}
+
+/// What the displays show.
+impl Controller {
+    /// Where the trip has got to.
+    pub fn phase(&self) -> Phase {
+        self.phase
+    }
+
+    /// How long it has been playing.
+    pub fn recorded(&self, now: HostTime) -> Seconds {
+        self.recording_began.map_or(Seconds(0.0), |began| now - began)
+    }
+
+    /// How long it is still meant to last.
+    pub fn planned_left(&self, now: HostTime) -> Option<Seconds> {
+        self.duration.map(|duration| Seconds((duration - self.recorded(now)).0.max(0.0)))
+    }
+
+    /// How much more the disk holds.
+    pub fn disk_left(&self) -> Option<Seconds> {
+        self.resources.disk_left
+    }
+
+    /// The faults that are going on or have not been acknowledged, oldest first.
+    pub fn alarms(&self) -> &[Alarm] {
+        &self.ledger.alarms
+    }
+
+    /// The last burst that was looked for.
+    pub fn last_burst(&self) -> Option<&BurstSummary> {
+        self.bursts.last.as_ref()
+    }
+
+    /// The wind, if it is known.
+    pub fn wind(&self) -> Option<Wind> {
+        self.wind.latest
+    }
+
+    /// The head's angle, if it is known.
+    pub fn head(&self) -> Option<HeadAngle> {
+        self.head.filter(|_| !self.ledger.excluded.contains(&Reason::HeadUnknown.into()))
+    }
+
+    /// The motion plan's state, and the coverage.
+    pub fn motion(&self) -> &Motion {
+        &self.motion
+    }
+
+    /// What the operator must do to the head.
+    pub fn prompt(&self) -> Option<&str> {
+        self.prompt.as_deref()
+    }
+
+    /// Whether the operator has marked the present as bad.
+    pub fn is_marked_bad(&self) -> bool {
+        self.ledger.excluded.contains(&Reason::Operator.into())
+    }
+}

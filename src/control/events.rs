@@ -1,0 +1,154 @@
+//! What the controller is told, and what it asks for.
+
+use chrono::{DateTime, Utc};
+
+use crate::session::{self, Entry, HeadReading, MicHearing};
+use crate::stimulus::{BurstNumber, Cue};
+use crate::units::{Dbfs, Frames, HeadAngle, HostTime, Seconds, Span};
+use crate::wind::Wind;
+
+/// Something that happened. Cards are named by their place in the profile.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Event {
+    /// Time has passed. It comes about ten times a second, after the other events up to then.
+    Tick {
+        /// The wall clock.
+        utc: DateTime<Utc>,
+        /// The time that the host has spent suspended, in all.
+        asleep: Seconds,
+    },
+    /// A card delivered a block, which is on its way to the disk.
+    Audio {
+        /// Which card.
+        card: usize,
+        /// How long the block is.
+        frames: Frames,
+        /// When its first frame was captured, by the driver's estimate.
+        captured: HostTime,
+    },
+    /// A card delivered a block for which the queue to the disk had no room.
+    AudioDropped(usize, Frames),
+    /// A card's driver reported an overrun.
+    Overrun(usize),
+    /// A card is gone, for this reason.
+    CardLost(usize, String),
+    /// A burst was handed to the speaker.
+    Cued(Cue),
+    /// These frames of the playback began to leave the host.
+    Played(Span<Frames>),
+    /// The speaker is gone, for this reason.
+    SpeakerLost(String),
+    /// The answer to an [`Action::Listen`].
+    Heard(Heard),
+    /// A reading, `None` if invalid, with the sensor's status code.
+    Wind(Option<Wind>, Option<u32>),
+    /// Why there are no wind readings.
+    AnemometerTrouble(String),
+    /// Where the head is.
+    HeadAt(HeadReading),
+    /// What the operator must do to the head; empty when it is no longer needed.
+    HeadPrompt(String),
+    /// Why the head's angle is unknown.
+    HeadTrouble(String),
+    /// A move would have passed the cable limits.
+    MoveRefused(String),
+    /// A GNSS fix, as its journal event.
+    Fix(session::Event),
+    /// Why there is no fix.
+    GnssTrouble(String),
+    /// The state of the disk.
+    Disk {
+        /// What will be free once the queue is written.
+        free_bytes: u64,
+        /// The audio that waits in the queue.
+        queued: Seconds,
+    },
+    /// The session cannot be written, for this reason.
+    WriteFailed(String),
+    /// The state of the battery.
+    Battery(Power),
+    /// The operator wants something.
+    Operator(Command),
+}
+
+/// The battery's state.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Power {
+    /// From 0 to 100.
+    pub percent: f64,
+    /// False on mains.
+    pub discharging: bool,
+}
+
+/// What the operator can ask for.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Command {
+    /// Journal a note.
+    Note(String),
+    /// Begin or end a stretch that must not be used.
+    ToggleBad,
+    /// Keep the head where its move ends, or let it go on.
+    TogglePause,
+    /// Stop the head at once.
+    StopHead,
+    /// The head has been turned as prompted.
+    ConfirmHead,
+    /// The alarms have been seen.
+    Acknowledge,
+    /// End the trip; once the audio has ended, stop the head's return.
+    End,
+}
+
+/// What came of the search for one burst.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Heard {
+    /// Which burst.
+    pub number: BurstNumber,
+    /// When it left the host.
+    pub played: HostTime,
+    /// Each card that had audio to search.
+    pub cards: Vec<CardHearing>,
+}
+
+/// What one card's microphones made of a burst.
+#[derive(Clone, Debug, PartialEq)]
+pub struct CardHearing {
+    /// Which card.
+    pub card: usize,
+    /// Where and when it arrived; none if no microphone heard it.
+    pub arrival: Option<(Frames, HostTime)>,
+    /// Its microphones, in the profile's order.
+    pub mics: Vec<MicSound>,
+}
+
+/// What one microphone picked up around a burst.
+#[derive(Clone, Debug, PartialEq)]
+pub struct MicSound {
+    /// Of the burst.
+    pub burst: MicHearing,
+    /// Of everything, wind included.
+    pub level: Dbfs,
+}
+
+/// Something that the event loop must do.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Action {
+    /// Append to the journal.
+    Log(Entry),
+    /// Append to the wind log.
+    LogWind(HostTime, Option<Wind>, Option<u32>),
+    /// Append to the head log.
+    LogHead(HostTime, Option<HeadReading>),
+    /// Begin to feed the speaker.
+    StartPlayback,
+    /// Bring the closing burst forward.
+    ClosePlayback,
+    /// Search for the burst that left the host at this time, and answer with [`Event::Heard`].
+    Listen(BurstNumber, HostTime),
+    /// Start a move.
+    TurnTo(HeadAngle),
+    /// Stop any move.
+    StopHead,
+    /// Tell the head's driver that the operator has done as prompted.
+    ConfirmHead,
+}
