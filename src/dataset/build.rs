@@ -1,0 +1,169 @@
+//! The steps from sessions to a dataset.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, bail, ensure};
+use indicatif::ProgressBar;
+use serde::Deserialize;
+
+use super::calibration::{self, CALM_NEEDED, Calibration, Lender, choose_lender};
+use super::input::Input;
+use super::measured::Measured;
+use super::member::Member;
+use super::recipe::{Ingredient, Recipe};
+use super::settings::{Settings, SplitBy};
+use super::split::{deal_blocks, deal_sessions};
+use super::summary::{Distributions, Summary};
+use super::timeline::{Census, Timeline};
+use super::{balance, names};
+use crate::output::StagedFolder;
+use crate::session::refuse_newer;
+
+/// Makes the dataset of `recipe` for the folder `out`. It appears there when the caller has added
+/// the card to the draft and committed it.
+pub fn build(recipe: &Recipe, out: &Path, progress: &ProgressBar) -> Result<(StagedFolder, Summary)> {
+    let settings = &recipe.settings;
+    settings.validate()?;
+    let draft = stage(out)?;
+    let filed = recipe.calibration.as_deref().map(calibration::read).transpose()?.unwrap_or_default();
+    let inputs = open_inputs(recipe, progress)?;
+    let censuses = take_censuses(&inputs, &filed, settings, draft.scratch())?;
+
+    let (mut measurements, mut own) = (Vec::new(), Vec::new());
+    for input in &inputs {
+        progress.set_message(format!("measuring {}", input.name()));
+        let measured = Measured::take(input, settings, draft.scratch(), progress)?;
+        own.push(Calibration::estimate(&Timeline::open(input, settings)?, &measured, settings)?);
+        measurements.push(measured);
+    }
+
+    let fresh = own.iter().filter(|calibration| calibration.has_enough_calm());
+    let superseded = |old: &Calibration| fresh.clone().any(|new| new.id == old.id);
+    let lending: Vec<&Calibration> =
+        fresh.clone().chain(filed.iter().filter(|old| !superseded(old))).collect();
+    let lenders: Vec<Lender> = lending.iter().copied().map(Lender::of).collect();
+    let ids: Vec<&str> = inputs.iter().map(|input| input.provenance.id.as_str()).collect();
+    let splits = deal_sessions(&ids, settings.split);
+    let (mut members, mut surveys) = (Vec::new(), Vec::new());
+    for (index, measured) in measurements.into_iter().enumerate() {
+        let (input, own, census) = (&inputs[index], &own[index], &censuses[index]);
+        progress.set_message(format!("labelling {}", input.name()));
+        let timeline = Timeline::open(input, settings)?;
+        let (calibration, mismatch, floors) = if own.has_enough_calm() {
+            (own, None, own.mics.iter().map(|mic| mic.noise_floor).collect())
+        } else {
+            let (place, mismatch) = choose_lender(&lenders, input, census, own.calm(), settings)?;
+            let floors = lending[place].floors_of_borrower(&timeline, &measured, settings.labels.bands)?;
+            (lending[place], Some(mismatch), floors)
+        };
+        let shares = match settings.split.unit(inputs.len()) {
+            SplitBy::Session => vec![(0..usize::MAX, splits[index])],
+            SplitBy::Block => deal_blocks(&timeline.usable(), &input.trip_key, settings),
+        };
+        let member = Member { input, settings, census, measured, calibration, mismatch, floors, shares };
+        surveys.push(member.survey(&timeline)?);
+        members.push(member);
+    }
+
+    write_provenance(&members, &own, settings, draft.path(), out)?;
+    let quotas = balance::quotas(surveys.iter().map(|survey| &survey.cells));
+    let (mut sessions, mut distributions) = (Vec::new(), Distributions::new());
+    for (member, survey) in members.into_iter().zip(&surveys) {
+        progress.set_message(format!("writing {}", member.input.name()));
+        let written = member.write(survey, quotas, draft.path(), &mut distributions, progress);
+        sessions.push(written.with_context(|| format!("cannot write {}", out.display()))?);
+    }
+    let summary = Summary::new(settings.clone(), sessions, distributions);
+    std::fs::write(draft.path().join(names::SUMMARY), serde_json::to_string_pretty(&summary)? + "\n")?;
+    Ok((draft, summary))
+}
+
+/// A draft that may replace an earlier dataset at `out`, but nothing else.
+fn stage(out: &Path) -> Result<StagedFolder> {
+    #[derive(Deserialize)]
+    struct Earlier {
+        format_version: u32,
+        dataset_entries: Vec<PathBuf>,
+    }
+    let path = out.join(names::SUMMARY);
+    let earlier = crate::text::read(&path).ok().and_then(|text| serde_json::from_str::<Earlier>(&text).ok());
+    if let Some(earlier) = &earlier {
+        refuse_newer(&path, "dataset", earlier.format_version, Summary::FORMAT_VERSION)?;
+    }
+    StagedFolder::new(out, |_| earlier.map(|earlier| earlier.dataset_entries))
+}
+
+/// The sessions, aligned and in order of name, so that the order of the arguments changes nothing.
+fn open_inputs(recipe: &Recipe, progress: &ProgressBar) -> Result<Vec<Input>> {
+    ensure!(!recipe.sessions.is_empty(), "there is no session; name at least one");
+    let mut inputs: Vec<Input> = Vec::new();
+    for ingredient in &recipe.sessions {
+        let input = Input::open(&ingredient.path, &recipe.settings, progress)?;
+        ingredient.confirm(&input.provenance)?;
+        inputs.iter().try_for_each(|earlier| go_together(earlier, &input))?;
+        inputs.push(input);
+    }
+    inputs.sort_by(|a, b| a.name().cmp(b.name()));
+    Ok(inputs)
+}
+
+fn go_together(one: &Input, other: &Input) -> Result<()> {
+    let both = format!("{} and {}", one.folder.display(), other.folder.display());
+    if one.provenance.id == other.provenance.id {
+        bail!(
+            "{both} are the same session (they have the same id), whose frames would count twice; give only one"
+        );
+    }
+    if one.stem.eq_ignore_ascii_case(&other.stem) {
+        bail!("{both} have the same name, by which the table tells sessions apart; rename one folder");
+    }
+    if one.provenance.simulated != other.provenance.simulated {
+        bail!("of {both}, one is simulated and one is real, and they never mix; make a dataset of each kind");
+    }
+    Ok(())
+}
+
+/// Counts each session's usable and calm frames. One that will find no calibration is refused
+/// now, rather than after hours of audio have been read.
+fn take_censuses(
+    inputs: &[Input],
+    filed: &[Calibration],
+    settings: &Settings,
+    scratch: &Path,
+) -> Result<Vec<Vec<Census>>> {
+    let census = |input: &Input| {
+        let [_, exposed] = input.extractors(settings.frames, scratch)?;
+        Ok(Timeline::open(input, settings)?.census(&exposed.stretches()))
+    };
+    let censuses = inputs.iter().map(census).collect::<Result<Vec<_>>>()?;
+    let calm =
+        |census: &[Census]| settings.frames.duration(census.iter().map(|mic| mic.calm).max().unwrap_or(0));
+    let (calm_enough, windy): (Vec<_>, Vec<_>) =
+        inputs.iter().zip(&censuses).partition(|(_, census)| calm(census) >= CALM_NEEDED);
+    let hoped_for = calm_enough.iter().map(|(input, _)| Lender::hoped_for(input, settings));
+    let lenders: Vec<Lender> = hoped_for.chain(filed.iter().map(Lender::of)).collect();
+    for (input, census) in windy {
+        choose_lender(&lenders, input, census, calm(census), settings)?;
+    }
+    Ok(censuses)
+}
+
+/// Writes `calibration.json` and the recipe. A calibration that came from a file is copied into
+/// the former, so that the recipe needs nothing but the sessions.
+fn write_provenance(
+    members: &[Member],
+    own: &[Calibration],
+    settings: &Settings,
+    draft: &Path,
+    out: &Path,
+) -> Result<()> {
+    let used: Vec<_> = members.iter().map(|member| (member.input.name(), member.calibration)).collect();
+    calibration::write(&draft.join(names::CALIBRATION), &used)?;
+    let from_file = members.iter().any(|member| !own.contains(member.calibration));
+    let mut recipe = Recipe::new(Vec::new(), from_file.then(|| names::CALIBRATION.into()), settings.clone());
+    recipe.sessions = members
+        .iter()
+        .map(|member| Ingredient::pinned(&member.input.folder, &member.input.provenance))
+        .collect();
+    Ok(std::fs::write(draft.join(names::RECIPE), recipe.text(out)?)?)
+}

@@ -1,0 +1,183 @@
+//! Pairs of exposed and shielded clips, as a Hugging Face audio folder.
+//!
+//! A session is cut on a fixed grid. A microphone gives a pair wherever all of its frames lie in
+//! one split and none is masked; pauses at the noise floor are part of the sound and stay in.
+
+use std::io::Write;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use anyhow::Result;
+use serde::Serialize;
+
+use crate::audio::{Format, Take, WavWriter};
+use crate::dataset::features::{Extractor, Framing, RATE};
+use crate::dataset::input::Input;
+use crate::dataset::labels::Verdict;
+use crate::dataset::split::{Shares, Split};
+use crate::dataset::table::Rows;
+use crate::dataset::tally::Moments;
+use crate::dataset::timeline::{Excluded, Weather};
+use crate::units::{Bearing, Channel, Frames, Mic, RelativeAngle, Seconds};
+
+/// One line of `metadata.jsonl`. The wind is null unless it is known throughout.
+#[derive(Serialize)]
+struct Description<'a> {
+    exposed_file_name: String,
+    shielded_file_name: String,
+    session: &'a str,
+    mic: Mic,
+    start_s: Seconds,
+    windy_share: f64,
+    n_tot_db: f64,
+    clipped: bool,
+    wind_speed_mps: Option<f64>,
+    wind_from_deg: Option<f64>,
+    head_deg: Option<f64>,
+    mic_angle_deg: Option<f64>,
+}
+
+/// What one microphone's frames of the current clip were like.
+#[derive(Clone, Default)]
+struct Heard {
+    spoiled: bool,
+    clipped: bool,
+    windy: Moments,
+    n_tot: Moments,
+    angles: Vec<Option<Bearing>>,
+}
+
+pub struct Clips<'a> {
+    folder: PathBuf,
+    input: &'a Input,
+    shares: &'a Shares,
+    /// Shielded, exposed.
+    audio: [Extractor; 2],
+    framing: Framing,
+    length: Duration,
+    weather: Vec<Weather>,
+    mics: Vec<Heard>,
+    /// How many pairs have been written.
+    pub written: u64,
+}
+
+impl<'a> Clips<'a> {
+    pub fn new(
+        folder: PathBuf,
+        input: &'a Input,
+        shares: &'a Shares,
+        framing: Framing,
+        length: Duration,
+    ) -> Result<Self> {
+        std::fs::create_dir_all(&folder)?;
+        let (audio, mics) = (input.extractors(framing, &folder)?, vec![Heard::default(); input.mics()]);
+        Ok(Self { folder, input, shares, audio, framing, length, weather: Vec::new(), mics, written: 0 })
+    }
+
+    pub fn take(&mut self, rows: &Rows) -> Result<()> {
+        let frames_per_clip = (RATE.frames(self.length).0 as usize).div_ceil(self.framing.hop);
+        for (frame, &weather) in rows.weather.iter().enumerate() {
+            self.weather.push(weather);
+            for (row, heard) in (frame * self.mics.len()..).zip(&mut self.mics) {
+                match rows.labels.verdicts[row] {
+                    Verdict::Excluded(reason) => heard.spoiled |= reason != Excluded::NoiseFloor,
+                    Verdict::Labelled { windy, .. } => {
+                        heard.windy.add(u8::from(windy).into());
+                        heard.n_tot.add(rows.labels.n_tot[row].into());
+                    }
+                }
+                heard.clipped |= rows.clipped[row];
+                let angle = rows.mic_angles[row];
+                heard.angles.push(angle.is_finite().then(|| Bearing::from_degrees(angle.into())));
+            }
+            if self.weather.len() == frames_per_clip {
+                let last = rows.first_frame + frame;
+                let first = last + 1 - frames_per_clip;
+                let share =
+                    self.shares.iter().find(|(frames, _)| frames.contains(&first) && frames.contains(&last));
+                if let Some(&(_, split)) = share {
+                    self.write(first, split)?;
+                }
+                self.weather.clear();
+                self.mics.fill(Heard::default());
+            }
+        }
+        Ok(())
+    }
+
+    fn write(&mut self, first_frame: usize, split: Split) -> Result<()> {
+        let fit = |mic: &Mic| !self.mics[mic.index()].spoiled && self.mics[mic.index()].windy.count > 0;
+        let mics: Vec<Mic> = self.input.exposed.mics().filter(fit).collect();
+        if mics.is_empty() {
+            return Ok(());
+        }
+        let (folder, start) = (self.folder.join(split.name()), self.framing.start(first_frame));
+        let mut metadata = super::append_to(&folder, "metadata.jsonl")?;
+        // The loader takes a name with a word such as "test" in it for a member of that split, so
+        // files are named by the session's id rather than by what the user called it.
+        let id: String = self.input.provenance.id.chars().filter(char::is_ascii_hexdigit).collect();
+        let name = |mic: Mic, side: &str| format!("{id}/{:011}-mic{mic}-{side}.wav", start.0);
+        std::fs::create_dir_all(folder.join(&id))?;
+        for (side, audio) in ["shielded", "exposed"].into_iter().zip(&self.audio) {
+            let paths = mics.iter().map(|&mic| folder.join(name(mic, side)));
+            self.copy(audio.take(), RATE.seconds(start), &mics, paths)?;
+        }
+        for &mic in &mics {
+            let heard = &self.mics[mic.index()];
+            let description = Description {
+                exposed_file_name: name(mic, "exposed"),
+                shielded_file_name: name(mic, "shielded"),
+                session: self.input.name(),
+                mic,
+                start_s: RATE.seconds(start),
+                windy_share: heard.windy.mean(),
+                n_tot_db: heard.n_tot.mean(),
+                clipped: heard.clipped,
+                wind_speed_mps: mean(self.weather.iter().map(|now| Some(now.wind?.speed.0))),
+                wind_from_deg: mean_direction(self.weather.iter().map(|now| now.wind?.from)),
+                head_deg: mean(self.weather.iter().map(|now| Some(now.head?.0))),
+                mic_angle_deg: mean_direction(heard.angles.iter().copied())
+                    .map(|degrees| RelativeAngle::from_degrees(degrees).degrees()),
+            };
+            writeln!(metadata, "{}", serde_json::to_string(&description)?)?;
+        }
+        self.written += mics.len() as u64;
+        Ok(metadata.flush()?)
+    }
+
+    /// Copies each microphone's samples unchanged, at the recording's own rate.
+    fn copy(
+        &self,
+        take: &Take,
+        start: Seconds,
+        mics: &[Mic],
+        paths: impl Iterator<Item = impl AsRef<Path>>,
+    ) -> Result<()> {
+        let format = Format { channels: 1, ..take.format() };
+        let length = format.rate.frames(self.length).0 as usize;
+        let channels: Vec<_> = mics.iter().map(|mic| Channel::from_index(mic.index())).collect();
+        let (mut paths, mut samples) = (paths, Vec::new());
+        for channels in channels.chunks(8) {
+            samples.resize(channels.len() * length, 0.0);
+            take.read_rows(format.rate.frames(start).0 as i64, channels, &mut samples)?;
+            for (samples, path) in samples.chunks(length).zip(&mut paths) {
+                let mut file =
+                    WavWriter::create(path.as_ref(), format, Some(Frames(length as u64)), "dataset")?;
+                file.write(samples)?;
+                file.finish()?;
+            }
+        }
+        Ok(())
+    }
+}
+
+fn mean(values: impl ExactSizeIterator<Item = Option<f64>>) -> Option<f64> {
+    let count = values.len() as f64;
+    Some(values.sum::<Option<f64>>()? / count)
+}
+
+fn mean_direction(directions: impl ExactSizeIterator<Item = Option<Bearing>> + Clone) -> Option<f64> {
+    let east = mean(directions.clone().map(|direction| Some(direction?.vector().0)))?;
+    let north = mean(directions.map(|direction| Some(direction?.vector().1)))?;
+    Bearing::from_vector(east, north).map(Bearing::degrees)
+}

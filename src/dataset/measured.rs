@@ -1,0 +1,161 @@
+//! The one pass over a session's audio. Labels need a calibration, which needs all of the session,
+//! so what the pass measures waits in a scratch file about as large as the table will be.
+
+use std::fs::File;
+use std::ops::Range;
+use std::os::unix::fs::FileExt;
+use std::path::Path;
+
+use anyhow::{Context, Result, ensure};
+use indicatif::ProgressBar;
+use tempfile::TempPath;
+
+use super::features::{BANDS, Feature, Wanted};
+use super::input::Input;
+use super::pipeline::in_order;
+use super::settings::Settings;
+
+/// Which prototype.
+#[derive(Clone, Copy, Debug)]
+pub enum Side {
+    Shielded,
+    Exposed,
+}
+
+impl Side {
+    pub const BOTH: [Self; 2] = [Self::Shielded, Self::Exposed];
+}
+
+/// A column of the scratch file.
+#[derive(Clone, Copy, Debug)]
+pub enum Stored {
+    /// The larger of the two prototypes' peaks.
+    Peak,
+    /// The shielded microphone's power below 100 Hz.
+    Rumble,
+    /// The exposed microphone's feature at this place in [`Feature::all`].
+    Feature(usize),
+    /// The power in a band.
+    Power(Side, usize),
+    /// The same after any smoothing.
+    Smoothed(Side, usize),
+}
+
+/// The scratch file, which goes away with this value. It is closed between uses, so that a
+/// campaign's sessions do not run out of file handles.
+pub struct Measured {
+    path: TempPath,
+    pub stretches: Vec<Range<usize>>,
+    mics: usize,
+    smoothed: bool,
+    features: usize,
+}
+
+impl Measured {
+    pub fn take(input: &Input, settings: &Settings, scratch: &Path, progress: &ProgressBar) -> Result<Self> {
+        let extractors = input.extractors(settings.frames, scratch)?;
+        ensure!(
+            extractors[1].frames() > 0,
+            "session {} is shorter than one frame; leave it out",
+            input.name()
+        );
+        let cannot_write = || format!("cannot write in {}; is the disk full?", scratch.display());
+        let (file, path) = tempfile::NamedTempFile::new_in(scratch).with_context(cannot_write)?.into_parts();
+        let (stretches, smooth) = (extractors[1].stretches(), settings.labels.smooth);
+        let measured = Self {
+            path,
+            stretches,
+            mics: input.mics(),
+            smoothed: smooth > 1,
+            features: Feature::all().count(),
+        };
+        let measure = |index: usize| {
+            let frames = &measured.stretches[index];
+            let store = |column, values: &[f32]| {
+                let offset = measured.offset(frames, column);
+                file.write_all_at(bytemuck::cast_slice(values), offset).with_context(cannot_write)
+            };
+            let shielded = extractors[0].measure(frames.clone(), smooth / 2, Wanted::Levels)?;
+            let exposed = extractors[1].measure(frames.clone(), smooth / 2, Wanted::Everything)?;
+            let peaks: Vec<f32> =
+                shielded.peak().iter().zip(exposed.peak()).map(|(a, b)| a.max(*b)).collect();
+            store(Stored::Peak, &peaks)?;
+            store(Stored::Rumble, shielded.rumble())?;
+            for (place, feature) in Feature::all().enumerate() {
+                store(Stored::Feature(place), &exposed.feature(feature))?;
+            }
+            for (side, levels) in Side::BOTH.into_iter().zip([&shielded, &exposed]) {
+                for band in 0..BANDS.len() {
+                    store(Stored::Power(side, band), &levels.band_power(band, 1))?;
+                    if measured.smoothed {
+                        store(Stored::Smoothed(side, band), &levels.band_power(band, smooth))?;
+                    }
+                }
+            }
+            Ok(frames.len())
+        };
+        progress.set_length(extractors[1].frames() as u64);
+        progress.reset();
+        in_order(measured.stretches.len(), measure, |frames| {
+            progress.inc(frames as u64);
+            Ok(())
+        })?;
+        Ok(measured)
+    }
+
+    /// Runs `work` on every stretch, and hands the results to `take` in order of time.
+    pub fn visit<T: Send>(
+        &self,
+        work: impl Fn(Stretch) -> Result<T> + Sync,
+        take: impl FnMut(T) -> Result<()>,
+    ) -> Result<()> {
+        let file = File::open(&self.path)?;
+        let stretch = |index| Stretch { measured: self, file: &file, index, frames: &self.stretches[index] };
+        in_order(self.stretches.len(), |index| work(stretch(index)), take)
+    }
+
+    fn offset(&self, frames: &Range<usize>, column: Stored) -> u64 {
+        let (first_power, powers) = (2 + self.features, 2 * BANDS.len());
+        let smoothing = if self.smoothed { powers } else { 0 };
+        let place = match column {
+            Stored::Peak => 0,
+            Stored::Rumble => 1,
+            Stored::Feature(place) => 2 + place,
+            Stored::Power(side, band) => first_power + side as usize * BANDS.len() + band,
+            Stored::Smoothed(side, band) => first_power + smoothing + side as usize * BANDS.len() + band,
+        };
+        let columns = first_power + powers + smoothing;
+        ((frames.start * columns + frames.len() * place) * self.mics * size_of::<f32>()) as u64
+    }
+}
+
+/// A few thousand frames of the scratch file.
+pub struct Stretch<'a> {
+    measured: &'a Measured,
+    file: &'a File,
+    pub index: usize,
+    pub frames: &'a Range<usize>,
+}
+
+impl Stretch<'_> {
+    pub fn read(&self, column: Stored) -> Result<Vec<f32>> {
+        let mut values = vec![0f32; self.frames.len() * self.measured.mics];
+        self.file.read_exact_at(
+            bytemuck::cast_slice_mut(&mut values),
+            self.measured.offset(self.frames, column),
+        )?;
+        Ok(values)
+    }
+
+    /// One prototype's power in several bands together.
+    pub fn total_power(&self, side: Side, bands: Range<usize>) -> Result<Vec<f32>> {
+        let mut total = vec![0.0; self.frames.len() * self.measured.mics];
+        for band in bands {
+            total
+                .iter_mut()
+                .zip(self.read(Stored::Power(side, band))?)
+                .for_each(|(sum, power)| *sum += power);
+        }
+        Ok(total)
+    }
+}

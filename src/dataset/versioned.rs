@@ -1,0 +1,28 @@
+//! Reading stored JSON that carries a `format_version`.
+
+use std::path::Path;
+
+use anyhow::{Result, anyhow};
+use serde::Deserialize;
+use serde::de::DeserializeOwned;
+
+use crate::session::refuse_newer;
+
+/// Parses `text`, which was read from `path` and should be a `kind` of file in a format up to
+/// `knows`. If it is not, the error ends with `remedy`.
+pub fn parse<T: DeserializeOwned>(
+    text: &str,
+    path: &Path,
+    kind: &str,
+    knows: u32,
+    remedy: &str,
+) -> Result<T> {
+    #[derive(Deserialize)]
+    struct Version {
+        format_version: u32,
+    }
+    let wrong = |error| anyhow!("{} is not a windrig {kind} ({error}); {remedy}", path.display());
+    let version: Version = serde_json::from_str(text).map_err(wrong)?;
+    refuse_newer(path, kind, version.format_version, knows)?;
+    serde_json::from_str(text).map_err(wrong)
+}
