@@ -1,1 +1,22 @@
-//! Wind detectors.
+//! Wind detectors, their scores, and the hidden Markov model of which microphones are windy.
+//!
+//! The three models are those of Honkakunnas, *Characterizing and Detecting Wind Noise in Audio
+//! Recordings* (Tampere University, 2021); `docs/detectors.md` has the definitions.
+
+pub mod detect;
+mod evaluate;
+pub mod hmm;
+mod logistic;
+mod metrics;
+mod mixture;
+mod model;
+mod published;
+mod samples;
+mod train;
+
+pub use evaluate::{Evaluation, Group, Question, evaluate};
+pub use logistic::{FeatureTest, Logistic};
+pub use metrics::{Confusion, OperatingPoint, Probability};
+pub use mixture::{Component, Mixture};
+pub use model::{Detector, Kind, Model, Training};
+pub use train::{Fit, train};

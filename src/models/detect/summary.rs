@@ -1,0 +1,176 @@
+//! How much of a recording was windy, and where.
+
+use std::ops::Range;
+use std::path::{Path, PathBuf};
+
+use serde::Serialize;
+
+use super::Judged;
+use crate::audio::Take;
+use crate::dataset::features::{Framing, RATE};
+use crate::dataset::runs::Runs;
+use crate::dataset::tally::Moments;
+use crate::models::Model;
+use crate::units::{Decibels, Mic, SampleRate, Seconds, Span};
+
+/// Lulls up to this long do not end a windy spell.
+const LULL: Seconds = Seconds(0.5);
+/// Shorter spells are not named in the summary.
+const SHORTEST_SPELL: Seconds = Seconds(0.5);
+const SPELLS_NAMED: usize = 3;
+/// Partners that differ by this much on average are not two like microphones that both work.
+const UNEQUAL: Decibels = Decibels(15.0);
+/// Below this rate so much hiss is missing that the zero-crossing rate shifts.
+const LOW_RATE: SampleRate = SampleRate(32_000);
+
+/// What was found at one microphone.
+#[derive(Clone, Debug, Serialize)]
+pub struct MicSummary {
+    /// Its channel.
+    pub mic: Mic,
+    /// How long it was windy.
+    pub windy_s: Seconds,
+    /// That as a share of the time that could be judged; none if none could.
+    pub windy_share: Option<f64>,
+    /// The time in which it had no working partner.
+    pub unjudged_s: Seconds,
+    /// Its longest windy spells, in order of time.
+    pub longest_spells_s: Vec<Span>,
+}
+
+/// What was found in a recording.
+#[derive(Clone, Debug, Serialize)]
+pub struct Detection {
+    /// The file that was written.
+    pub file: PathBuf,
+    /// The recording's length.
+    pub duration_s: Seconds,
+    /// The windy share of all frames that could be judged.
+    pub windy_share: f64,
+    /// Each channel.
+    pub mics: Vec<MicSummary>,
+    /// What the user should know before trusting it.
+    pub warnings: Vec<String>,
+}
+
+#[derive(Clone)]
+struct MicTally {
+    windy: Moments,
+    unjudged: u64,
+    silent: u64,
+    pair_level: Moments,
+    spell: Runs<()>,
+    longest: Vec<Range<usize>>,
+}
+
+impl MicTally {
+    fn note(&mut self, spell: Option<((), Range<usize>)>) {
+        if let Some(((), frames)) = spell {
+            self.longest.push(frames);
+            self.longest.sort_by_key(|frames| std::cmp::Reverse(frames.len()));
+            self.longest.truncate(SPELLS_NAMED);
+        }
+    }
+
+    fn summary(mut self, mic: Mic, framing: Framing) -> MicSummary {
+        self.note(self.spell.clone().finish());
+        self.longest.sort_by_key(|frames| frames.start);
+        let spells = self.longest.iter().map(|frames| framing.span(frames));
+        MicSummary {
+            mic,
+            windy_s: Seconds(framing.duration(self.windy.count).0 * self.windy.mean()),
+            windy_share: (self.windy.count > 0).then(|| self.windy.mean()),
+            unjudged_s: framing.duration(self.unjudged),
+            longest_spells_s: spells.filter(|spell| spell.length() >= SHORTEST_SPELL).collect(),
+        }
+    }
+
+    fn warning(&self, mic: Mic, paired: bool, framing: Framing) -> Option<String> {
+        let below = -10.0 * self.pair_level.mean() / std::f64::consts::LN_10;
+        Some(if self.silent > 0 && self.silent == self.windy.count + self.unjudged {
+            format!("channel {mic} is silent")
+        } else if self.unjudged > 0 && !paired {
+            format!(
+                "channel {mic} has no partner, so it is not judged; see --pairs, or `windrig train --mono`"
+            )
+        } else if self.unjudged > 0 {
+            let time = framing.duration(self.unjudged);
+            format!("for {time}, channel {mic} is not judged, since its partner is silent or a copy of it")
+        } else if below > UNEQUAL.0 {
+            format!(
+                "channel {mic} is {below:.0} dB quieter than its partner; if it is dead or of another kind, both \
+                 results are wrong, and a model from `windrig train --mono` is needed"
+            )
+        } else {
+            return None;
+        })
+    }
+}
+
+pub(super) struct Tally {
+    framing: Framing,
+    mics: Vec<MicTally>,
+}
+
+impl Tally {
+    pub fn new(framing: Framing, mics: usize) -> Self {
+        let (spell, none) = (Runs::new(RATE.frames(LULL).0 as usize / framing.hop), Moments::default());
+        let mic =
+            MicTally { windy: none, unjudged: 0, silent: 0, pair_level: none, spell, longest: Vec::new() };
+        Self { framing, mics: vec![mic; mics] }
+    }
+
+    pub fn count(&mut self, judged: &Judged, cut: f32) {
+        let rows = judged.odds.chunks(self.mics.len()).zip(judged.pair_levels.chunks(self.mics.len()));
+        for (frame, (odds, levels)) in judged.frames.clone().zip(rows) {
+            for ((mic, &odds), &level) in self.mics.iter_mut().zip(odds).zip(levels) {
+                if odds.is_nan() {
+                    mic.unjudged += 1;
+                    continue;
+                }
+                mic.windy.add(f64::from(odds >= cut));
+                mic.silent += u64::from(odds == f32::MIN);
+                if level.is_finite() {
+                    mic.pair_level.add(level.into());
+                }
+                if odds >= cut {
+                    let ended = mic.spell.push(frame, ());
+                    mic.note(ended);
+                }
+            }
+        }
+    }
+
+    /// False if there was sound, and none of it could be judged.
+    pub fn judged_any(&self) -> bool {
+        self.mics.iter().any(|mic| mic.windy.count > mic.silent)
+            || self.mics.iter().all(|mic| mic.unjudged == 0)
+    }
+
+    pub fn finish(self, model: &Model, take: &Take, pairs: &[[Mic; 2]], file: &Path) -> Detection {
+        let (rate, numbers) = (take.format().rate, (0..).map(Mic::from_index));
+        let mut warnings: Vec<_> =
+            take.length_faults().map(|(path, fault)| format!("{}: {fault}", path.display())).collect();
+        let warning = |(mic, tally): (Mic, &MicTally)| {
+            tally.warning(mic, pairs.as_flattened().contains(&mic), self.framing)
+        };
+        warnings.extend(numbers.clone().zip(&self.mics).filter_map(warning));
+        if rate < LOW_RATE {
+            warnings.push(format!(
+                "at {rate} the recording crosses zero less often than at 48 kHz, which looks more like wind"
+            ));
+        }
+        if model.training.as_ref().is_some_and(|training| training.simulated == Some(true)) {
+            warnings.push("the model was trained on simulated sound".to_owned());
+        }
+        let mut windy = Moments::default();
+        self.mics.iter().for_each(|mic| windy += mic.windy);
+        Detection {
+            file: file.to_owned(),
+            duration_s: rate.seconds(take.frames()),
+            windy_share: windy.mean(),
+            mics: numbers.zip(self.mics).map(|(mic, tally)| tally.summary(mic, self.framing)).collect(),
+            warnings,
+        }
+    }
+}

@@ -1,0 +1,51 @@
+//! Fitting a detector to a dataset's train split.
+
+use anyhow::Result;
+use indicatif::ProgressBar;
+use serde::Serialize;
+
+use super::samples::Samples;
+use super::{Detector, FeatureTest, Kind, Logistic, Mixture, Model, Training};
+use crate::dataset::Table;
+use crate::dataset::features::Feature;
+
+/// A model, and how its fit went.
+#[derive(Clone, Debug, Serialize)]
+pub struct Fit {
+    /// The result.
+    pub model: Model,
+    /// Newton or EM steps.
+    pub steps: usize,
+    /// For logistic regression, each feature's likelihood-ratio test.
+    pub tests: Vec<FeatureTest>,
+    /// Labelled rows that were left out because they lack a feature.
+    pub incomplete_rows: u64,
+    /// One frame in this many was used, to keep within the memory limit.
+    pub thinning: usize,
+}
+
+/// Fits a detector of some `kind` to `features`.
+pub fn train(table: &Table, kind: Kind, features: Vec<Feature>, progress: &ProgressBar) -> Result<Fit> {
+    progress.set_message("reading");
+    let samples = Samples::read(table, &features, progress)?;
+    progress.set_message("fitting");
+    let (detector, steps, tests) = match kind {
+        Kind::Logistic => {
+            let (logistic, steps, tests) = Logistic::fit(&samples, &features, progress)?;
+            (Detector::Logistic(logistic), steps, tests)
+        }
+        Kind::Gmm => {
+            let (mixture, steps) = Mixture::fit(&samples, &features, progress)?;
+            (Detector::Gmm(mixture), steps, Vec::new())
+        }
+    };
+    let training = Training {
+        rows: samples.rows,
+        windy_rows: samples.windy,
+        simulated: table.simulated,
+        labels: table.labels,
+        session_ids: table.session_ids.clone(),
+    };
+    let model = Model::new(table.framing, features, detector, Some(training));
+    Ok(Fit { model, steps, tests, incomplete_rows: samples.incomplete, thinning: samples.thinning })
+}
