@@ -102,12 +102,9 @@ pub(super) fn fit(dataset: &Path, choice: &Choice, plots: Option<&Path>) -> Resu
 
 impl fmt::Display for Modelled {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Analysis { chain, mics, duration_s, runs, viterbi_accuracy, state_frames, .. } = &self.analysis;
+        let Analysis { chain, mics, duration_s, viterbi_accuracy, state_frames, .. } = &self.analysis;
         let kind = if self.analysis.simulated == Some(true) { "simulated " } else { "" };
-        writeln!(
-            f,
-            "Viterbi accuracy {viterbi_accuracy:.3}, on {duration_s} of {kind}frames in {runs} run(s)"
-        )?;
+        writeln!(f, "Viterbi accuracy {viterbi_accuracy:.3}, on {duration_s} of {kind}frames")?;
         if let Some(steady) = &self.analysis.steady {
             let (start, end) = (clock(steady.span_s.start), clock(steady.span_s.end));
             writeln!(

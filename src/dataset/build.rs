@@ -7,17 +7,20 @@ use indicatif::ProgressBar;
 use serde::Deserialize;
 
 use super::calibration::{self, CALM_NEEDED, Calibration, Lender, choose_lender};
+use super::export::ClipIndex;
 use super::input::Input;
 use super::measured::Measured;
-use super::member::Member;
+use super::member::{Destination, Member};
 use super::recipe::{Ingredient, Recipe};
 use super::settings::{Settings, SplitBy};
 use super::split::{deal_blocks, deal_sessions};
 use super::summary::{Distributions, Summary};
+use super::survey::Survey;
 use super::timeline::{Census, Timeline};
 use super::{balance, names};
 use crate::output::StagedFolder;
 use crate::session::refuse_newer;
+use crate::session::verdict::printable;
 
 /// Makes the dataset of `recipe` for the folder `out`. It appears there when the caller has added
 /// the card to the draft and committed it.
@@ -31,7 +34,7 @@ pub fn build(recipe: &Recipe, out: &Path, progress: &ProgressBar) -> Result<(Sta
 
     let (mut measurements, mut own) = (Vec::new(), Vec::new());
     for input in &inputs {
-        progress.set_message(format!("measuring {}", input.name()));
+        progress.set_message(format!("measuring {}", printable(input.name())));
         let measured = Measured::take(input, settings, draft.scratch(), progress)?;
         own.push(Calibration::estimate(&Timeline::open(input, settings)?, &measured, settings)?);
         measurements.push(measured);
@@ -47,7 +50,7 @@ pub fn build(recipe: &Recipe, out: &Path, progress: &ProgressBar) -> Result<(Sta
     let (mut members, mut surveys) = (Vec::new(), Vec::new());
     for (index, measured) in measurements.into_iter().enumerate() {
         let (input, own, census) = (&inputs[index], &own[index], &censuses[index]);
-        progress.set_message(format!("labelling {}", input.name()));
+        progress.set_message(format!("labelling {}", printable(input.name())));
         let timeline = Timeline::open(input, settings)?;
         let (calibration, mismatch, floors) = if own.has_enough_calm() {
             (own, None, own.mics.iter().map(|mic| mic.noise_floor).collect())
@@ -66,16 +69,31 @@ pub fn build(recipe: &Recipe, out: &Path, progress: &ProgressBar) -> Result<(Sta
     }
 
     write_provenance(&members, &own, settings, draft.path(), out)?;
-    let quotas = balance::quotas(surveys.iter().map(|survey| &survey.cells));
-    let (mut sessions, mut distributions) = (Vec::new(), Distributions::new());
-    for (member, survey) in members.into_iter().zip(&surveys) {
-        progress.set_message(format!("writing {}", member.input.name()));
-        let written = member.write(survey, quotas, draft.path(), &mut distributions, progress);
-        sessions.push(written.with_context(|| format!("cannot write {}", out.display()))?);
-    }
-    let summary = Summary::new(settings.clone(), sessions, distributions);
-    std::fs::write(draft.path().join(names::SUMMARY), serde_json::to_string_pretty(&summary)? + "\n")?;
+    let summary = write_members(members, &surveys, settings, draft.path(), progress)
+        .with_context(|| format!("cannot write {}", out.display()))?;
     Ok((draft, summary))
+}
+
+/// Writes the table, the exports and the summary.
+fn write_members(
+    members: Vec<Member>,
+    surveys: &[Survey],
+    settings: &Settings,
+    folder: &Path,
+    progress: &ProgressBar,
+) -> Result<Summary> {
+    let quotas = balance::quotas(surveys.iter().map(|survey| &survey.cells));
+    let clip_index = ClipIndex::new(folder.join(names::CLIPS));
+    let mut destination = Destination { folder, clip_index, distributions: Distributions::new() };
+    let mut sessions = Vec::new();
+    for (member, survey) in members.into_iter().zip(surveys) {
+        progress.set_message(format!("writing {}", printable(member.input.name())));
+        sessions.push(member.write(survey, quotas, &mut destination, progress)?);
+    }
+    destination.clip_index.finish()?;
+    let summary = Summary::new(settings.clone(), sessions, destination.distributions);
+    std::fs::write(folder.join(names::SUMMARY), serde_json::to_string_pretty(&summary)? + "\n")?;
+    Ok(summary)
 }
 
 /// A draft that may replace an earlier dataset at `out`, but nothing else.

@@ -9,7 +9,7 @@ use indicatif::ProgressBar;
 
 use super::balance::Balancer;
 use super::calibration::{Calibration, NoiseFloor};
-use super::export::{Clips, LabelTracks, csv};
+use super::export::{ClipIndex, Clips, LabelTracks, csv};
 use super::input::Input;
 use super::labels::{Labeller, Screen};
 use super::measured::{Measured, Stretch};
@@ -21,6 +21,13 @@ use super::survey::{Residual, Survey};
 use super::table::{Encoder, PartWriter, Rows};
 use super::timeline::{Census, Timeline};
 use crate::units::{Decibels, Seconds};
+
+/// What all sessions write into.
+pub struct Destination<'a> {
+    pub folder: &'a Path,
+    pub clip_index: ClipIndex,
+    pub distributions: Distributions,
+}
 
 pub struct Member<'a> {
     pub input: &'a Input,
@@ -39,13 +46,12 @@ impl Member<'_> {
         Survey::take(timeline, &self.measured, &self.labeller(timeline))
     }
 
-    /// Writes its part of the table and of each export into `folder`, and gives up its scratch file.
+    /// Writes its part of the table and of each export, and gives up its scratch file.
     pub fn write(
         self,
         survey: &Survey,
         quotas: [u64; 3],
-        folder: &Path,
-        distributions: &mut Distributions,
+        Destination { folder, clip_index, distributions }: &mut Destination,
         progress: &ProgressBar,
     ) -> Result<SessionSummary> {
         let (input, settings, export) = (self.input, self.settings, self.settings.export);
@@ -68,10 +74,11 @@ impl Member<'_> {
         let mut text = export.csv.then(|| csv::create(&folder.join(names::CSV), &input.stem)).transpose()?;
         let tracks = || LabelTracks::create(&folder.join(names::LABELS), input, settings.frames);
         let mut tracks = export.audacity.then(tracks).transpose()?;
-        let clips = || {
-            Clips::new(folder.join(names::CLIPS), input, &self.shares, settings.frames, export.clip_length)
-        };
-        let mut clips = export.clips.then(clips).transpose()?;
+        let clips = export
+            .clips
+            .then_some(clip_index)
+            .map(|index| Clips::new(index, input, &self.shares, settings.frames, export.clip_length));
+        let mut clips = clips.transpose()?;
         progress.set_length(self.measured.stretches.len() as u64);
         progress.reset();
         self.measured.visit(prepare, |(row_group, lines, rows, histograms)| {

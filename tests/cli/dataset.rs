@@ -5,8 +5,11 @@ pub mod scene;
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
 
+use arrow_array::cast::AsArray;
+use arrow_array::types::{Float64Type, Int16Type};
+
 use crate::support::Desk;
-use scene::{Row, Scene, rows, share};
+use scene::{Row, Scene, batches, rows, share};
 
 fn desk_with(scene: &Scene) -> Desk {
     let desk = Desk::new();
@@ -195,16 +198,20 @@ fn exports_agree_with_the_table_and_the_aligned_audio() {
     let windy_rows = all.iter().filter(|row| row.mic == 2 && row.windy == Some(true)).count();
     assert!((windy_s - windy_rows as f64 * 512.0 / 48e3).abs() < 1e-3);
 
-    let clip: serde_json::Value =
-        serde_json::from_str(text(&desk, "data/clips/test/metadata.jsonl").lines().last().unwrap()).unwrap();
-    let start = clip["start_s"].as_f64().unwrap();
+    let clips = batches(&desk.path("data/clips/test/metadata.parquet")).remove(0).slice(1, 1);
+    let start = clips["start_s"].as_primitive::<Float64Type>().value(0);
     assert!(during(&all, start + 0.03, start + 2.0).all(|row| row.split.as_deref() == Some("test")));
     for side in ["exposed", "shielded"] {
         let samples = |path: String| {
             hound::WavReader::open(desk.path(path)).unwrap().into_samples::<i32>().map(Result::unwrap)
         };
-        let cut = samples(format!("data/clips/test/{}", clip[format!("{side}_file_name")].as_str().unwrap()));
-        let first = 2 * (start * 48e3).round() as usize + clip["mic"].as_u64().unwrap() as usize - 1;
+        let cut = samples(format!(
+            "data/clips/test/{}",
+            clips[&format!("{side}_file_name")].as_string::<i32>().value(0)
+        ));
+        let first = 2 * (start * 48e3).round() as usize
+            + clips["mic"].as_primitive::<Int16Type>().value(0) as usize
+            - 1;
         assert!(cut.eq(samples(format!("roof/aligned/{side}.wav")).skip(first).step_by(2).take(96_000)));
     }
 

@@ -21,7 +21,7 @@ pub struct LabelTracks {
 impl LabelTracks {
     pub fn create(folder: &Path, input: &Input, framing: Framing) -> Result<Self> {
         let track =
-            |mic| Ok((Runs::new(0), super::append_to(folder, &format!("{}.mic{mic}.txt", input.stem))?));
+            |mic| Ok((Runs::new(0), super::create_in(folder, &format!("{}.mic{mic}.txt", input.stem))?));
         Ok(Self { framing, tracks: input.exposed.mics().map(track).collect::<Result<_>>()? })
     }
 

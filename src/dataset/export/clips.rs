@@ -1,15 +1,15 @@
 //! Pairs of exposed and shielded clips, as a Hugging Face audio folder.
 //!
-//! A session is cut on a fixed grid. A microphone gives a pair wherever all of its frames lie in
-//! one split and none is masked; pauses at the noise floor are part of the sound and stay in.
+//! Clips follow each other within a split, and begin again after a stretch in which every
+//! microphone is masked. A microphone gives a pair if none of its frames is masked; pauses at the
+//! noise floor are part of the sound and stay in.
 
-use std::io::Write;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::time::Duration;
 
 use anyhow::Result;
-use serde::Serialize;
 
+use super::clip_index::{ClipIndex, Description};
 use crate::audio::{Format, Take, WavWriter};
 use crate::dataset::features::{Extractor, Framing, RATE};
 use crate::dataset::input::Input;
@@ -19,23 +19,6 @@ use crate::dataset::table::Rows;
 use crate::dataset::tally::Moments;
 use crate::dataset::timeline::{Excluded, Weather};
 use crate::units::{Bearing, Channel, Frames, Mic, RelativeAngle, Seconds};
-
-/// One line of `metadata.jsonl`. The wind is null unless it is known throughout.
-#[derive(Serialize)]
-struct Description<'a> {
-    exposed_file_name: String,
-    shielded_file_name: String,
-    session: &'a str,
-    mic: Mic,
-    start_s: Seconds,
-    windy_share: f64,
-    n_tot_db: f64,
-    clipped: bool,
-    wind_speed_mps: Option<f64>,
-    wind_from_deg: Option<f64>,
-    head_deg: Option<f64>,
-    mic_angle_deg: Option<f64>,
-}
 
 /// What one microphone's frames of the current clip were like.
 #[derive(Clone, Default)]
@@ -48,7 +31,7 @@ struct Heard {
 }
 
 pub struct Clips<'a> {
-    folder: PathBuf,
+    index: &'a mut ClipIndex,
     input: &'a Input,
     shares: &'a Shares,
     /// Shielded, exposed.
@@ -63,15 +46,15 @@ pub struct Clips<'a> {
 
 impl<'a> Clips<'a> {
     pub fn new(
-        folder: PathBuf,
+        index: &'a mut ClipIndex,
         input: &'a Input,
         shares: &'a Shares,
         framing: Framing,
         length: Duration,
     ) -> Result<Self> {
-        std::fs::create_dir_all(&folder)?;
-        let (audio, mics) = (input.extractors(framing, &folder)?, vec![Heard::default(); input.mics()]);
-        Ok(Self { folder, input, shares, audio, framing, length, weather: Vec::new(), mics, written: 0 })
+        std::fs::create_dir_all(&index.folder)?;
+        let (audio, mics) = (input.extractors(framing, &index.folder)?, vec![Heard::default(); input.mics()]);
+        Ok(Self { index, input, shares, audio, framing, length, weather: Vec::new(), mics, written: 0 })
     }
 
     pub fn take(&mut self, rows: &Rows) -> Result<()> {
@@ -90,17 +73,17 @@ impl<'a> Clips<'a> {
                 let angle = rows.mic_angles[row];
                 heard.angles.push(angle.is_finite().then(|| Bearing::from_degrees(angle.into())));
             }
-            if self.weather.len() == frames_per_clip {
-                let last = rows.first_frame + frame;
-                let first = last + 1 - frames_per_clip;
-                let share =
-                    self.shares.iter().find(|(frames, _)| frames.contains(&first) && frames.contains(&last));
-                if let Some(&(_, split)) = share {
-                    self.write(first, split)?;
-                }
-                self.weather.clear();
-                self.mics.fill(Heard::default());
+            let last = rows.first_frame + frame;
+            let first = last + 1 - self.weather.len();
+            let share =
+                self.shares.iter().find(|(frames, _)| frames.contains(&first) && frames.contains(&last));
+            match share {
+                Some(&(_, split)) if self.weather.len() == frames_per_clip => self.write(first, split)?,
+                Some(_) if self.mics.iter().any(|heard| !heard.spoiled) => continue,
+                _ => {}
             }
+            self.weather.clear();
+            self.mics.fill(Heard::default());
         }
         Ok(())
     }
@@ -111,8 +94,7 @@ impl<'a> Clips<'a> {
         if mics.is_empty() {
             return Ok(());
         }
-        let (folder, start) = (self.folder.join(split.name()), self.framing.start(first_frame));
-        let mut metadata = super::append_to(&folder, "metadata.jsonl")?;
+        let (folder, start) = (self.index.folder.join(split.name()), self.framing.start(first_frame));
         // The loader takes a name with a word such as "test" in it for a member of that split, so
         // files are named by the session's id rather than by what the user called it.
         let id: String = self.input.provenance.id.chars().filter(char::is_ascii_hexdigit).collect();
@@ -122,14 +104,14 @@ impl<'a> Clips<'a> {
             let paths = mics.iter().map(|&mic| folder.join(name(mic, side)));
             self.copy(audio.take(), RATE.seconds(start), &mics, paths)?;
         }
-        for &mic in &mics {
+        let describe = |&mic: &Mic| {
             let heard = &self.mics[mic.index()];
-            let description = Description {
+            Description {
                 exposed_file_name: name(mic, "exposed"),
                 shielded_file_name: name(mic, "shielded"),
                 session: self.input.name(),
                 mic,
-                start_s: RATE.seconds(start),
+                start: RATE.seconds(start),
                 windy_share: heard.windy.mean(),
                 n_tot_db: heard.n_tot.mean(),
                 clipped: heard.clipped,
@@ -138,11 +120,11 @@ impl<'a> Clips<'a> {
                 head_deg: mean(self.weather.iter().map(|now| Some(now.head?.0))),
                 mic_angle_deg: mean_direction(heard.angles.iter().copied())
                     .map(|degrees| RelativeAngle::from_degrees(degrees).degrees()),
-            };
-            writeln!(metadata, "{}", serde_json::to_string(&description)?)?;
-        }
+            }
+        };
+        let descriptions: Vec<_> = mics.iter().map(describe).collect();
         self.written += mics.len() as u64;
-        Ok(metadata.flush()?)
+        self.index.add(split, &descriptions)
     }
 
     /// Copies each microphone's samples unchanged, at the recording's own rate.

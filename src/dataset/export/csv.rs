@@ -15,7 +15,7 @@ use crate::output::spreadsheet_text;
 
 /// Begins a session's file with the header.
 pub fn create(folder: &Path, stem: &str) -> Result<BufWriter<File>> {
-    let mut file = super::append_to(folder, &format!("{stem}.csv"))?;
+    let mut file = super::create_in(folder, &format!("{stem}.csv"))?;
     writeln!(
         file,
         "{}",

@@ -129,13 +129,15 @@ pub struct Row {
     pub angle: Option<f32>,
 }
 
+pub fn batches(path: &std::path::Path) -> Vec<arrow_array::RecordBatch> {
+    let reader = ParquetRecordBatchReaderBuilder::try_new(std::fs::File::open(path).unwrap()).unwrap();
+    reader.build().unwrap().map(Result::unwrap).collect()
+}
+
 pub fn rows(desk: &Desk, dataset: &str) -> Vec<Row> {
     let mut rows = Vec::new();
     for entry in std::fs::read_dir(desk.path(dataset).join("frames")).unwrap() {
-        let file = std::fs::File::open(entry.unwrap().path()).unwrap();
-        for batch in
-            ParquetRecordBatchReaderBuilder::try_new(file).unwrap().build().unwrap().map(Result::unwrap)
-        {
+        for batch in batches(&entry.unwrap().path()) {
             let text = |name: &str, row| {
                 batch[name].is_valid(row).then(|| batch[name].as_string::<i32>().value(row).to_owned())
             };
