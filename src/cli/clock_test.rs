@@ -1,12 +1,114 @@
-//! `windrig clock_test`.
+//! `windrig clock-test`.
 
-use super::console::{Console, Outcome};
+use std::path::{Path, PathBuf};
+use std::time::Duration;
 
-/// Not built yet
+use anyhow::{Context, Result, ensure};
+use serde::Serialize;
+
+use super::console::{Console, Outcome, UsageError, progress};
+use super::record::{Options, parse_duration, run_trip};
+use crate::align::ClockTest;
+use crate::output::StagedFile;
+use crate::profile::Profile;
+use crate::report::{clock_plot, page};
+use crate::session::Session;
+use crate::session::verdict::printable;
+
+const USUAL_DURATION: Duration = Duration::from_secs(15 * 60);
+const BURST_SPACING: Duration = Duration::from_secs(5);
+const PAGE: &str = "clock-test.html";
+
+/// Find out whether the recorders' clocks drift apart
+///
+/// With a profile, records a burst every five seconds on all its cards; the anemometer and the head
+/// are not needed. With sessions, compares them in one table and one plot. Exits with 3 if frames
+/// were lost or a pair could not be measured.
 #[derive(Debug, clap::Args)]
-pub struct Arguments {}
+#[command(
+    override_usage = "windrig clock-test [OPTIONS] <PROFILE>\n       windrig clock-test [--plot <FILE.html>] <SESSION>..."
+)]
+pub struct Arguments {
+    /// A profile to record with, or session folders
+    #[arg(required = true, value_name = "PROFILE|SESSION")]
+    inputs: Vec<PathBuf>,
+    /// How long to record [default: 15m]
+    #[arg(long, value_parser = parse_duration)]
+    duration: Option<Duration>,
+    /// The new session's folder [default: a dated one]
+    #[arg(long, value_name = "SESSION")]
+    out: Option<PathBuf>,
+    /// Record although preflight fails
+    #[arg(long)]
+    force: bool,
+    /// The page with the plot [default: clock-test.html in the session, or beside the first of several]
+    #[arg(long, value_name = "FILE.html")]
+    plot: Option<PathBuf>,
+}
+
+#[derive(Serialize)]
+struct Tested {
+    #[serde(flatten)]
+    test: ClockTest,
+    plot: PathBuf,
+}
 
 /// Runs the command.
-pub fn run(_: Arguments, _: Console) -> anyhow::Result<Outcome> {
-    anyhow::bail!("not built yet")
+pub fn run(Arguments { inputs, duration, out, force, plot }: Arguments, console: Console) -> Result<Outcome> {
+    let folders = match inputs.as_slice() {
+        [profile] if !profile.is_dir() => {
+            let out = out.unwrap_or_else(|| {
+                chrono::Local::now().format("clock-test-%Y-%m-%d-%H%M%S").to_string().into()
+            });
+            let options =
+                Options { out, duration: duration.or(Some(USUAL_DURATION)), force, ..Options::default() };
+            run_trip(for_clocks(Profile::load(profile)?)?, &options)?;
+            vec![options.out]
+        }
+        _ if duration.is_some() || out.is_some() || force => {
+            let advice = "--duration, --out and --force are for recording with a profile; for sessions, --plot names the page";
+            return Err(UsageError(advice.to_owned()).into());
+        }
+        _ => inputs,
+    };
+    let sessions: Vec<Session> = folders.iter().map(|folder| Session::open(folder)).collect::<Result<_>>()?;
+    let plot = plot.unwrap_or_else(|| usual_page(&folders));
+    let staged = StagedFile::new(&plot, |path| page::was_made_by(path, clock_plot::COMMAND))
+        .context("`--plot` names another page")?;
+    let mut test = ClockTest::default();
+    for session in &sessions {
+        test.add(session, &progress(session.name())).with_context(|| session.folder.display().to_string())?;
+    }
+    staged.commit_with(clock_plot::render(&test))?;
+
+    let is_lossy = test.pairs.iter().any(|pair| pair.lost_frames.0 > 0 || pair.drift_ppm.is_none());
+    let text: String =
+        format!("{test}Plot: {}", plot.display()).lines().map(|line| printable(line) + "\n").collect();
+    console.result(&Tested { test, plot }, text)?;
+    Ok(Outcome::lossy_if(is_lossy))
+}
+
+/// The profile's sound equipment alone, with frequent bursts.
+fn for_clocks(mut profile: Profile) -> Result<Profile> {
+    let playback = profile
+        .playback
+        .as_ref()
+        .context("a clock test needs bursts; add a [playback] table to the profile")?;
+    // A file made by `windrig stimulus` has the profile's own spacing, which must then stay.
+    if playback.device.is_some() {
+        profile.sync.every = profile.sync.every.min(BURST_SPACING);
+    }
+    ensure!(
+        !profile.cards.is_empty(),
+        "the profile has no card to record; play `windrig stimulus` to the recorders, `windrig import` their files, \
+         and give that session to `windrig clock-test`"
+    );
+    Ok(Profile { anemometer: None, head: None, motion: None, gnss: None, ..profile })
+}
+
+fn usual_page(folders: &[PathBuf]) -> PathBuf {
+    match folders {
+        [first, _, ..] if first.file_name().is_some() => first.with_file_name(PAGE),
+        _ => folders.first().map_or(Path::new(""), PathBuf::as_path).join(PAGE),
+    }
 }

@@ -9,7 +9,7 @@ use realfft::{ComplexToReal, RealFftPlanner};
 use super::spectra::{
     BAND_BINS, BANDS, BIN_OVERLAP, Band, FIRST_BIN, angular_frequency, band_frequency, delay,
 };
-use super::{FRAME, Response, Spectra};
+use super::{FRAME, Response, Spectra, vectorised};
 
 /// Keeps digital silence from dividing by zero; it is far below any converter's noise.
 pub(super) const TINY_POWER: f32 = 1e-18;
@@ -94,13 +94,14 @@ impl CrossSpectrum {
     /// Adds a pair whose `response` has been learnt. Taking that out leaves a pure delay, whatever
     /// the sound's spectrum; the weight is the inverse of the noise on the noisier side.
     pub fn add(&mut self, first: &Spectra, second: &Spectra, response: &Response) {
-        pulp::Arch::new().dispatch(
+        vectorised(
             #[inline(always)]
             || {
                 for (frame, sums) in self.frames.iter_mut().enumerate() {
                     for (band, sum) in sums.iter_mut().enumerate() {
+                        let [of_first, of_second] = response.noise_weights[band];
                         let noise =
-                            first.powers[frame][band] * response.powers[band] + second.powers[frame][band];
+                            of_first * first.powers[frame][band] + of_second * second.powers[frame][band];
                         let cross = second.frames[frame][band].against(&first.frames[frame][band]);
                         sum.add_scaled(1.0 / (noise + TINY_POWER), &cross.against(&response.bands[band]));
                     }

@@ -9,6 +9,7 @@ mod response;
 mod sampler;
 mod spectra;
 mod statistics;
+mod vectorised;
 mod window;
 
 pub use clock_model::{ClockNoise, Epoch, Estimate, Smoothed, smooth};
@@ -20,4 +21,5 @@ pub use response::{Response, ResponseSums, source_gain};
 pub use sampler::{ANALYSIS_RATE, Sampler, Samples, Signal, analysis_seconds};
 pub use spectra::{FRAME, Spectra};
 pub use statistics::{Line, mean_square, median, quantile, robust_deviation};
+pub use vectorised::vectorised;
 pub use window::hann;

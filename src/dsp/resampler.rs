@@ -2,6 +2,7 @@
 
 use std::f64::consts::{PI, TAU};
 
+use super::vectorised;
 use crate::units::SampleRate;
 
 /// Channels that are processed together; they fill one 256-bit register.
@@ -80,7 +81,7 @@ impl Resampler {
     pub fn read(&self, input: &[Lanes], start: f64, step: f64, out: &mut [Lanes]) {
         let fixed = |value: f64| (value * (1u64 << FRACTION_BITS) as f64).round() as u64;
         let (position, step) = (fixed(start - start.floor()), fixed(step));
-        pulp::Arch::new().dispatch(
+        vectorised(
             #[inline(always)]
             || match self.groups {
                 // The lengths for 48 kHz are spelled out, so that their loops are unrolled.

@@ -11,23 +11,53 @@ use super::{CrossSpectrum, Polarity, Spectra};
 /// 1.9 to 7.9 kHz: inside the burst's band and inside every recorder's.
 const LEVEL_BANDS: std::ops::Range<usize> = 4..20;
 
-/// Evidence about a [`Response`], gathered from stretches whose delay is known.
-#[derive(Clone)]
-pub struct ResponseSums {
-    cross: [Band; BANDS],
-    power: [[f32; BAND_BINS]; BANDS],
+/// The first microphone is the shielded one as a rule, so the second must be clearly cleaner.
+const CLEARLY_CLEANER: f32 = 1.25;
+
+/// One band of the least-squares fit that foretells one microphone from the other.
+#[derive(Clone, Copy, Default)]
+struct Regression {
+    cross: Band,
+    /// Of the microphone that foretells.
+    power: [f32; BAND_BINS],
     /// The variance that `cross` would have if the two microphones were unrelated.
-    variance: [[f32; BAND_BINS]; BANDS],
+    variance: [f32; BAND_BINS],
 }
 
-impl Default for ResponseSums {
-    fn default() -> Self {
-        Self {
-            cross: [Band::default(); BANDS],
-            power: [[0.0; BAND_BINS]; BANDS],
-            variance: [[0.0; BAND_BINS]; BANDS],
+impl Regression {
+    /// Frames count by how quiet the foretold microphone is, since its noise is the fit's error.
+    #[inline(always)]
+    fn add(&mut self, cross: &Band, foreteller: &Band, foretold_power: f32) {
+        // A silent frame says nothing; without this guard it would outweigh all others.
+        let weight = if foretold_power > TINY_POWER { 1.0 / foretold_power } else { 0.0 };
+        self.cross.add_scaled(weight, cross);
+        for bin in 0..BAND_BINS {
+            self.power[bin] += weight * foreteller.bin(bin).norm_sqr();
+            self.variance[bin] += (weight * cross.bin(bin)).norm_sqr();
         }
     }
+
+    fn merge(&mut self, other: &Self) {
+        self.cross.add_scaled(1.0, &other.cross);
+        for bin in 0..BAND_BINS {
+            self.power[bin] += other.power[bin];
+            self.variance[bin] += other.variance[bin];
+        }
+    }
+
+    /// One on average for unrelated sound.
+    fn significance(&self) -> f32 {
+        let of_bin = |bin: usize| self.cross.bin(bin).norm_sqr() / (self.variance[bin] + TINY_POWER);
+        (0..BAND_BINS).map(of_bin).sum::<f32>() / BAND_BINS as f32
+    }
+}
+
+/// Evidence about a [`Response`], gathered from stretches whose delay is known.
+#[derive(Clone, Default)]
+pub struct ResponseSums {
+    /// For each band: from the first microphone, and from the second. A fit is sound only from the
+    /// cleaner of the two, and which that is shows only afterwards.
+    bands: [[Regression; 2]; BANDS],
 }
 
 impl ResponseSums {
@@ -35,17 +65,11 @@ impl ResponseSums {
     pub fn of(first: &Spectra, second: &Spectra, lag: f64) -> Self {
         let (mut sums, turn) = (Self::default(), delay(lag));
         for frame in 0..first.frame_count() {
-            for (band, turn) in turn.iter().enumerate() {
-                // A silent frame says nothing; without this guard it would outweigh all others.
-                let heard = second.powers[frame][band];
-                let weight = if heard > TINY_POWER { 1.0 / heard } else { 0.0 };
-                let source = &first.frames[frame][band];
-                let cross = second.frames[frame][band].against(source).against(turn);
-                sums.cross[band].add_scaled(weight, &cross);
-                for bin in 0..BAND_BINS {
-                    sums.power[band][bin] += weight * source.bin(bin).norm_sqr();
-                    sums.variance[band][bin] += (weight * cross.bin(bin)).norm_sqr();
-                }
+            for (band, [from_first, from_second]) in sums.bands.iter_mut().enumerate() {
+                let (own, other) = (&first.frames[frame][band], &second.frames[frame][band]);
+                let cross = other.against(own).against(&turn[band]);
+                from_first.add(&cross, own, second.powers[frame][band]);
+                from_second.add(&cross, other, first.powers[frame][band]);
             }
         }
         sums
@@ -53,40 +77,41 @@ impl ResponseSums {
 
     /// Adds the evidence of another stretch.
     pub fn merge(&mut self, other: &Self) {
-        for band in 0..BANDS {
-            self.cross[band].add_scaled(1.0, &other.cross[band]);
-            for bin in 0..BAND_BINS {
-                self.power[band][bin] += other.power[band][bin];
-                self.variance[band][bin] += other.variance[band][bin];
-            }
-        }
+        let pairs = self.bands.as_flattened_mut().iter_mut().zip(other.bands.as_flattened());
+        pairs.for_each(|(own, other)| own.merge(other));
     }
 
     /// The response, shrunk towards zero where it is mostly noise, so that a dead microphone or an
     /// empty band counts for nothing.
     pub fn response(&self) -> Response {
-        let mut response =
-            Response { bands: [Band::default(); BANDS], powers: [0.0; BANDS], trust: [0.0; BANDS] };
-        for band in 0..BANDS {
-            let significance =
-                |bin: usize| self.cross[band].bin(bin).norm_sqr() / (self.variance[band][bin] + TINY_POWER);
-            // Unrelated sound gives a significance of one on average; two leaves a margin.
-            let excess = ((0..BAND_BINS).map(significance).sum::<f32>() / BAND_BINS as f32 - 2.0).max(0.0);
+        let mut response = Response {
+            bands: [Band::default(); BANDS],
+            noise_weights: [[0.0; 2]; BANDS],
+            trust: [0.0; BANDS],
+        };
+        for (band, fits) in self.bands.iter().enumerate() {
+            let cleaner = usize::from(fits[1].significance() > CLEARLY_CLEANER * fits[0].significance());
+            let fit = &fits[cleaner];
+            // Twice the significance of unrelated sound leaves a margin.
+            let excess = (fit.significance() - 2.0).max(0.0);
             let trust = excess / (excess + 1.0);
             response.bands[band] =
-                Band::from_fn(|bin| self.cross[band].bin(bin) * trust / (self.power[band][bin] + TINY_POWER));
-            response.powers[band] = response.bands[band].power();
+                Band::from_fn(|bin| fit.cross.bin(bin) * trust / (fit.power[bin] + TINY_POWER));
+            response.noise_weights[band] = [1.0; 2];
+            response.noise_weights[band][cleaner] = response.bands[band].power();
             response.trust[band] = trust;
         }
         response
     }
 }
 
-/// The relative transfer function: what turns the first microphone's spectrum into the second's.
+/// The relative transfer function: the phase by which the second microphone differs from the
+/// first, with the gain from the cleaner to the noisier.
 #[derive(Clone)]
 pub struct Response {
     pub(super) bands: [Band; BANDS],
-    pub(super) powers: [f32; BANDS],
+    /// What brings each microphone's power to the scale of the noisier one.
+    pub(super) noise_weights: [[f32; 2]; BANDS],
     /// From 0, where a band is all noise, to 1.
     trust: [f32; BANDS],
 }

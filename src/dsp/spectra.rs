@@ -6,7 +6,7 @@ use std::sync::{Arc, LazyLock};
 use realfft::num_complex::{Complex32, Complex64};
 use realfft::{RealFftPlanner, RealToComplex};
 
-use super::{ANALYSIS_RATE, hann};
+use super::{ANALYSIS_RATE, hann, vectorised};
 
 /// 43 ms: longer than a rig's echoes, shorter than a gust or a syllable. Frames do not overlap.
 pub const FRAME: usize = 1024;
@@ -118,7 +118,7 @@ impl Spectra {
         let (transform, window) = (&*TRANSFORM, &*WINDOW);
         let (mut input, mut bins, mut scratch) =
             (transform.make_input_vec(), transform.make_output_vec(), transform.make_scratch_vec());
-        pulp::Arch::new().dispatch(
+        vectorised(
             #[inline(always)]
             || {
                 for ((samples, bands), powers) in

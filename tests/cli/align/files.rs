@@ -1,0 +1,112 @@
+//! Plain recordings, whose truth is exact.
+
+use super::scene::{Pips, excluded, findings, gaps, lateness, read, write};
+use crate::support::Desk;
+
+const RATE: f64 = 48_000.0;
+
+/// Every second of the aligned file from `from_s` on, but for those `skipped`, is the true sound.
+#[track_caller]
+fn assert_in_step(aligned: &[f32], truth: &[f32], from_s: usize, skipped: &[usize]) {
+    assert_eq!(aligned.len(), truth.len());
+    for (second, (got, wanted)) in
+        aligned.chunks_exact(48_000).zip(truth.chunks(48_000)).enumerate().skip(from_s)
+    {
+        let (late, unexplained) = lateness(got, wanted);
+        assert!(
+            skipped.contains(&second) || (late.abs() < 0.03 && unexplained < 1e-3),
+            "{late} late, {unexplained} at {second} s"
+        );
+    }
+}
+
+#[test]
+fn a_late_recorder_at_another_rate_is_brought_into_step_and_keeps_its_own_delays() {
+    let (desk, sound) = (Desk::new(), Pips::new(1, 25.0));
+    let (near, far) = (sound.sampled(0.0, RATE, 20.0), sound.sampled(-0.000_21, RATE, 20.0));
+    write(&desk.path("a.wav"), 48_000, &[&near, &far]);
+    let rate = 44_100.0 * (1.0 - 430e-6);
+    write(
+        &desk.path("b.wav"),
+        44_100,
+        &[&sound.sampled(2.345_678, rate, 20.0), &sound.sampled(2.345_468, rate, 20.0)],
+    );
+
+    desk.expect(3, "align a.wav b.wav --out out");
+    assert_eq!(read(&desk.path("out/a.wav"), 1), read(&desk.path("a.wav"), 1));
+    assert_in_step(&read(&desk.path("out/b.wav"), 0), &near, 3, &[]);
+    assert_in_step(&read(&desk.path("out/b.wav"), 1), &far, 3, &[]);
+    let b = &findings(&desk.path("out"))["prototypes"]["b"];
+    assert!((b["drift_ppm"].as_f64().unwrap() + 430.0).abs() < 0.05, "{}", b["drift_ppm"]);
+    assert!((b["offset_s"].as_f64().unwrap() - 2.345_678).abs() < 1e-5);
+    let lost = excluded(&desk.path("out"), "b,,lost_audio");
+    assert!(lost.len() == 1 && lost[0].0 == 0.0 && (lost[0].1 - 2.3457).abs() < 1e-3, "{lost:?}");
+}
+
+#[test]
+fn frames_lost_by_either_recorder_become_silence_of_the_exact_length() {
+    let (desk, sound) = (Desk::new(), Pips::new(2, 45.0));
+    let truth = sound.sampled(0.0, RATE, 40.0);
+    let (mut a, mut b) = (truth.clone(), sound.sampled(-1.0, RATE * (1.0 + 80e-6), 42.0));
+    a.drain(744_000..744_300);
+    b.drain(1_560_000..1_680_000);
+    b.drain(1_176_000..1_176_001);
+    b.drain(408_000..409_400);
+    write(&desk.path("a.wav"), 48_000, &[&a]);
+    write(&desk.path("b.wav"), 48_000, &[&b]);
+
+    desk.expect(3, "align a.wav b.wav --out out");
+    let found = findings(&desk.path("out"));
+    for (name, wanted) in [("a", &[(15.5, 300)][..]), ("b", &[(7.5, 1400), (23.5, 1), (31.5, 120_000)])] {
+        let gaps = gaps(&found, name);
+        let is_right =
+            |(got, wanted): (&(f64, u64), &(f64, u64))| (got.0 - wanted.0).abs() < 0.1 && got.1 == wanted.1;
+        assert!(gaps.len() == wanted.len() && gaps.iter().zip(wanted).all(is_right), "{name}: {gaps:?}");
+    }
+    let aligned = read(&desk.path("out/b.wav"), 0);
+    assert_in_step(&aligned, &truth, 0, &[7, 23, 31, 32, 33, 34]);
+    assert!(aligned[32 * 48_000..33 * 48_000].iter().all(|&sample| sample == 0.0));
+    assert_in_step(&read(&desk.path("out/a.wav"), 0), &truth, 0, &[15]);
+}
+
+#[test]
+fn an_inverted_recording_with_a_dead_first_microphone_is_still_placed() {
+    let (desk, sound) = (Desk::new(), Pips::new(3, 12.0));
+    let truth = sound.sampled(0.0, RATE, 8.0);
+    let inverted: Vec<f32> =
+        sound.sampled(-0.5, RATE * (1.0 + 20e-6), 9.0).iter().map(|sample| -sample).collect();
+    write(&desk.path("a.wav"), 48_000, &[&truth, &truth]);
+    write(&desk.path("b.wav"), 48_000, &[&vec![0.0; inverted.len()], &inverted]);
+    desk.expect(0, "align a.wav b.wav --out out");
+    let upright: Vec<f32> = read(&desk.path("out/b.wav"), 1).iter().map(|sample| -sample).collect();
+    assert_in_step(&upright, &truth, 0, &[]);
+}
+
+#[test]
+fn unrelated_or_looped_recordings_are_refused_and_nothing_is_written() {
+    let (desk, looped) = (Desk::new(), Pips::new(4, 4.0).looped(4.0, 6));
+    write(&desk.path("a.wav"), 48_000, &[&looped.sampled(0.0, RATE, 20.0)]);
+    write(&desk.path("again.wav"), 48_000, &[&looped.sampled(5.0, RATE, 8.0)]);
+    write(&desk.path("other.wav"), 48_000, &[&Pips::new(5, 8.0).sampled(0.0, RATE, 8.0)]);
+    write(&desk.path("empty.wav"), 48_000, &[&[]]);
+    assert!(desk.expect(1, "align a.wav again.wav --out out").err.contains("repeats"));
+    assert!(desk.expect(1, "align a.wav other.wav --out out").err.contains("same sound"));
+    desk.expect(1, "align a.wav empty.wav --out out");
+    desk.expect(1, "align empty.wav a.wav --out out");
+    assert!(!desk.path("out").exists());
+}
+
+#[test]
+fn only_an_earlier_result_is_replaced_in_the_output_folder() {
+    let (desk, sound) = (Desk::new(), Pips::new(6, 6.0));
+    write(&desk.path("a.wav"), 48_000, &[&sound.sampled(0.5, RATE, 4.0)]);
+    write(&desk.path("b.wav"), 48_000, &[&sound.sampled(0.0, RATE, 5.0)]);
+    assert!(desk.expect(1, "align a.wav b.wav --out .").err.contains("overwritten"));
+    desk.expect(0, "align a.wav b.wav --out out");
+    std::fs::write(desk.path("out/notes.txt"), "mine").unwrap();
+    desk.expect(0, "align a.wav b.wav --out out");
+    assert!(desk.path("out/notes.txt").exists());
+    std::fs::write(desk.path("out/b.wav"), "mine").unwrap();
+    desk.expect(1, "align a.wav b.wav --out out");
+    assert_eq!(std::fs::read(desk.path("out/b.wav")).unwrap(), b"mine");
+}

@@ -1,0 +1,108 @@
+//! A sound that is known at every instant, so that any recorder's samples of it are exact.
+
+use std::f64::consts::TAU;
+use std::path::Path;
+
+use rand::{RngExt, SeedableRng};
+use rand_chacha::ChaCha8Rng;
+
+/// Thousands of tone pips, each a few milliseconds long.
+pub struct Pips {
+    /// Time, frequency and amplitude.
+    pips: Vec<(f64, f64, f64)>,
+}
+
+const PIP_WIDTH_S: f64 = 0.001;
+
+impl Pips {
+    pub fn new(seed: u64, seconds: f64) -> Self {
+        let mut random = ChaCha8Rng::seed_from_u64(seed);
+        let pip = |_| {
+            (
+                random.random_range(0.0..seconds),
+                random.random_range(600.0..10_000.0),
+                random.random_range(-0.05..0.05),
+            )
+        };
+        Self { pips: (0..(400.0 * seconds) as usize).map(pip).collect() }
+    }
+
+    /// The first `period` seconds, over and over.
+    pub fn looped(&self, period: f64, turns: u32) -> Self {
+        let turn = |turn: u32| {
+            let first = self.pips.iter().filter(move |pip| pip.0 < period);
+            first.map(move |&(time, hz, size)| (time + f64::from(turn) * period, hz, size))
+        };
+        Self { pips: (0..turns).flat_map(turn).collect() }
+    }
+
+    /// What a recorder that starts at `start_s` and takes `rate` samples a second holds.
+    pub fn sampled(&self, start_s: f64, rate: f64, seconds: f64) -> Vec<f32> {
+        let mut samples = vec![0.0; (seconds * rate) as usize];
+        for &(time, hz, size) in &self.pips {
+            let frame = |offset: f64| (((time + offset - start_s) * rate) as usize).min(samples.len());
+            for n in frame(-5.0 * PIP_WIDTH_S)..frame(5.0 * PIP_WIDTH_S) {
+                let t = start_s + n as f64 / rate - time;
+                samples[n] += (size * (-0.5 * (t / PIP_WIDTH_S).powi(2)).exp() * (TAU * hz * t).cos()) as f32;
+            }
+        }
+        samples
+    }
+}
+
+pub fn write(path: &Path, rate: u32, channels: &[&[f32]]) {
+    let (sample_format, count) = (hound::SampleFormat::Int, channels.len() as u16);
+    let spec = hound::WavSpec { channels: count, sample_rate: rate, bits_per_sample: 24, sample_format };
+    let mut writer = hound::WavWriter::create(path, spec).unwrap();
+    for frame in 0..channels[0].len() {
+        channels
+            .iter()
+            .for_each(|channel| writer.write_sample((channel[frame] * 8_388_608.0).round() as i32).unwrap());
+    }
+    writer.finalize().unwrap();
+}
+
+/// One channel of a 24-bit file, counted from 0.
+pub fn read(path: &Path, channel: usize) -> Vec<f32> {
+    let reader = hound::WavReader::open(path).unwrap();
+    let width = usize::from(reader.spec().channels);
+    reader
+        .into_samples::<i32>()
+        .skip(channel)
+        .step_by(width)
+        .map(|sample| sample.unwrap() as f32 / 8_388_608.0)
+        .collect()
+}
+
+/// How many samples `got` is later than `wanted`, if that is a small fraction of one, and the
+/// share of its power that this does not explain.
+pub fn lateness(got: &[f32], wanted: &[f32]) -> (f64, f64) {
+    let (mut along, mut steepness, mut error, mut power) = (0.0, 0.0, 0.0, 0.0);
+    for n in 2..got.len() - 2 {
+        let slope = f64::from(8.0 * (wanted[n + 1] - wanted[n - 1]) - (wanted[n + 2] - wanted[n - 2])) / 12.0;
+        let difference = f64::from(wanted[n] - got[n]);
+        (along, steepness) = (along + difference * slope, steepness + slope * slope);
+        (error, power) = (error + difference * difference, power + f64::from(wanted[n]).powi(2));
+    }
+    (along / steepness, (error - along * along / steepness) / power)
+}
+
+/// The start and end of each row of an `exclusions.csv` that ends in `subject`, such as `exposed,3,dead_mic`.
+pub fn excluded(folder: &Path, subject: &str) -> Vec<(f64, f64)> {
+    let table = std::fs::read_to_string(folder.join("exclusions.csv")).unwrap();
+    let span = |row: &str| {
+        let mut cells = row.split(',').map(|cell| cell.parse().unwrap());
+        (cells.next().unwrap(), cells.next().unwrap())
+    };
+    table.lines().filter(|row| row.ends_with(subject)).map(span).collect()
+}
+
+pub fn findings(folder: &Path) -> serde_json::Value {
+    serde_json::from_str(&std::fs::read_to_string(folder.join("alignment.json")).unwrap()).unwrap()
+}
+
+/// The start and size of each gap of a prototype.
+pub fn gaps(findings: &serde_json::Value, name: &str) -> Vec<(f64, u64)> {
+    let gaps = findings["prototypes"][name]["gaps"].as_array().unwrap();
+    gaps.iter().map(|gap| (gap["start_s"].as_f64().unwrap(), gap["lost_frames"].as_u64().unwrap())).collect()
+}

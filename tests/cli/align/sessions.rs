@@ -1,0 +1,177 @@
+//! Trips on the simulated rig, with faults of known size.
+
+use serde_json::Value;
+
+use super::scene::{excluded, findings, gaps, read};
+use crate::support::Desk;
+
+/// Records a trip with two microphones on each prototype, on one card or two.
+fn record(two_cards: bool, seconds: u32, simulation: &str) -> Desk {
+    let card = |name: &str| {
+        format!("[[card]]\nname = '{name}'\ndevice = 'simulated'\nchannels = 4\nrate_hz = 48000\n")
+    };
+    let (second_card, exposed_card) =
+        if two_cards { (card("box2"), "box2") } else { (String::new(), "box1") };
+    let profile = format!(
+        "name = 'test'\n{}{second_card}\
+         [[prototype]]\nname = 'shielded'\nrole = 'shielded'\ncard = 'box1'\nchannels = [1, 2]\n\
+         [[prototype]]\nname = 'exposed'\nrole = 'exposed'\ncard = '{exposed_card}'\nchannels = [3, 4]\n\
+         [playback]\ndevice = 'simulated'\n[sync]\nevery = '10s'\nseed = 7\n\
+         [simulation]\nseed = 3\n{simulation}",
+        card("box1")
+    );
+    let desk = Desk::new();
+    std::fs::write(desk.path("rig.toml"), profile).unwrap();
+    let run =
+        desk.run(["record", "rig.toml", "--out", "trip", "--force", "--duration", &format!("{seconds}s")]);
+    assert!([0, 3].contains(&run.code), "{}", run.err);
+    desk
+}
+
+fn fault(kind: &str, at_s: f64, rest: &str) -> String {
+    format!("[[simulation.fault]]\nkind = '{kind}'\nat = '{}ms'\n{rest}\n", at_s * 1e3)
+}
+
+const DRIFTING: &str = "[[simulation.card]]\nname = 'box2'\nppm = -480\n";
+
+/// The most by which the exposed prototype hears a burst before or after the shielded one.
+fn worst_residual(found: &Value) -> f64 {
+    let bursts = found["bursts"].as_array().unwrap();
+    let residuals: Vec<f64> =
+        bursts.iter().filter_map(|burst| burst["heard"]["exposed"]["residual_samples"].as_f64()).collect();
+    assert!(residuals.len() >= 3);
+    residuals.iter().fold(0.0, |worst, residual| residual.abs().max(worst))
+}
+
+#[test]
+fn one_card_is_copied_bit_for_bit_from_burst_0_to_its_end() {
+    let desk = record(false, 12, "");
+    desk.expect(0, "align trip");
+    let (aligned, raw) =
+        (read(&desk.path("trip/aligned/exposed.wav"), 1), read(&desk.path("trip/raw/box1-0001.wav"), 3));
+    let cut = raw.len() - aligned.len();
+    assert_eq!(aligned, raw[cut..]);
+    let found = findings(&desk.path("trip/aligned"));
+    assert!(
+        (found["prototypes"]["exposed"]["offset_s"].as_f64().unwrap() * 48_000.0 + cut as f64).abs() < 1e-6
+    );
+    assert!(found["bursts"][0]["time_s"].as_f64().unwrap().abs() * 48_000.0 <= 0.5);
+    let bursts = excluded(&desk.path("trip/aligned"), "sync_burst");
+    assert!(
+        [0.5, 10.5, 11.5].iter().all(|time| bursts.iter().any(|span| (span.0..span.1).contains(time))),
+        "{bursts:?}"
+    );
+}
+
+#[test]
+fn drops_are_sized_exactly_in_wind_and_the_speaker_is_not_blamed_on_a_recorder() {
+    let simulation = [
+        "[simulation.wind]\nspeed_mps = 6\ncalm = '0s'\n".to_owned(),
+        format!("{DRIFTING}wander_ppm = 1\nwander_period = '5m'\n"),
+        fault("drop", 6.0, "card = 'box2'\nframes = 1"),
+        fault("speaker_stall", 14.0, "frames = 1920"),
+        fault("drop", 24.0, "card = 'box2'\nframes = 1400"),
+        fault("speaker_skip", 34.0, "frames = 700"),
+        fault("drop", 45.0, "card = 'box1'\nframes = 64"),
+        fault("speaker_mute", 54.0, "lasts = '300ms'"),
+    ];
+    let desk = record(true, 60, &simulation.concat());
+    desk.expect(3, "align trip");
+    let (folder, found) = (desk.path("trip/aligned"), findings(&desk.path("trip/aligned")));
+    let sizes = |name| gaps(&found, name).iter().map(|gap| gap.1).collect::<Vec<_>>();
+    assert_eq!((sizes("shielded"), sizes("exposed")), (vec![64], vec![1, 1400]));
+    assert!(worst_residual(&found) < 0.1, "{}", worst_residual(&found));
+    assert_eq!(excluded(&folder, "timing_ambiguous"), []);
+    assert!(excluded(&folder, "unaligned").iter().map(|span| span.1 - span.0).sum::<f64>() < 3.0);
+}
+
+#[test]
+fn on_one_card_a_skip_is_ambiguous_and_a_stall_is_harmless() {
+    let desk = record(
+        false,
+        45,
+        &[fault("speaker_stall", 14.0, "frames = 960"), fault("speaker_skip", 25.0, "frames = 480")].concat(),
+    );
+    desk.expect(3, "align trip");
+    let ambiguous = excluded(&desk.path("trip/aligned"), "timing_ambiguous");
+    assert!(
+        matches!(ambiguous[..], [(start, end)] if (22.0..25.0).contains(&start) && (24.5..28.0).contains(&end)),
+        "{ambiguous:?}"
+    );
+    assert_eq!(gaps(&findings(&desk.path("trip/aligned")), "shielded"), []);
+}
+
+#[test]
+fn a_card_that_was_unplugged_comes_back_into_step() {
+    let desk =
+        record(true, 45, &[DRIFTING, &fault("card_unplugged", 13.0, "card = 'box2'\nlasts = '9s'")].concat());
+    desk.expect(3, "align trip");
+    let found = findings(&desk.path("trip/aligned"));
+    assert!(matches!(gaps(&found, "exposed")[..], [(_, 432_000..600_000)]), "{:?}", gaps(&found, "exposed"));
+    assert!(worst_residual(&found) < 0.1, "{}", worst_residual(&found));
+    assert!((found["prototypes"]["exposed"]["drift_ppm"].as_f64().unwrap() + 480.0).abs() < 0.5);
+}
+
+#[test]
+fn a_dead_microphone_is_excluded_and_does_not_disturb_the_fit() {
+    let desk =
+        record(true, 25, &[DRIFTING, &fault("dead_mic", 0.0, "prototype = 'exposed'\nmic = 1")].concat());
+    desk.expect(0, "align trip");
+    let folder = desk.path("trip/aligned");
+    assert!(worst_residual(&findings(&folder)) < 0.1);
+    assert!(matches!(excluded(&folder, "dead_mic")[..], [(0.0, 24.0..)]));
+    assert_eq!(excluded(&folder, "exposed,1,dead_mic").len(), 1);
+}
+
+#[test]
+fn a_prototype_that_hears_nothing_is_kept_but_marked_unaligned() {
+    let desk = record(true, 12, &fault("dead_mic", 0.0, "prototype = 'exposed'"));
+    assert!(desk.expect(3, "align trip").out.contains("could not be placed"));
+    assert!(matches!(excluded(&desk.path("trip/aligned"), "exposed,,unaligned")[..], [(0.0, 11.0..)]));
+    assert!(read(&desk.path("trip/aligned/exposed.wav"), 0).iter().any(|&sample| sample != 0.0));
+}
+
+#[test]
+fn time_0_is_extrapolated_when_the_recorders_start_late() {
+    let desk = record(false, 45, "");
+    desk.expect(0, "align trip");
+    let whole = read(&desk.path("trip/aligned/shielded.wav"), 0);
+    super::scene::write(&desk.path("late.wav"), 48_000, &[&whole[600_000..]]);
+    std::fs::write(desk.path("late.toml"), "name = 'late'\n[[prototype]]\nname = 'a'\nrole = 'shielded'\nchannels = [1]\n[playback]\n[sync]\nevery = '10s'\n")
+        .unwrap();
+    desk.expect(0, "import late --profile late.toml --audio a=late.wav --seed 7");
+    desk.expect(3, "align late");
+    let offset_s = findings(&desk.path("late/aligned"))["prototypes"]["a"]["offset_s"].as_f64().unwrap();
+    assert!((offset_s * 48_000.0 - 600_000.0).abs() <= 3.0, "{offset_s}");
+
+    desk.expect(0, "import wrong --profile late.toml --audio a=late.wav --seed 8");
+    assert!(desk.expect(3, "align wrong").out.contains("another seed"));
+    assert_eq!(excluded(&desk.path("wrong/aligned"), "sync_burst").len(), 4);
+}
+
+#[test]
+fn a_clock_test_tells_drift_from_one_clock_and_from_lost_frames() {
+    let drifting = record(
+        true,
+        60,
+        &[
+            "[[simulation.card]]\nname = 'box2'\nppm = 37.5\n",
+            &fault("drop", 25.0, "card = 'box2'\nframes = 300"),
+        ]
+        .concat(),
+    );
+    let same = record(false, 3, "");
+    same.expect(0, "clock-test rig.toml --duration 40s --out test");
+    let run = same.run(["clock-test", "test", drifting.path("trip").to_str().unwrap(), "--json"]);
+    let (result, number) = (run.json(), |value: &Value| value.as_f64().unwrap());
+    let [one, two] = [0, 1].map(|index| &result["pairs"][index]);
+    assert_eq!(
+        (run.code, &one["verdict"], &two["verdict"]),
+        (3, &"same_clock".into(), &"drifting".into()),
+        "{result}"
+    );
+    assert!((number(&two["drift_ppm"]) - 37.5).abs() < 0.01 && two["lost_frames"] == 300, "{two}");
+    assert!((number(&two["seconds_to_1_ms"]) - 26.7).abs() < 0.1);
+    assert!((number(&result["others"][0]["drift_ppm"]) - 31.0).abs() < 1.0, "{result}");
+    assert!(std::fs::read_to_string(same.path("clock-test.html")).unwrap().contains("<svg"));
+}
