@@ -82,8 +82,8 @@ pub(super) fn solve(
         _ => None,
     });
     let playlist = session.schedule().map(|schedule| Playlist { schedule, closing });
-    let programme_path = session.folder.join(names::PROGRAMME);
-    let programme = programme_path.exists().then(|| Take::open_file(&programme_path, scratch)).transpose()?;
+    // Only finer points need the programme, so its loss must not stop the job.
+    let programme = Take::open_file(&session.folder.join(names::PROGRAMME), scratch).ok();
 
     let files =
         if will_write { recordings.iter().map(|recording| recording.prototypes.len()).sum() } else { 0 };
