@@ -14,6 +14,8 @@ const PAIRS_PER_SIDE: usize = 15;
 /// A card's tape time less host time, over host time.
 pub(super) struct HostLink {
     offsets: Vec<(HostTime, f64)>,
+    /// On the tape: where each loss begins.
+    losses: Vec<Seconds>,
 }
 
 impl HostLink {
@@ -24,7 +26,7 @@ impl HostLink {
             .filter(|&(_, time)| clock.tape.is_whole(Span::new(time - Seconds(1e-3), time + Seconds(1e-3))));
         let mut offsets: Vec<_> = clear.map(|(host, time)| (host, time.0 - host.0)).collect();
         offsets.sort_by(|a, b| a.0.0.total_cmp(&b.0.0));
-        Self { offsets }
+        Self { offsets, losses: clock.tape.silences().iter().map(|(span, _)| span.start).collect() }
     }
 
     /// Host times with their tape times, in order; none for a recording made elsewhere.
@@ -38,8 +40,16 @@ impl HostLink {
 
     /// The card's clock against the host's.
     pub fn rate(&self) -> Option<Rate> {
-        let line =
-            Line::fit(&self.offsets.iter().map(|&(host, offset)| (host.0, offset)).collect::<Vec<_>>())?;
+        // A loss is sized at the nominal rate, so each run between two has an offset of its own.
+        let run_of =
+            |&(host, offset): &(HostTime, f64)| self.losses.partition_point(|loss| loss.0 < host.0 + offset);
+        let centred = self.offsets.chunk_by(|a, b| run_of(a) == run_of(b)).flat_map(|run| {
+            let mean =
+                |part: fn(&(HostTime, f64)) -> f64| run.iter().map(part).sum::<f64>() / run.len() as f64;
+            let centre = (mean(|pair| pair.0.0), mean(|pair| pair.1));
+            run.iter().map(move |&(host, offset)| (host.0 - centre.0, offset - centre.1))
+        });
+        let line = Line::fit(&centred.collect::<Vec<_>>())?;
         Some(Rate { drift_ppm: Ppm(line.slope * 1e6), uncertainty_ppm: Ppm(line.slope_error * 1e6) })
     }
 
