@@ -1,17 +1,13 @@
 //! Telling a smooth clock, its jumps and false measurements apart.
 
 use super::pairing::Link;
+use super::strays::{self, are_linked, lead_of, without_strays};
 use super::tracker::Point;
 use crate::dsp::{ClockNoise, Epoch, Estimate, Smoothed, smooth};
 use crate::units::{SampleRate, Seconds, Span};
 
 /// Leads are counted in samples at 48 kHz, whatever the tapes' rates.
 pub(super) const SAMPLES_PER_SECOND: f64 = SampleRate::STANDARD.0 as f64;
-/// Neighbours that differ by more than this, beyond their errors and any drift, have a jump between them.
-const OBVIOUS_JUMP_SAMPLES: f64 = 2.5;
-const PACE_SLACK: f64 = 15e-6;
-/// A run that leaves the track and comes back within this time is repeated music, not two losses.
-const LONGEST_EXCURSION: Seconds = Seconds(4.0);
 /// The log of the odds that a jump of a whole number of samples needs against none.
 const JUMP_LOG_ODDS: f64 = 12.0;
 const OUTLIER_SIGNIFICANCE: f64 = 5.0;
@@ -46,6 +42,9 @@ pub(super) struct Fit {
     pub noise: ClockNoise,
     /// The rough pace, against which leads are counted.
     pub pace: f64,
+    /// On the first tape: where a loud sound kept another delay for long. It was taken for another
+    /// source, but might have been two equal losses.
+    pub contested: Vec<Span>,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -68,12 +67,16 @@ impl Fit {
                 is_forced,
             }
         };
-        let mut fit =
-            Self { marks: points.iter().enumerate().map(mark).collect(), noise: ClockNoise::TYPICAL, pace };
+        let mut fit = Self {
+            marks: points.iter().enumerate().map(mark).collect(),
+            noise: ClockNoise::TYPICAL,
+            pace,
+            contested: Vec::new(),
+        };
         for _ in 0..2 {
             fit.noise = ClockNoise::likeliest(&fit.epochs().0);
             for _ in 0..MAX_ROUNDS {
-                if !fit.improve() {
+                if !fit.improve() && !fit.leave_out_other_sources() {
                     break;
                 }
             }
@@ -184,6 +187,21 @@ impl Fit {
         !chosen.is_empty()
     }
 
+    /// Returns whether there were any.
+    fn leave_out_other_sources(&mut self) -> bool {
+        let runs: Vec<&[Mark]> = self.marks.chunk_by(|_, next| !next.after_jump).collect();
+        let sizes: Vec<Seconds> = self.jumps().iter().map(|jump| jump.size).collect();
+        let (unwanted, contested) = strays::other_sources(&runs, &sizes);
+        let flags: Vec<bool> =
+            runs.iter().zip(&unwanted).flat_map(|(run, &unwanted)| vec![unwanted; run.len()]).collect();
+        self.contested.extend(contested);
+        (0..flags.len())
+            .rev()
+            .filter(|&index| flags[index])
+            .for_each(|index| self.apply(index, Change::RemovePoint));
+        unwanted.contains(&true)
+    }
+
     fn apply(&mut self, index: usize, change: Change) {
         if change != Change::RemovePoint {
             self.marks[index].after_jump = change == Change::AddJump;
@@ -202,44 +220,6 @@ fn log_odds(jump: Estimate) -> f64 {
     (jump.value.powi(2) - (jump.value - jump.value.round()).powi(2)) / (2.0 * jump.error.powi(2))
 }
 
-fn lead_of(point: &Point, pace: f64) -> f64 {
-    (point.second.0 - point.first.0 * pace) * SAMPLES_PER_SECOND
-}
-
-fn are_linked(before: &Point, after: &Point, pace: f64) -> bool {
-    let slack = 4.0 * before.error.0.hypot(after.error.0) + PACE_SLACK * (after.first - before.first).0;
-    (lead_of(after, pace) - lead_of(before, pace)).abs() < OBVIOUS_JUMP_SAMPLES + slack * SAMPLES_PER_SECOND
-}
-
-/// Leaves out lone points, and short runs that leave the track and come back towards it.
-fn without_strays(mut points: Vec<Point>, pace: f64) -> Vec<Point> {
-    loop {
-        let runs: Vec<&[Point]> = points.chunk_by(|a, b| are_linked(a, b, pace)).collect();
-        let step_into = |run: usize| {
-            lead_of(&runs[run][0], pace) - lead_of(&runs[run - 1][runs[run - 1].len() - 1], pace)
-        };
-        let is_stray = |index: usize| {
-            let run = runs[index];
-            let is_short = run[run.len() - 1].first - run[0].first < LONGEST_EXCURSION;
-            let turns_back =
-                index > 0 && index + 1 < runs.len() && step_into(index) * step_into(index + 1) < 0.0;
-            run.len() == 1 || (is_short && turns_back)
-        };
-        // The shortest go first, since a true run between two strays also seems to turn back.
-        let Some(shortest) =
-            (0..runs.len()).filter(|&index| is_stray(index)).map(|index| runs[index].len()).min()
-        else {
-            return points;
-        };
-        let mut was_removed = false;
-        let mut keep = |&index: &usize| {
-            was_removed = !was_removed && runs[index].len() == shortest && is_stray(index);
-            !was_removed
-        };
-        points = (0..runs.len()).filter(&mut keep).flat_map(|index| runs[index].iter().copied()).collect();
-    }
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -253,6 +233,8 @@ mod tests {
                 second,
                 error: Seconds(0.03 / SAMPLES_PER_SECOND),
                 lead_in: Seconds(0.25),
+                loudness: 1.0,
+                is_burst: index % 60 == 0,
             }
         };
         (0..200).map(point).collect()
@@ -284,5 +266,35 @@ mod tests {
             _ => 0.0,
         };
         assert_eq!(jump_sizes(points(lead)), [0.0; 0]);
+    }
+
+    #[test]
+    fn a_quiet_sound_from_elsewhere_is_not_a_loss_even_at_the_ends_or_beside_one() {
+        let is_pause = |index: usize| matches!(index, 70..85 | 130..145 | 185..);
+        let mut points =
+            points(|index| if is_pause(index) { -9.0 } else { 0.0 } - if index < 145 { 0.0 } else { 300.0 });
+        (0..200).filter(|&index| is_pause(index)).for_each(|index| points[index].loudness = 0.01);
+        assert_eq!(jump_sizes(points), [-300.0]);
+    }
+
+    #[test]
+    fn a_loud_sound_from_elsewhere_is_not_a_loss_but_is_not_vouched_for() {
+        let fit =
+            Fit::new(points(|index| if (70..100).contains(&index) { 40.0 } else { 0.0 }), 1.0001, |_, _| {
+                false
+            });
+        assert!(fit.jumps().is_empty());
+        assert_eq!(
+            fit.contested.iter().map(|span| span.map(|time| time.0.round())).collect::<Vec<_>>(),
+            [Span::new(35.0, 50.0)]
+        );
+    }
+
+    #[test]
+    fn two_recorders_that_each_lose_one_buffer_are_both_charged() {
+        assert_eq!(
+            jump_sizes(points(|index| if (70..100).contains(&index) { -512.0 } else { 0.0 })),
+            [-512.0, 512.0]
+        );
     }
 }

@@ -9,11 +9,12 @@ use super::losses::{Amendment, explain};
 use super::pairing::{Comparer, Link, Pairing};
 use super::probes::{self, Untied};
 use super::speaker;
-use super::survey::Playlist;
+use super::survey::{Playlist, Sighting};
 use super::ties::Ties;
 use super::time_map::TimeMap;
-use super::tracker::track;
+use super::tracker::{Point, track};
 use crate::dsp::{median, robust_deviation};
+use crate::stimulus::{BURST_LENGTH, BurstNumber};
 use crate::units::{Channel, Ppm, Seconds};
 
 /// An anchor's pace is the median over this many on each side, since each alone is noisy.
@@ -78,7 +79,10 @@ impl Following {
         if !has_bursts {
             comparer = comparer.relearn(&anchors)?;
         }
-        let points = track(&comparer, &anchors, progress)?;
+        let mut points = track(&comparer, &anchors, progress)?;
+        if has_bursts {
+            keep_to_the_playback(&mut points, reference);
+        }
         let tapes = [&reference.tape, &other.tape];
         let ties = Ties::new(&points, tapes[0], tapes[1], pace, comparer.offset_error);
         let intervals = playlist.map(|playlist| speaker::intervals(reference, playlist)).unwrap_or_default();
@@ -101,8 +105,25 @@ impl Following {
     }
 }
 
+/// Marks the points that lie on bursts, and leaves out those before and after the playback, where
+/// only other sounds can have been measured.
+fn keep_to_the_playback(points: &mut Vec<Point>, reference: &Clock) {
+    let start_of = |sighting: &Sighting| reference.tape.time_of(sighting.start);
+    let bursts: Vec<Seconds> = reference.survey.sightings.iter().map(start_of).collect();
+    let begins = reference.survey.sighting(BurstNumber(0)).map(start_of);
+    let ends =
+        reference.survey.sighting(BurstNumber::CLOSING).map(|closing| start_of(closing) + BURST_LENGTH);
+    points.retain(|point| {
+        begins.is_none_or(|begins| point.first > begins) && ends.is_none_or(|ends| point.first < ends)
+    });
+    for point in points {
+        let latest = bursts[..bursts.partition_point(|&start| start < point.first)].last();
+        point.is_burst = latest.is_some_and(|&start| point.first < start + BURST_LENGTH);
+    }
+}
+
 fn burst_anchors(reference: &Clock, other: &Clock) -> Vec<Link> {
-    let anchor = |own: &super::survey::Sighting| {
+    let anchor = |own: &Sighting| {
         let theirs = other.survey.sighting(own.number)?;
         Some(Link {
             first: reference.tape.time_of(own.start),

@@ -23,6 +23,7 @@ mod render;
 mod sessions;
 mod solution;
 mod speaker;
+mod strays;
 mod summary;
 mod survey;
 mod tape;

@@ -169,5 +169,6 @@ fn placed(knots: &[Knot], measured: &[Epoch], fit: &Fit) -> Vec<Span> {
             pair[1].time - pair[0].time > BLIND_SPELL_S && after.jump.error > BLIND_JUMP_ERROR_SAMPLES;
         (is_blind || pair[1].after_jump).then(|| Span::new(pair[0].time, pair[1].time).map(Seconds))
     });
-    Span::new(knots[0].link.first, knots[knots.len() - 1].link.first).without(rough.chain(unchecked))
+    Span::new(knots[0].link.first, knots[knots.len() - 1].link.first)
+        .without(rough.chain(unchecked).chain(fit.contested.iter().copied()))
 }

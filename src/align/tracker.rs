@@ -29,6 +29,10 @@ pub(super) struct Point {
     pub error: Seconds,
     /// How long before this time its block starts.
     pub lead_in: Seconds,
+    /// The block's energy on the first tape, on an arbitrary scale.
+    pub loudness: f64,
+    /// Whether a burst fills the block, which proves that the speaker is what was measured.
+    pub is_burst: bool,
 }
 
 impl Point {
@@ -141,7 +145,8 @@ impl Tracker<'_> {
     /// `is_foretold` says that `link` owes nothing to this block's own audio.
     fn measure(&self, block: i64, mut link: Link, is_foretold: bool) -> Result<Option<Point>> {
         let start = block_start(block);
-        let mut peak = self.comparer.compare(link, start, BLOCK_FRAMES)?.peak(0.0, Polarity::Upright);
+        let cross = self.comparer.compare(link, start, BLOCK_FRAMES)?;
+        let mut peak = cross.peak(0.0, Polarity::Upright);
         let is_as_expected = is_foretold && peak.lag.abs() < EXPECTED_LAG && peak.score > EXPECTED_SCORE;
         if peak.lag.abs() > PRECISE_LAG && peak.score > EXPECTED_SCORE {
             link = link.delayed(peak.lag);
@@ -149,7 +154,8 @@ impl Tracker<'_> {
         }
         let lead_in = analysis_seconds(peak.centre);
         let (first, error) = (start + lead_in, analysis_seconds(peak.lag_error));
-        let point = Point { first, second: link.delayed(peak.lag).second_at(first), error, lead_in };
+        let second = link.delayed(peak.lag).second_at(first);
+        let point = Point { first, second, error, lead_in, loudness: cross.loudness, is_burst: false };
         Ok((is_as_expected || peak.is_clear()).then_some(point))
     }
 

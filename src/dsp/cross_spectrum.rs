@@ -59,6 +59,8 @@ impl Peak {
 /// The weighted cross-spectrum of each frame, summed over pairs of microphones.
 pub struct CrossSpectrum {
     pub(super) frames: Vec<[Band; BANDS]>,
+    /// The energy of all that [`Self::add`] was given of the first recording, on an arbitrary scale.
+    pub loudness: f64,
 }
 
 impl CrossSpectrum {
@@ -67,7 +69,7 @@ impl CrossSpectrum {
 
     /// An empty sum, for [`Self::add`].
     pub fn new(frames: usize) -> Self {
-        Self { frames: vec![[Band::default(); BANDS]; frames] }
+        Self { frames: vec![[Band::default(); BANDS]; frames], loudness: 0.0 }
     }
 
     /// For two microphones of which nothing is known: both are whitened.
@@ -94,6 +96,7 @@ impl CrossSpectrum {
     /// Adds a pair whose `response` has been learnt. Taking that out leaves a pure delay, whatever
     /// the sound's spectrum; the weight is the inverse of the noise on the noisier side.
     pub fn add(&mut self, first: &Spectra, second: &Spectra, response: &Response) {
+        self.loudness += f64::from(first.powers.as_flattened().iter().sum::<f32>());
         vectorised(
             #[inline(always)]
             || {
