@@ -1,12 +1,103 @@
 //! `windrig demo`.
 
-use super::console::{Console, Outcome};
+use std::fmt;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
 
-/// Not built yet
+use anyhow::{Context, Result};
+use serde::Serialize;
+
+use super::console::{Console, Outcome, progress, say};
+use super::record::{Options, run_trip};
+use super::{dataset, evaluate, report, train};
+use crate::align::{Summary, align_session};
+use crate::dataset::features::FeatureSet;
+use crate::dataset::{Recipe, Settings};
+use crate::models::{Kind, Question};
+use crate::profile::{Profile, built_in};
+use crate::report::trip::Position;
+use crate::session::verdict::shell_word;
+use crate::session::{Session, SessionWriter};
+
+const PROFILE: &str = "simulated-two-cards";
+/// Long enough for the 30 s of calm that calibration needs, and for three splits.
+const DURATION: Duration = Duration::from_secs(120);
+const USUAL_FOLDER: &str = "windrig-demo";
+
+/// Take a simulated trip through every step; needs no hardware and no files
+///
+/// Records two minutes on a simulated rig with two drifting cards, aligns them, makes a dataset,
+/// trains and scores a wind detector, and writes a report. It takes about 650 MB.
 #[derive(Debug, clap::Args)]
-pub struct Arguments {}
+pub struct Arguments {
+    /// A new folder for the results [default: windrig-demo]
+    #[arg(value_name = "DIR")]
+    folder: Option<PathBuf>,
+}
+
+#[derive(Serialize)]
+struct Tour {
+    session: PathBuf,
+    aligned: Summary,
+    dataset: dataset::Written,
+    model: PathBuf,
+    evaluation: evaluate::Scored,
+    report: PathBuf,
+}
 
 /// Runs the command.
-pub fn run(_: Arguments, _: Console) -> anyhow::Result<Outcome> {
-    anyhow::bail!("not built yet")
+pub fn run(Arguments { folder }: Arguments, console: Console) -> Result<Outcome> {
+    let folder = folder.unwrap_or_else(vacant_folder);
+    let [session, table, model] = ["trip", "dataset", "detector.json"].map(|name| folder.join(name));
+    let [session_word, table_word, model_word] = [&session, &table, &model].map(|path| shell_word(path));
+    let step = |command: fmt::Arguments| say(format_args!("$ windrig {command}"));
+    SessionWriter::check_vacant(&session).context("the demo has been here before")?;
+
+    step(format_args!("record {PROFILE} --out {session_word} --duration {}s", DURATION.as_secs()));
+    let profile = Profile::parse(built_in(PROFILE).context("the demo's profile is not built in")?)?;
+    run_trip(
+        profile,
+        &Options { out: session.clone(), duration: Some(DURATION), quiet: true, ..Options::default() },
+    )?;
+    step(format_args!("align {session_word}"));
+    let aligned = align_session(&Session::open(&session)?, &progress("Aligning"))?;
+    step(format_args!("dataset {session_word} --out {table_word}"));
+    let dataset = dataset::write(&Recipe::new(vec![session.clone()], None, Settings::default()), &table)?;
+    step(format_args!("train {table_word} --out {model_word}"));
+    train::write(&table, Kind::Logistic, FeatureSet::Robust.features(false), &model)?;
+    step(format_args!("evaluate {model_word} {table_word}"));
+    let evaluation = evaluate::score(&model, &table, Question::default(), None)?;
+    step(format_args!("report {session_word}\n"));
+    let report = report::write(std::slice::from_ref(&session), None, Position::Withheld)?.file;
+
+    let tour = Tour { session, aligned, dataset, model, evaluation, report };
+    console.result(&tour, &tour)?;
+    Ok(Outcome::lossy_if(tour.aligned.lost_data))
+}
+
+/// A session is never overwritten, so a second demo goes beside the first.
+fn vacant_folder() -> PathBuf {
+    let numbered = (2..).map(|number| PathBuf::from(format!("{USUAL_FOLDER}-{number}")));
+    [Path::new(USUAL_FOLDER).to_owned()]
+        .into_iter()
+        .chain(numbered)
+        .find(|folder| !folder.exists())
+        .unwrap_or_default()
+}
+
+impl fmt::Display for Tour {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        writeln!(f, "{}\n{}", self.aligned, self.dataset)?;
+        let scores = &self.evaluation.scores;
+        writeln!(
+            f,
+            "The detector {} has accuracy {:.3}, precision {:.3} and recall {:.3} on {} simulated test frames.",
+            self.model.display(),
+            scores.accuracy,
+            scores.precision,
+            scores.recall,
+            scores.frames
+        )?;
+        writeln!(f, "Open the report in a browser: {}", self.report.display())
+    }
 }
