@@ -234,7 +234,7 @@ mod tests {
                 error: Seconds(0.03 / SAMPLES_PER_SECOND),
                 lead_in: Seconds(0.25),
                 loudness: 1.0,
-                is_burst: index % 60 == 0,
+                is_burst: index.is_multiple_of(60),
             }
         };
         (0..200).map(point).collect()

@@ -41,9 +41,10 @@ impl Pips {
         let mut samples = vec![0.0; (seconds * rate) as usize];
         for &(time, hz, size) in &self.pips {
             let frame = |offset: f64| (((time + offset - start_s) * rate) as usize).min(samples.len());
-            for n in frame(-5.0 * PIP_WIDTH_S)..frame(5.0 * PIP_WIDTH_S) {
+            let near = frame(-5.0 * PIP_WIDTH_S)..frame(5.0 * PIP_WIDTH_S);
+            for (n, sample) in near.clone().zip(&mut samples[near]) {
                 let t = start_s + n as f64 / rate - time;
-                samples[n] += (size * (-0.5 * (t / PIP_WIDTH_S).powi(2)).exp() * (TAU * hz * t).cos()) as f32;
+                *sample += (size * (-0.5 * (t / PIP_WIDTH_S).powi(2)).exp() * (TAU * hz * t).cos()) as f32;
             }
         }
         samples
