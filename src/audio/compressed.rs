@@ -1,43 +1,86 @@
 //! FLAC, MP3, Ogg Vorbis, and AAC or ALAC in an MP4 container.
 
+use std::fmt::Display;
 use std::fs::File;
 use std::io::ErrorKind;
+use std::os::unix::fs::FileExt;
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use symphonia::core::codecs::audio::{AudioCodecId, AudioDecoder, AudioDecoderOptions, well_known as codec};
 use symphonia::core::errors::Error;
 use symphonia::core::formats::probe::Hint;
 use symphonia::core::formats::{FormatReader, TrackType};
-use symphonia::core::io::MediaSourceStream;
+use symphonia::core::io::{MediaSource, MediaSourceStream, ReadOnlySource};
+use symphonia::core::packet::Packet;
 
 use super::reader::unreadable;
 use super::{Encoding, Format, LengthFault};
 use crate::units::{Frames, SampleRate, Seconds};
 
-/// Lossy containers count codec padding in their stated length, or estimate it.
-const LOSSY_LENGTH_SLACK: Seconds = Seconds(0.25);
+/// Lossy files differ on whether the codec's delay and padding count in their length.
+const LOSSY_LENGTH_SLACK: Frames = Frames(4096);
+/// Ogg writers round their timestamps. A lost block or page is longer than this.
+const TIMESTAMP_SLACK: i128 = 128;
 
 pub(super) struct CompressedFile {
     container: Box<dyn FormatReader>,
     decoder: Box<dyn AudioDecoder>,
+    codec: AudioCodecId,
     track: u32,
     /// Decoded samples that have not been handed out.
     pending: Vec<f32>,
+    /// Samples past an MP3's stated end: padding if they are few, and otherwise audio.
+    overhang: Vec<f32>,
     packet: Vec<f32>,
+    next_timestamp: Option<i128>,
     decoded: Frames,
     ended: bool,
+    breaks_off: bool,
     pub format: Format,
     pub stated_frames: Option<Frames>,
 }
 
+fn open_container(file: File) -> Result<Box<dyn FormatReader>> {
+    let mut start = [0; 8];
+    file.read_exact_at(&mut start, 0).context("it is too short to be a sound file")?;
+    let kind = match &start {
+        [b'f', b'L', b'a', b'C', ..] => Some("FLAC"),
+        [b'O', b'g', b'g', b'S', ..] => Some("Ogg"),
+        [_, _, _, _, box_type @ ..] if [b"ftyp", b"moov", b"mdat"].contains(&box_type) => Some("MP4"),
+        _ => None,
+    };
+    // Where it can seek, the MP3 reader guesses a length from the first frames and drops the rest.
+    let source: Box<dyn MediaSource> =
+        if kind.is_some() { Box::new(file) } else { Box::new(ReadOnlySource::new(file)) };
+    let stream = MediaSourceStream::new(source, Default::default());
+    let probed =
+        symphonia::default::get_probe().probe(&Hint::new(), stream, Default::default(), Default::default());
+    probed.map_err(|error| match kind {
+        Some(kind) => anyhow!("this {kind} file is damaged or was never finished ({error}); copy it again"),
+        None => anyhow!("it is not a sound file of a kind that can be read (WAV, FLAC, MP3, Ogg, M4A, MP4)"),
+    })
+}
+
+/// An Ogg file states no length, but flags its last page.
+fn is_unfinished_ogg(file: &File) -> Result<bool> {
+    const PAGE_MARK: &[u8] = b"OggS\0";
+    const END_OF_STREAM: u8 = 4;
+    const MAX_PAGE_BYTES: u64 = 65_307;
+    let length = file.metadata()?.len();
+    let mut page = vec![0; length.min(MAX_PAGE_BYTES) as usize];
+    file.read_exact_at(&mut page, 0)?;
+    if !page.starts_with(PAGE_MARK) {
+        return Ok(false);
+    }
+    file.read_exact_at(&mut page, length.saturating_sub(MAX_PAGE_BYTES))?;
+    let last = page.windows(PAGE_MARK.len() + 1).rfind(|bytes| bytes.starts_with(PAGE_MARK));
+    Ok(last.is_none_or(|bytes| bytes[PAGE_MARK.len()] & END_OF_STREAM == 0))
+}
+
 impl CompressedFile {
     pub fn open(file: File) -> Result<Self> {
-        let stream = MediaSourceStream::new(Box::new(file), Default::default());
-        let container = symphonia::default::get_probe()
-            .probe(&Hint::new(), stream, Default::default(), Default::default())
-            .map_err(|_| {
-                anyhow!("it is not a sound file of a kind that can be read (WAV, FLAC, MP3, Ogg, M4A, MP4)")
-            })?;
+        let breaks_off = is_unfinished_ogg(&file)?;
+        let container = open_container(file)?;
         let track =
             container.default_track(TrackType::Audio).context("it has no sound track that can be read")?;
         let parameters =
@@ -49,19 +92,22 @@ impl CompressedFile {
         let encoding = if lossless { Encoding::I24 } else { Encoding::F32 };
         let mut opened = Self {
             track: track.id,
+            codec: parameters.codec,
             stated_frames: track.num_frames.filter(|&frames| frames > 0).map(Frames),
             container,
             decoder,
             pending: Vec::new(),
+            overhang: Vec::new(),
             packet: Vec::new(),
+            next_timestamp: None,
             decoded: Frames(0),
             ended: false,
+            breaks_off,
             format: Format { rate: SampleRate(0), channels: 0, encoding },
         };
         // Containers need not state the rate and channels; the first packet does.
         opened.decode_packet()?;
         ensure!(!opened.ended, "it holds no audio");
-        opened.format.within_limits()?;
         Ok(opened)
     }
 
@@ -77,27 +123,54 @@ impl CompressedFile {
     }
 
     pub fn length_fault(&self) -> Option<LengthFault> {
+        if self.breaks_off && self.ended {
+            return Some(LengthFault::Unfinished { held: self.format.rate.seconds(self.decoded) });
+        }
+        let stated_frames = self.stated_frames.filter(|_| self.ended)?;
+        let slack = if self.format.encoding == Encoding::F32 { LOSSY_LENGTH_SLACK } else { Frames(0) };
         let (stated, held) =
-            (self.format.rate.seconds(self.stated_frames?), self.format.rate.seconds(self.decoded));
-        let slack = if self.format.encoding == Encoding::F32 { LOSSY_LENGTH_SLACK } else { Seconds(0.0) };
-        (self.ended && stated - held > slack).then_some(LengthFault::CutShort { stated, held })
+            (self.format.rate.seconds(stated_frames), self.format.rate.seconds(self.decoded));
+        (stated_frames.0.abs_diff(self.decoded.0) > slack.0).then_some(if stated > held {
+            LengthFault::CutShort { stated, held }
+        } else {
+            LengthFault::Understated { stated, held }
+        })
+    }
+
+    fn next_packet(&mut self) -> Result<Option<Packet>> {
+        loop {
+            match self.container.next_packet() {
+                Ok(Some(packet)) if packet.track_id != self.track => {}
+                Ok(packet) => return Ok(packet),
+                Err(Error::IoError(error)) if error.kind() == ErrorKind::UnexpectedEof => return Ok(None),
+                Err(error) => bail!(self.damage(&error)),
+            }
+        }
+    }
+
+    /// The FLAC and Ogg readers pass over a block that fails its checksum, without a word. That
+    /// would shift all that follows in time, and only the timestamps show it.
+    fn check_continuity(&mut self, packet: &Packet) -> Result<()> {
+        let start = i128::from(packet.pts.get());
+        let length: i128 =
+            [packet.dur, packet.trim_start, packet.trim_end].map(|part| i128::from(part.get())).iter().sum();
+        let skipped = self.next_timestamp.replace(start + length).map_or(0, |expected| start - expected);
+        let is_stamped = [codec::CODEC_ID_FLAC, codec::CODEC_ID_VORBIS].contains(&self.codec);
+        ensure!(
+            !is_stamped || skipped <= TIMESTAMP_SLACK,
+            self.damage(&format_args!("{skipped} frames are unreadable"))
+        );
+        Ok(())
     }
 
     fn decode_packet(&mut self) -> Result<()> {
-        let packet = loop {
-            match self.container.next_packet() {
-                Ok(Some(packet)) if packet.track_id == self.track => break Some(packet),
-                Ok(Some(_)) => {}
-                Ok(None) => break None,
-                Err(Error::IoError(error)) if error.kind() == ErrorKind::UnexpectedEof => break None,
-                Err(error) => bail!(self.damage(&error)),
-            }
-        };
-        let Some(packet) = packet else {
+        let Some(mut packet) = self.next_packet()? else {
             self.ended = true;
             return Ok(());
         };
-        // Skipping a damaged packet would shift all that follows in time.
+        self.check_continuity(&packet)?;
+        let past_end =
+            if self.codec == codec::CODEC_ID_MP3 { std::mem::take(&mut packet.trim_end).get() } else { 0 };
         let audio = match self.decoder.decode(&packet) {
             Ok(audio) => audio,
             Err(error) => bail!(self.damage(&error)),
@@ -105,21 +178,36 @@ impl CompressedFile {
         let shape = (SampleRate(audio.spec().rate()), audio.spec().channels().count());
         if self.format.channels == 0 {
             (self.format.rate, self.format.channels) = shape;
+            self.format.within_limits()?;
         }
         ensure!(
             shape == (self.format.rate, self.format.channels),
             "its rate or channel count changes part of the way in"
         );
-        self.decoded += Frames(audio.frames() as u64);
         self.packet.resize(audio.samples_interleaved(), 0.0);
         audio.copy_to_slice_interleaved(&mut self.packet);
-        self.pending.extend_from_slice(&self.packet);
+        self.packet.iter_mut().filter(|sample| !sample.is_finite()).for_each(|sample| *sample = 0.0);
+        self.keep_packet(past_end);
         Ok(())
     }
 
-    fn damage(&self, error: &Error) -> String {
+    fn keep_packet(&mut self, frames_past_end: u64) {
+        let channels = self.format.channels;
+        let before = self.pending.len();
+        let inside = (self.packet.len() / channels).saturating_sub(frames_past_end as usize) * channels;
+        self.pending.extend_from_slice(&self.packet[..inside]);
+        self.overhang.extend_from_slice(&self.packet[inside..]);
+        let is_understated = self.stated_frames.is_some_and(|stated| self.decoded > stated);
+        if is_understated || self.overhang.len() / channels > LOSSY_LENGTH_SLACK.0 as usize {
+            self.pending.append(&mut self.overhang);
+        }
+        self.decoded += Frames(((self.pending.len() - before) / channels) as u64);
+    }
+
+    fn damage(&self, cause: &dyn Display) -> String {
         let at = Seconds(self.decoded.0 as f64 / self.format.rate.hz().max(1.0));
-        format!("it is damaged {at} in ({error}); copy it from the recorder again, or convert it to WAV")
+        let place = if self.decoded.0 > 0 { format!("{at} in") } else { "or cut short".to_owned() };
+        format!("it is damaged {place} ({cause}); copy it from the recorder again, or convert it to WAV")
     }
 }
 

@@ -5,7 +5,7 @@ use std::fs::File;
 use std::os::unix::fs::FileExt;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result, bail, ensure};
 use indicatif::ProgressBar;
 
 use super::compressed::CompressedFile;
@@ -30,6 +30,18 @@ pub enum LengthFault {
         /// By the file.
         held: Seconds,
     },
+    /// The stream stops without its closing mark, so an unknown amount is missing from the end.
+    Unfinished {
+        /// By the file.
+        held: Seconds,
+    },
+}
+
+impl LengthFault {
+    /// Whether audio is missing.
+    pub fn is_loss(self) -> bool {
+        !matches!(self, Self::Understated { .. })
+    }
 }
 
 impl fmt::Display for LengthFault {
@@ -37,10 +49,18 @@ impl fmt::Display for LengthFault {
         match self {
             Self::CutShort { stated, held } => write!(
                 f,
-                "its header states {stated} but it holds only {held}; if it is a copy, copy it again"
+                "its header states {stated} but it holds {} less; if it is a copy, copy it again",
+                *stated - *held
             ),
+            Self::Unfinished { held } => {
+                write!(f, "it breaks off after {held}; if it is a copy, copy it again")
+            }
             Self::Understated { stated, held } => {
-                write!(f, "its header states {stated} but it holds {held}; all of it is used")
+                write!(
+                    f,
+                    "its header states {stated} but it holds {} more; all of it is used",
+                    *held - *stated
+                )
             }
         }
     }
@@ -60,9 +80,11 @@ pub(super) enum Source {
 
 impl Source {
     fn open(path: &Path) -> Result<Self> {
+        // Opening a pipe would wait for ever.
+        ensure!(path.metadata()?.is_file(), "it is not a file");
         let file = File::open(path)?;
         let mut magic = [0; 4];
-        file.read_exact_at(&mut magic, 0).context("it is empty, or not a file")?;
+        file.read_exact_at(&mut magic, 0).context("it is empty")?;
         match &magic {
             b"RIFF" | b"RF64" | b"BW64" => WavFile::open(file).map(Self::Wav),
             b"RIFX" => bail!(unreadable("big-endian WAV (RIFX)")),
@@ -70,6 +92,8 @@ impl Source {
             b"caff" => bail!(unreadable("Core Audio Format")),
             b"riff" => bail!(unreadable("Wave64")),
             b"#!AM" => bail!(unreadable("AMR")),
+            b"wvpk" => bail!(unreadable("WavPack")),
+            b"0&\xb2u" => bail!(unreadable("Windows Media Audio")),
             b"\x1aE\xdf\xa3" => bail!(unreadable("WebM or Matroska")),
             _ => CompressedFile::open(file).map(|file| Self::Compressed(Box::new(file))),
         }
@@ -156,5 +180,66 @@ impl SoundReader {
         let count = out.len() / format.channels;
         self.position += Frames(count as u64);
         Ok(count)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::audio::WavWriter;
+    use crate::units::SampleRate;
+    use proptest::prelude::*;
+    use proptest::sample::Index;
+
+    const COMPRESSED: [&[u8]; 4] = [
+        include_bytes!("../../tests/fixtures/sweep.flac"),
+        include_bytes!("../../tests/fixtures/sweep.mp3"),
+        include_bytes!("../../tests/fixtures/sweep.ogg"),
+        include_bytes!("../../tests/fixtures/sweep.m4a"),
+    ];
+
+    /// Reads the damaged file to its end or to an error, and returns how many samples it gave.
+    fn read_damaged(path: &Path, mut bytes: Vec<u8>, changes: &[(Index, u8)], cut: Option<Index>) -> usize {
+        for (place, byte) in changes {
+            // Headers are where the lengths and counts are.
+            let place = place.index(bytes.len().min(if byte % 4 == 0 { usize::MAX } else { 1200 }));
+            bytes[place] = *byte;
+        }
+        std::fs::write(path, &bytes[..cut.map_or(bytes.len(), |cut| cut.index(bytes.len()))]).unwrap();
+        let Ok(mut reader) = SoundReader::open(path) else { return 0 };
+        let (mut samples, mut count) = (Vec::new(), 0);
+        while let Ok(1..) = reader.read(4096, &mut samples) {
+            assert!(samples.iter().all(|sample| sample.is_finite()));
+            count += samples.len();
+        }
+        count
+    }
+
+    proptest! {
+        #![proptest_config(crate::seeded_cases(1500))]
+        #[test]
+        fn a_damaged_wav_never_panics_or_gives_more_than_it_holds(
+            is_rf64: bool,
+            changes in prop::collection::vec((any::<Index>(), prop_oneof![Just(0), Just(255), any::<u8>()]), 0..5),
+            cut in prop::option::weighted(0.2, any::<Index>()),
+        ) {
+            let file = tempfile::NamedTempFile::new().unwrap();
+            let format = Format { rate: SampleRate::STANDARD, channels: 2, encoding: Encoding::I24 };
+            let mut writer = WavWriter::create(file.path(), format, (!is_rf64).then_some(Frames(5)), "test").unwrap();
+            writer.write(&[0.25; 10]).unwrap();
+            writer.finish().unwrap();
+            let bytes = std::fs::read(file.path()).unwrap();
+            prop_assert!(read_damaged(file.path(), bytes.clone(), &changes, cut) < bytes.len());
+        }
+
+        #[test]
+        fn a_damaged_compressed_file_never_panics_or_runs_on(
+            bytes in prop::sample::select(&COMPRESSED[..]),
+            changes in prop::collection::vec(any::<(Index, u8)>(), 0..4),
+            cut in prop::option::weighted(0.2, any::<Index>()),
+        ) {
+            let file = tempfile::NamedTempFile::new().unwrap();
+            prop_assert!(read_damaged(file.path(), bytes.to_vec(), &changes, cut) < 1_000_000);
+        }
     }
 }

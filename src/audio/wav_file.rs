@@ -11,6 +11,13 @@ use crate::units::{Frames, SampleRate};
 
 /// Some recorders fill the last disk sector or cluster with zeros.
 const MAX_PADDING_BYTES: u64 = 4096;
+const ID3V1_BYTES: u64 = 128;
+const MAX_TRAILING_CHUNKS: usize = 64;
+/// What recorders and editors put after the audio.
+const TRAILING_CHUNKS: [&[u8; 4]; 12] = [
+    b"LIST", b"bext", b"iXML", b"axml", b"cue ", b"smpl", b"id3 ", b"ID3 ", b"_PMX", b"JUNK", b"PEAK",
+    b"fmt ",
+];
 
 pub(super) struct WavFile {
     file: File,
@@ -57,24 +64,47 @@ impl WavFile {
     }
 }
 
-/// Whether what follows the stated audio is a chunk, a tag or padding, rather than more audio.
+/// Whether what follows the stated audio is chunks, a tag or padding, rather than more audio.
 fn audio_ends_as_stated(file: &File, header: &WavParams, present: u64) -> Result<bool> {
-    let rest = present - header.data_length;
-    let mut tail = vec![0; rest.min(MAX_PADDING_BYTES) as usize];
-    file.read_exact_at(&mut tail, header.data_offset + header.data_length)?;
-    let is_metadata = |bytes: &[u8]| match *bytes {
-        [b'I', b'D', b'3', ..] | [b'T', b'A', b'G', ..] => true,
-        [a, b, c, d, s0, s1, s2, s3, ..] => {
-            [a, b, c, d].iter().all(|letter| letter.is_ascii_alphanumeric() || b" _".contains(letter))
-                && u64::from(u32::from_le_bytes([s0, s1, s2, s3])) <= rest
-        }
-        _ => false,
-    };
+    let (stated_end, end) = (header.data_offset + header.data_length, header.data_offset + present);
     // Writers disagree on whether audio of odd length is followed by a pad byte.
-    let after_pad = &tail[(header.data_length % 2) as usize..];
-    let is_padding =
-        header.data_length > 0 && rest <= MAX_PADDING_BYTES && tail.iter().all(|&byte| byte == 0);
-    Ok(is_metadata(&tail) || is_metadata(after_pad) || is_padding)
+    for start in [stated_end, stated_end + header.data_length % 2] {
+        if is_metadata(file, start, end, header.data_length > 0)? {
+            return Ok(true);
+        }
+    }
+    Ok(false)
+}
+
+/// Eight bytes of audio can look like a chunk's header by chance. So a chunk counts only if it has
+/// a well-known name, or if a chain of chunks leads from it to the end of the file.
+fn is_metadata(file: &File, mut place: u64, end: u64, mut may_be_padding: bool) -> Result<bool> {
+    for _ in 0..MAX_TRAILING_CHUNKS {
+        let rest = end.saturating_sub(place);
+        let mut bytes = vec![0; rest.min(MAX_PADDING_BYTES) as usize];
+        file.read_exact_at(&mut bytes, place)?;
+        match *bytes {
+            [b'I', b'D', b'3', 2..=4, 0, ..] => return Ok(true),
+            [b'T', b'A', b'G', ..] if rest == ID3V1_BYTES => return Ok(true),
+            [a, b, c, d, ..] if TRAILING_CHUNKS.contains(&&[a, b, c, d]) => return Ok(true),
+            [a, b, c, d, s0, s1, s2, s3, ..]
+                if [a, b, c, d].iter().all(|byte| (b' '..=b'~').contains(byte)) =>
+            {
+                let size = u64::from(u32::from_le_bytes([s0, s1, s2, s3]));
+                if 8 + size > rest {
+                    break;
+                }
+                place += 8 + size + size % 2;
+                may_be_padding = true;
+            }
+            _ => {
+                return Ok(may_be_padding
+                    && rest <= MAX_PADDING_BYTES
+                    && bytes.iter().all(|&byte| byte == 0));
+            }
+        }
+    }
+    Ok(false)
 }
 
 fn encoding_of(fmt: &FmtChunk) -> Result<Encoding> {

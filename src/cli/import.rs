@@ -84,7 +84,7 @@ fn describe(summary: &Summary) -> Result<String> {
         writeln!(text, "  wind: {} readings, covering {} of the recording", wind.readings, wind.covered_s)?;
     }
     for file in &summary.cut_short {
-        writeln!(text, "Audio is missing from the end of {file}.")?;
+        writeln!(text, "Audio is missing from {file}; what it holds was imported.")?;
     }
     match summary.seed {
         Some(seed) => writeln!(text, "Its bursts have seed {seed}.")?,

@@ -143,7 +143,7 @@ pub(super) fn report_doubts(sources: &[Source], session: &Session, summary: &mut
     for source in distinct(sources) {
         let Some(fault) = source.length_fault else { continue };
         summary.warnings.push(format!("{}: {fault}", source.path.display()));
-        if matches!(fault, LengthFault::CutShort { .. }) {
+        if fault.is_loss() {
             summary.cut_short.push(source.path.display().to_string());
         }
     }

@@ -184,8 +184,8 @@ impl Profile {
         }
     }
 
-    /// Reads and validates a file, or the built-in profile of that name. Stimulus paths come back
-    /// relative to the working folder.
+    /// Reads and validates a file, or the built-in profile of that name. The paths of the stimulus
+    /// and of a head's program come back relative to the working folder.
     pub fn load(file_or_name: &Path) -> Result<Self> {
         let name = file_or_name.display();
         let text = if file_or_name.is_file() {
@@ -202,6 +202,10 @@ impl Profile {
         let folder = file_or_name.parent().unwrap_or(Path::new(""));
         for file in profile.playback.iter_mut().flat_map(|playback| &mut playback.stimulus) {
             *file = folder.join(&*file);
+        }
+        let program = profile.head.as_mut().and_then(|head| head.command.as_mut()?.first_mut());
+        if let Some(program) = program.filter(|program| program.contains('/')) {
+            *program = folder.join(&*program).to_string_lossy().into_owned();
         }
         Ok(profile)
     }

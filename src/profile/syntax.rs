@@ -18,3 +18,93 @@ fn nearest_known_word(message: &str) -> Option<&str> {
     let likeness = |known: &str| strsim::jaro_winkler(&typed, known);
     quoted.max_by(|a, b| likeness(a).total_cmp(&likeness(b)))
 }
+
+#[cfg(test)]
+mod tests {
+    use crate::profile::Profile;
+    use proptest::prelude::*;
+
+    const PROFILE: &str = r#"name = "rig"
+[[card]]
+name = "box"
+device = "Box"
+channels = 4
+rate_hz = 48000
+[[prototype]]
+name = "exposed"
+role = "exposed"
+card = "box"
+channels = [1, 2]
+mic_azimuth_deg = [0, 90]
+mic_pairs = [[1, 2]]
+[playback]
+channels = 2
+level_dbfs = -26
+[sync]
+every = "30s"
+seed = 7
+[anemometer]
+driver = "nmea"
+port = "/dev/ttyUSB0"
+rate_hz = 4
+[head]
+driver = "simulated"
+limits_deg = [-180, 180]
+zero_deg = 0
+[motion]
+plan = "steps"
+angles_deg = [0, 45]
+dwell = "60s"
+[coverage]
+sector_deg = 30
+speed_edges_mps = [1, 2]"#;
+
+    const ODD_VALUES: [&str; 16] = [
+        "0",
+        "-1",
+        "nan",
+        "inf",
+        "1e308",
+        "65535",
+        "9223372036854775807",
+        "\"\"",
+        "\"0s\"",
+        "\"1ns\"",
+        "\"500000000000y\"",
+        "[]",
+        "[0]",
+        "[nan, nan]",
+        "[[0, 65535]]",
+        "{}",
+    ];
+
+    #[test]
+    fn an_odd_value_is_refused_or_survives_being_stored() {
+        Profile::parse(PROFILE).unwrap();
+        for (key, value) in PROFILE.lines().filter_map(|line| line.split_once(" = ")) {
+            for odd in ODD_VALUES {
+                let text = PROFILE.replace(&format!("{key} = {value}"), &format!("{key} = {odd}"));
+                if let Ok(profile) = Profile::parse(&text) {
+                    assert_eq!(
+                        Profile::parse(&toml::to_string(&profile).unwrap()).unwrap(),
+                        profile,
+                        "{key} = {odd}"
+                    );
+                }
+            }
+        }
+    }
+
+    proptest! {
+        #![proptest_config(crate::seeded_cases(1000))]
+        #[test]
+        fn mistyped_text_gives_a_profile_or_a_message(start in 0..PROFILE.len(), length in 0usize..9, typed in ".{0,6}") {
+            let mut text = PROFILE.to_owned();
+            text.replace_range(start..PROFILE.len().min(start + length), &typed);
+            match Profile::parse(&text) {
+                Ok(profile) => prop_assert!(!profile.prototypes.is_empty()),
+                Err(error) => prop_assert!(!error.to_string().is_empty()),
+            }
+        }
+    }
+}

@@ -76,7 +76,7 @@ impl<'a> Layout<'a> {
             self.check_shape(&record).with_context(|| format!("line {line}"))?;
             let is_empty = [time, speed, from, head].iter().all(|cell| cell.is_empty());
             let is_comment =
-                record.get(0).is_some_and(|cell| cell.starts_with('#') && !number::is_missing(cell));
+                record.get(0).is_some_and(|cell| cell.starts_with('#')) && number::parse(speed).is_none();
             if is_empty || is_comment || column_name(speed) == "speed_mps" {
                 continue;
             }

@@ -1,1 +1,110 @@
 //! Tables as people save them.
+
+use proptest::prelude::*;
+
+use super::*;
+
+const PLAIN: &str = "time_s,speed_mps,wind_from_deg\n0.25,3.5,350\n1200.5,,\n1201,4,10.5\n";
+
+fn parse(text: &str) -> Result<WindTable> {
+    WindTable::parse(text, parse_utc("2024-05-06T10:30:00Z").ok(), Seconds(3600.0))
+}
+
+fn times(text: &str) -> Vec<f64> {
+    parse(text).unwrap().rows.iter().map(|row| row.time.0).collect()
+}
+
+#[track_caller]
+fn assert_refused(text: &str, words: &str) {
+    let message = format!("{:#}", parse(text).unwrap_err());
+    assert!(message.contains(words), "{message}");
+}
+
+#[test]
+fn every_way_of_saving_a_table_gives_the_same_rows() {
+    let plain = parse(PLAIN).unwrap().rows;
+    assert_eq!(
+        plain[0],
+        Row { time: Seconds(0.25), wind: Wind::checked(Speed(3.5), Some(350.0)), head: None }
+    );
+    assert_eq!(plain[1].wind, None);
+    for text in [
+        "sep=;\r\nRoof, 2nd \"trip;;\r\n;;\r\nTIME_S; Speed (m/s) ;Wind from [°]\r\n0,25;3,5;350\r\n1.200,5;NaN;-\r\n1.201;4;10,5",
+        "time_s\tspeed_mps\twind_from_deg\rs\tm/s\tdeg\r0.25\t3.5 m/s\t-10°\r1,200.5\t#N/A\t\r1,201\t4\t10.5\r",
+        ",wind_from_deg,note,speed_mps,time_s\n,\"10,5\",\"two\nlines\",4,1201\n,999,,999,\"1 200,5\"\n,350,,\"3,5\",\"0,25\"\n",
+        "time_s,speed_mps,wind_from_deg\n0:00:00.25,3.5,350\n# pause\ntime_s,speed_mps,wind_from_deg\n0:20:00.5\n0:20:01,4,10.5\nMean,3.75,\n",
+        &format!("{PLAIN}1201,4,10.5\n\n,,\nExported by Logger 2.1\n"),
+    ] {
+        assert_eq!(parse(text).unwrap().rows, plain, "{text}");
+    }
+}
+
+#[test]
+fn every_spelling_of_a_date_gives_the_same_time() {
+    for stamp in [
+        "2024-05-06T10:30:01.5Z",
+        "2024-05-06 10:30:01,500",
+        "2024/5/6 12:30:01.5+02:00",
+        "2024-05-06 05:00:01.5 -0530",
+        "06.05.2024 10:30:01.5 UTC",
+        "5/6/24 10:30:01.5 AM",
+        "6/5/2024 10:30:01.5",
+        "Mon, 6 May 2024 10:30:01.5 GMT",
+        "May 6th, 2024 10:30:01.5 a.m.",
+        "06-May-24 10:30:01.5",
+        "1714991401.5",
+        "1714991401500",
+        "45418.43751736",
+    ] {
+        assert_eq!(times(&format!("utc;speed_mps;wind_from_deg\n{stamp};1;2\n")), [1.5], "{stamp}");
+    }
+}
+
+#[test]
+fn a_start_that_could_be_two_dates_is_refused() {
+    assert!(parse_utc("05/06/2024 10:30").unwrap_err().contains("either way"));
+    assert_eq!(parse_utc("17/05/2024 10:30 pm"), parse_utc("2024-05-17T22:30:00Z"));
+}
+
+#[test]
+fn readings_stamped_to_the_second_are_spread_over_it() {
+    assert_eq!(times("time_s,speed_mps,wind_from_deg\n7,1,0\n7,2,0\n8,2,0\n8,2,0\n"), [7.0, 7.5, 8.0, 8.5]);
+}
+
+#[test]
+fn what_cannot_be_known_is_refused_with_its_cause() {
+    let utc = |rows: &str| format!("utc,speed_mps,wind_from_deg\n{rows}");
+    assert_refused(
+        &utc("5/6/2024 10:30,1,0\n5/6/2024 10:30,2,0\n5/6/2024 10:31,2,0\n"),
+        "dropped the seconds",
+    );
+    assert_refused(&utc("30:01.5,1,0\n"), "line 2: utc is \"30:01.5\"");
+    assert_refused(&utc("2024-05-06 12:30:00,1,0\n"), "local time");
+    assert_refused(&utc("2024-05-06 10:30:00 CEST,1,0\n"), "line 2");
+    assert_refused(&utc("5/6/2024 10:31,1,0\n6/5/2024 10:32,1,0\n"), "day first or month first");
+    assert_refused(&PLAIN.replace("3.5", "3,5"), "decimal commas");
+    assert_refused(&PLAIN.replace("3.5", "3.5 kn"), "line 2: speed_mps is \"3.5 kn\"");
+    assert_refused(&PLAIN.replace('\n', "\r\n\r\n").replace("10.5", "NNE"), "line 7: wind_from_deg");
+    assert_refused(&PLAIN.replace("\n0.25", "\ns,knots,deg\n0.25"), "knots");
+    assert_refused(&PLAIN.replace("0.25", ""), "no time");
+    assert_refused(&PLAIN.replace("0.25", "#DIV/0!"), "line 2: time_s");
+    assert_refused(&PLAIN.replace("350", "350,\"gust"), "quotation mark");
+    assert_refused(&PLAIN.replace("speed_mps", "speed_kmh"), "no column speed_mps");
+    assert_refused(&PLAIN.replace("_deg", "_deg,utc"), "both time_s and utc");
+    assert_refused(&PLAIN.replace("_deg", "_deg,Head"), "head_deg");
+    assert_refused("time_s,speed_mps,wind_from_deg\n1714991401,1,2\n", "first sample");
+}
+
+proptest! {
+    #![proptest_config(crate::seeded_cases(2000))]
+    #[test]
+    fn any_text_gives_ordered_finite_rows_or_a_message(
+        header in "(time_s|utc),speed_mps,wind_from_deg(,head_deg)?\n",
+        rows in "(([0-9]{1,4}|2024-05-06 10:3[0-9]|[0-9:/.TZ+e\"é−\r -]{0,22}|.{0,3}),[0-9],[0-9.e\"]{0,4}[,\n]\n){0,5}",
+    ) {
+        if let Ok(table) = parse(&(header + &rows)) {
+            prop_assert!(table.rows.iter().all(|row| row.time.0.is_finite()));
+            prop_assert!(table.rows.is_sorted_by(|a, b| a.time <= b.time));
+        }
+    }
+}
