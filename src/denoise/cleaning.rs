@@ -112,7 +112,7 @@ pub fn clean(
         duration_s: format.rate.seconds(frames),
         rate_hz: format.rate,
         objective,
-        cut_short: matches!(length_fault, Some(LengthFault::CutShort { .. })),
+        cut_short: length_fault.is_some_and(LengthFault::is_loss),
         warnings,
     })
 }

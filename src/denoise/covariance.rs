@@ -65,7 +65,7 @@ impl Covariance {
 #[derive(Clone, Debug)]
 pub(super) struct CovarianceSums {
     sums: Vec<Covariance>,
-    pub count: u64,
+    count: u64,
 }
 
 impl Default for CovarianceSums {
@@ -85,15 +85,6 @@ impl CovarianceSums {
             sum.cross += contact * acoustic.conj();
         }
         self.count += 1;
-    }
-
-    pub fn merge(&mut self, other: &Self) {
-        for (sum, other) in self.sums.iter_mut().zip(&other.sums) {
-            sum.acoustic += other.acoustic;
-            sum.contact += other.contact;
-            sum.cross += other.cross;
-        }
-        self.count += other.count;
     }
 
     /// The covariance of each bin.

@@ -3,15 +3,16 @@
 //! Nothing is estimated block by block, so the output has no seams. Memory does not grow with length.
 
 use std::collections::{BTreeMap, VecDeque};
+use std::f64::consts::EULER_GAMMA;
 use std::ops::Range;
 
 use anyhow::Result;
 use indicatif::ProgressBar;
-use realfft::num_complex::Complex64;
+use realfft::num_complex::{Complex32, Complex64};
 
 use super::covariance::{Covariance, CovarianceSums};
 use super::input::Facts;
-use super::spectrum::{Spectrum, energy};
+use super::spectrum::{BINS, Spectrum, energy};
 use super::{Pair, PairFile};
 use crate::units::Decibels;
 
@@ -50,29 +51,54 @@ impl Excerpt {
     }
 }
 
+/// Sums of the logarithm of each bin's power. For Gaussian noise, its mean lies Euler's constant
+/// below the logarithm of the mean power.
+struct LogPowerSums {
+    bins: Vec<Pair<f64>>,
+    count: u64,
+}
+
+impl Default for LogPowerSums {
+    fn default() -> Self {
+        Self { bins: vec![Pair::default(); BINS], count: 0 }
+    }
+}
+
+impl LogPowerSums {
+    fn add(&mut self, frame: &Pair<Spectrum>) {
+        let log_power = |value: Complex32| f64::from(value.norm_sqr().max(f32::MIN_POSITIVE).ln());
+        for (bin, sum) in self.bins.iter_mut().enumerate() {
+            sum.acoustic += log_power(frame.acoustic[bin]);
+            sum.contact += log_power(frame.contact[bin]);
+        }
+        self.count += 1;
+    }
+}
+
 pub(super) struct Survey {
     pub facts: Facts,
     /// Of all frames but digital silence.
     pub whole: CovarianceSums,
     pub excerpt: Excerpt,
     /// The same frames by the contact microphone's level, in steps.
-    by_level: BTreeMap<i32, CovarianceSums>,
+    by_level: BTreeMap<i32, LogPowerSums>,
 }
 
 impl Survey {
     pub fn of(file: &PairFile, progress: &ProgressBar) -> Result<Self> {
         let mut excerpt = Excerpt { frames: Vec::new(), stride: 1, seen: 0 };
-        let (mut whole, mut by_level) = (CovarianceSums::default(), BTreeMap::<_, CovarianceSums>::new());
+        let (mut whole, mut by_level) = (CovarianceSums::default(), BTreeMap::<_, LogPowerSums>::new());
         let mut recent = VecDeque::new();
         let facts = file.read(progress, |block| {
             for frame in block.pairs() {
                 excerpt.add(&frame);
                 let voice = energy(&frame.contact[VOICE_BINS]);
-                if voice > 0.0 || energy(&frame.acoustic) > 0.0 {
+                let air = energy(&frame.acoustic);
+                if voice > 0.0 || air > 0.0 {
                     whole.add(&frame);
                 }
                 // Lost audio is digital silence, which would pass for the quietest of pauses.
-                if voice == 0.0 {
+                if voice == 0.0 || air == 0.0 {
                     recent.clear();
                     continue;
                 }
@@ -92,7 +118,7 @@ impl Survey {
     }
 
     /// The levels, from the quietest up, that hold a `share` of the frames.
-    fn quietest(&self, share: f64) -> impl Iterator<Item = (&i32, &CovarianceSums)> {
+    fn quietest(&self, share: f64) -> impl Iterator<Item = (&i32, &LogPowerSums)> {
         let mut wanted = share * self.by_level.values().map(|sums| sums.count).sum::<u64>() as f64;
         self.by_level.iter().take_while(move |(_, sums)| {
             let needed = wanted > 0.0;
@@ -102,10 +128,22 @@ impl Survey {
     }
 
     /// The noise's covariance, from the pauses in the speech, with the two noises taken as unrelated.
+    ///
+    /// A contact microphone does not hear an `s`, so its pauses hold some speech. In light wind
+    /// that would swamp a plain mean, and be removed as noise; it hardly moves a geometric one.
     pub fn noise_in_pauses(&self) -> Vec<Covariance> {
-        let mut pauses = CovarianceSums::default();
-        self.quietest(PAUSE_SHARE).for_each(|(_, sums)| pauses.merge(sums));
-        pauses.mean().into_iter().map(|bin| Covariance { cross: Complex64::ZERO, ..bin }).collect()
+        let pauses: Vec<_> = self.quietest(PAUSE_SHARE).map(|level| level.1).collect();
+        let count = pauses.iter().map(|sums| sums.count).sum::<u64>();
+        if count == 0 {
+            return vec![Covariance::default(); BINS];
+        }
+        let power = |log_sum: f64| (log_sum / count as f64 + EULER_GAMMA).exp();
+        let bin = |bin: usize| Covariance {
+            acoustic: power(pauses.iter().map(|sums| sums.bins[bin].acoustic).sum()),
+            contact: power(pauses.iter().map(|sums| sums.bins[bin].contact).sum()),
+            cross: Complex64::ZERO,
+        };
+        (0..BINS).map(bin).collect()
     }
 
     /// How far the contact microphone's loudest moments lie above its quiet ones.

@@ -1,1 +1,236 @@
-//! Tests of denoise.
+//! `denoise`, on the generated programme in made-up gusts, with small dictionaries.
+
+use std::f32::consts::TAU;
+use std::fs;
+use std::sync::LazyLock;
+
+use rand::{RngExt, SeedableRng};
+use rand_chacha::ChaCha8Rng;
+use windrig::dsp::{RateConverter, mean_square};
+use windrig::stimulus::Programme;
+use windrig::units::{Dbfs, Frames, SampleRate};
+
+use crate::audio::{read_wav, write_wav};
+use crate::support::Desk;
+
+const RATE: usize = 16_000;
+const METHODS: [&str; 7] = ["adaptive", "fusion", "acoustic", "contact", "mvdr", "mvdr-wiener", "colour"];
+const TRAIN: &str =
+    "denoise train --speech talk --noise talk/wind.wav --out dictionary --atoms 100 --rounds 4";
+
+/// Fourteen seconds of one voice.
+static SPEECH: LazyLock<Vec<f32>> = LazyLock::new(|| {
+    let mut sound = vec![0.0; 14 * 48_000];
+    Programme::generated(Dbfs(-40.0)).read_looped(Frames(0), &mut sound);
+    RateConverter::convert(&sound, SampleRate::STANDARD, SampleRate(16_000)).unwrap()
+});
+
+static DICTIONARY: LazyLock<Vec<u8>> = LazyLock::new(|| {
+    let desk = training_desk();
+    desk.expect(0, TRAIN);
+    fs::read(desk.path("dictionary")).unwrap()
+});
+
+fn training_desk() -> Desk {
+    let desk = Desk::new();
+    fs::create_dir_all(desk.path("talk/first")).unwrap();
+    write_wav(&desk.path("talk/first/VOICE.WAV"), 16_000, 1, SPEECH[3 * RATE..].iter().copied());
+    fs::write(desk.path("talk/first/._VOICE.WAV"), "not sound").unwrap();
+    write_wav(&desk.path("talk/wind.wav"), 16_000, 2, in_wind(&[0.0; 6 * RATE], 1.0, 1));
+    desk
+}
+
+/// Interleaved (acoustic, contact). The contact microphone hears muffled speech, and a little hiss.
+/// At a `strength` of 1, the wind is about 5 dB above the speech.
+fn in_wind(speech: &[f32], strength: f32, seed: u64) -> Vec<f32> {
+    let mut random = ChaCha8Rng::seed_from_u64(seed);
+    let (mut rumble, mut muffled) = (0.0, 0.0);
+    let pair = |(n, &voice): (usize, &f32)| {
+        let gust = strength * (1.0 + 0.6 * (TAU * 0.7 * n as f32 / RATE as f32).sin());
+        rumble = 0.95 * rumble + random.random_range(-0.009..0.009);
+        muffled = 0.7 * muffled + 0.3 * voice;
+        [voice + gust * rumble, muffled + strength * random.random_range(-0.001..0.001)]
+    };
+    speech.iter().enumerate().flat_map(pair).collect()
+}
+
+/// Has `dictionary`, and `pair.wav` with the speech that is returned.
+fn desk(strength: f32) -> (Desk, &'static [f32]) {
+    let (desk, speech) = (Desk::new(), &SPEECH[..3 * RATE - 37]);
+    fs::write(desk.path("dictionary"), &*DICTIONARY).unwrap();
+    write_wav(&desk.path("pair.wav"), 16_000, 2, in_wind(speech, strength, 2));
+    (desk, speech)
+}
+
+fn cleaned(desk: &Desk, flags: &str) -> Vec<f32> {
+    desk.expect(0, &format!("denoise run pair.wav --dictionary dictionary --out out.wav {flags}"));
+    read_wav(&desk.path("out.wav")).1
+}
+
+/// Not scale-invariant, so that a wrong level or delay counts too.
+fn snr_db(speech: &[f32], heard: &[f32]) -> f64 {
+    assert_eq!(speech.len(), heard.len());
+    let error: Vec<_> = speech.iter().zip(heard).map(|(a, b)| a - b).collect();
+    10.0 * (mean_square(speech) / mean_square(&error)).log10()
+}
+
+#[test]
+fn every_method_removes_wind_and_fusion_beats_either_microphone() {
+    let (desk, speech) = desk(1.0);
+    let snrs = METHODS.map(|method| snr_db(speech, &cleaned(&desk, &format!("--method {method}"))));
+    assert!(snrs.iter().all(|&snr| snr > 1.0), "from -5 dB to {snrs:?}");
+    assert!(snrs[1] > snrs[2].max(snrs[3]), "{snrs:?}");
+}
+
+#[test]
+fn the_default_leaves_speech_alone_in_still_air_although_the_contact_path_is_not_linear() {
+    let (desk, speech) = desk(0.0);
+    let mut pair = in_wind(speech, 0.02, 2);
+    pair.iter_mut().skip(1).step_by(2).for_each(|contact| *contact += 0.7 * contact.abs());
+    write_wav(&desk.path("pair.wav"), 16_000, 2, pair);
+    desk.expect(0, "denoise run pair.wav --out out.wav");
+    let snr = snr_db(speech, &read_wav(&desk.path("out.wav")).1);
+    assert!(snr > 25.0, "{snr} dB");
+}
+
+#[test]
+fn refining_the_transfer_function_lowers_the_objective() {
+    let (desk, _) = desk(1.0);
+    let objective = |rounds: u8| {
+        let line = format!(
+            "denoise run pair.wav --dictionary dictionary --out out.wav --method fusion --json --rounds {rounds}"
+        );
+        desk.expect(0, &line).json()["objective"].as_f64().unwrap()
+    };
+    assert!(objective(5) < 0.995 * objective(1));
+}
+
+#[test]
+fn a_long_file_is_cleaned_evenly_across_its_blocks() {
+    let (desk, _) = desk(0.0);
+    // A whole number of hops, so that every repeat must come out the same.
+    let speech = &SPEECH[..256 * 150];
+    write_wav(&desk.path("pair.wav"), 16_000, 2, in_wind(speech, 1.0, 2).repeat(11));
+    for flags in ["", "--method fusion --rounds 2"] {
+        let out = cleaned(&desk, flags);
+        let repeats: Vec<_> = out.chunks(speech.len()).collect();
+        assert!(snr_db(speech, repeats[1]) > 5.0 && repeats.len() == 11, "{flags}");
+        assert!(repeats[2..10].iter().all(|repeat| snr_db(repeats[1], repeat) > 60.0), "{flags}");
+    }
+}
+
+#[test]
+fn any_rate_and_any_two_channels_will_do_and_the_top_band_passes() {
+    let (desk, speech) = desk(0.0);
+    for rate in [8000, 44_100] {
+        let convert =
+            |samples: &[f32]| RateConverter::convert(samples, SampleRate(16_000), SampleRate(rate)).unwrap();
+        let pair = in_wind(speech, 1.0, 2);
+        let channel = |first| convert(&pair.iter().skip(first).step_by(2).copied().collect::<Vec<_>>());
+        let level = if rate > 24_000 { 0.02 } else { 0.0 };
+        let whistle = |n: usize| level * (TAU * (n % 4) as f32 / 4.0).sin();
+        let frames = channel(0).into_iter().zip(channel(1)).enumerate();
+        write_wav(
+            &desk.path("pair.wav"),
+            rate,
+            3,
+            frames.flat_map(|(n, (air, body))| [body, 0.0, air + whistle(n)]),
+        );
+        let wanted: Vec<_> =
+            convert(speech).iter().enumerate().map(|(n, sample)| sample + whistle(n)).collect();
+        let snr = snr_db(&wanted, &cleaned(&desk, "--acoustic-channel 3 --contact-channel 1"));
+        assert!(snr > 5.0, "{snr} dB at {rate} Hz");
+        assert_eq!(read_wav(&desk.path("out.wav")).0.sample_rate, rate);
+    }
+}
+
+#[test]
+fn silence_stays_silence_and_the_shortest_files_keep_their_length() {
+    let (desk, speech) = desk(0.0);
+    let gap = [in_wind(&speech[..RATE], 1.0, 2), vec![0.0; 2 * RATE]].concat();
+    for (pair, silent_from) in
+        [(vec![0.0; 2000], 0), (gap, RATE + 512), (in_wind(&speech[..9], 1.0, 2), 9), (vec![], 0)]
+    {
+        write_wav(&desk.path("pair.wav"), 16_000, 2, pair.iter().copied());
+        for method in METHODS {
+            let out = cleaned(&desk, &format!("--method {method}"));
+            assert!(out.len() == pair.len() / 2 && out.iter().all(|sample| sample.is_finite()), "{method}");
+            assert!(out[silent_from..].iter().all(|&sample| sample == 0.0), "{method}");
+        }
+    }
+}
+
+#[test]
+fn unusable_input_is_named_and_nothing_is_written() {
+    let (desk, speech) = desk(1.0);
+    write_wav(&desk.path("mono.wav"), 16_000, 1, speech.iter().copied());
+    write_wav(&desk.path("dead.wav"), 16_000, 2, speech.iter().flat_map(|&sample| [sample, 0.01]));
+    write_wav(&desk.path("twice.wav"), 16_000, 2, speech.iter().flat_map(|&sample| [sample; 2]));
+    fs::write(desk.path("cut"), &DICTIONARY[..9000]).unwrap();
+    for (code, line, words) in [
+        (1, "run mono.wav", "is mono"),
+        (1, "run dead.wav", "contact microphone is dead"),
+        (1, "run twice.wav", "same mono signal"),
+        (1, "run pair.wav --dictionary pair.wav", "as a dictionary"),
+        (1, "run pair.wav --dictionary cut", "cut short"),
+        (2, "run pair.wav --method fusion", "--dictionary"),
+        (2, "run pair.wav --eta 0.3", "--method fusion"),
+        (2, "run pair.wav --acoustic-channel 2", "both microphones"),
+        (1, "train --speech mono.wav --noise dead.wav", "dead"),
+    ] {
+        let said = desk.expect(code, &format!("denoise {line} --out out.wav")).err;
+        assert!(said.contains(words) && !desk.path("out.wav").exists(), "{line}: {said}");
+    }
+    assert!(desk.expect(1, "denoise run pair.wav --out pair.wav").err.contains("left alone"));
+    desk.expect(0, "denoise run dead.wav --dictionary dictionary --method acoustic --out out.wav");
+}
+
+#[test]
+fn a_contact_microphone_that_gives_only_hiss_gets_a_warning() {
+    let (desk, speech) = desk(1.0);
+    assert_eq!(desk.expect(0, "denoise run pair.wav --out out.wav").err, "");
+    let noise = in_wind(&vec![0.0; speech.len()], 1.0, 2);
+    write_wav(
+        &desk.path("pair.wav"),
+        16_000,
+        2,
+        noise.chunks(2).zip(speech).flat_map(|(n, voice)| [n[0] + voice, n[1]]),
+    );
+    assert!(desk.expect(0, "denoise run pair.wav --out out.wav").err.contains("may be dead"));
+}
+
+#[test]
+fn training_is_repeatable_and_takes_no_wind_for_speech() {
+    let desk = training_desk();
+    let learned = desk.expect(0, &format!("{TRAIN} --json")).json();
+    assert!(fs::read(desk.path("dictionary")).unwrap() == *DICTIONARY);
+    assert!(learned["dictionaries"][0]["examples_s"].as_f64().unwrap() < 11.1);
+}
+
+#[test]
+fn scores_match_known_answers() {
+    let desk = Desk::new();
+    // A voice of twenty harmonics in syllables, and a steady chord that is unrelated to it.
+    let wave = |hz: f64, n: u32| (std::f64::consts::TAU * hz * f64::from(n) / 16_000.0).sin();
+    let harmonics = |hz: f64, n| (1..=20).map(|k| wave(hz * f64::from(k), n) / f64::from(k)).sum::<f64>();
+    let voice = |n| 0.1 * wave(3.0, n).max(0.0) * harmonics(210.0, n);
+    write_wav(&desk.path("clean.wav"), 16_000, 1, (0..32_000).map(|n| voice(n) as f32));
+    write_wav(
+        &desk.path("noisy.wav"),
+        16_000,
+        1,
+        (0..32_000).map(|n| (voice(n) + 0.05 * harmonics(173.0, n)) as f32),
+    );
+    write_wav(&desk.path("short.wav"), 16_000, 1, (0..4000).map(|n| voice(n) as f32));
+    let scores = |other: &str| {
+        let scores = desk.expect(0, &format!("denoise score clean.wav {other} --json")).json();
+        ["stoi", "si_sdr_db"].map(|name| scores[name].as_f64().unwrap())
+    };
+    // By pystoi 0.4.1, and by the definition.
+    let [stoi, si_sdr] = scores("noisy.wav");
+    assert!((stoi - 0.8555).abs() < 0.002 && (si_sdr + 0.008).abs() < 0.01, "{stoi}, {si_sdr}");
+    let [stoi, si_sdr] = scores("clean.wav");
+    assert!(stoi > 0.9999 && si_sdr > 100.0);
+    assert!(desk.expect(1, "denoise score clean.wav short.wav").err.contains("32000 samples"));
+    assert!(desk.expect(1, "denoise score short.wav short.wav").err.contains("too little speech"));
+}

@@ -66,7 +66,7 @@ pub struct Learned {
 impl Learned {
     fn note(&mut self, path: &std::path::Path, fault: Option<LengthFault>) {
         self.warnings.extend(fault.map(|fault| format!("{}: {fault}", path.display())));
-        self.cut_short |= matches!(fault, Some(LengthFault::CutShort { .. }));
+        self.cut_short |= fault.is_some_and(LengthFault::is_loss);
     }
 }
 
