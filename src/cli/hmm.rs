@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 use serde::Serialize;
 
-use super::console::{Console, Outcome, UsageError, progress};
+use super::console::{Console, Outcome, UsageError, progress, say};
 use crate::dataset::{Selection, Table};
 use crate::models::hmm::{Analysis, Choice, analyse};
 use crate::output::StagedFile;
@@ -85,6 +85,9 @@ pub fn run(arguments: Arguments, console: Console) -> Result<Outcome> {
     let choice = Choice { mics, split, session, angle, within_deg: within, speed, steady };
     choice.validate().map_err(|error| UsageError(error.to_string()))?;
     let modelled = fit(&dataset, &choice, out.as_deref())?;
+    if modelled.analysis.state_frames.iter().filter(|&&frames| frames > 0).count() == 1 {
+        say("warning: all chosen frames are in one state, so the model says nothing of how wind moves");
+    }
     console.result(&modelled, &modelled)?;
     Ok(Outcome::Complete)
 }

@@ -7,6 +7,7 @@ use serde::Deserialize;
 use serde::de::DeserializeOwned;
 
 use crate::session::refuse_newer;
+use crate::session::verdict::printable;
 
 /// Parses `text`, which was read from `path` and should be a `kind` of file in a format up to
 /// `knows`. If it is not, the error ends with `remedy`.
@@ -21,7 +22,9 @@ pub fn parse<T: DeserializeOwned>(
     struct Version {
         format_version: u32,
     }
-    let wrong = |error| anyhow!("{} is not a windrig {kind} ({error}); {remedy}", path.display());
+    let wrong = |error: serde_json::Error| {
+        anyhow!("{} is not a windrig {kind} ({}); {remedy}", path.display(), printable(&error.to_string()))
+    };
     let version: Version = serde_json::from_str(text).map_err(wrong)?;
     refuse_newer(path, kind, version.format_version, knows)?;
     serde_json::from_str(text).map_err(wrong)

@@ -86,6 +86,7 @@ impl Table {
                 stamps.push((path.as_path(), stamp));
             }
         }
+        ensure!(rows > 0, "{} is empty: its table has no rows", dataset.display());
         belong_together(&stamps)?;
         let (framing, labels) = match stamps.first() {
             Some((_, stamp)) => (stamp.frames, stamp.labels),
