@@ -68,7 +68,7 @@ pub fn run(
         say(format_args!("warning: {warning}"));
     }
     console.result(&found, &found)?;
-    Ok(Outcome::Complete)
+    Ok(Outcome::lossy_if(found.0.cut_short))
 }
 
 /// Runs the model over the recording, writes `out`, and prints nothing.

@@ -47,6 +47,8 @@ pub struct Detection {
     pub duration_s: Seconds,
     /// The windy share of all frames that could be judged.
     pub windy_share: f64,
+    /// Whether audio is missing from the end of the file.
+    pub cut_short: bool,
     /// Each channel.
     pub mics: Vec<MicSummary>,
     /// What the user should know before trusting it.
@@ -169,6 +171,7 @@ impl Tally {
             file: file.to_owned(),
             duration_s: rate.seconds(take.frames()),
             windy_share: windy.mean(),
+            cut_short: take.length_faults().any(|(_, fault)| fault.is_loss()),
             mics: numbers.zip(self.mics).map(|(mic, tally)| tally.summary(mic, self.framing)).collect(),
             warnings,
         }
