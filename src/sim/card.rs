@@ -73,7 +73,7 @@ impl SimulatedCard {
             _ => (outage.start, "was disconnected"),
         };
         if kind != Mishap::Suspend && noticed <= now && !std::mem::replace(&mut self.loss_told, true) {
-            return Some(CaptureReport::Lost(format!("the simulated card {reason}")));
+            return Some(CaptureReport::Lost(format!("it {reason}")));
         }
         if now < outage.end {
             return None;
@@ -121,6 +121,10 @@ impl Capture for SimulatedCard {
                 .capture(now, &faults.iter().map(|placed| placed.0).collect::<Vec<_>>())
                 .map(CaptureReport::Audio),
         }
+    }
+
+    fn id(&self) -> &str {
+        &self.card.device
     }
 
     fn stamp_tolerance(&self) -> Seconds {

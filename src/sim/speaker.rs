@@ -82,7 +82,7 @@ impl Speaker {
         let script = self.script.clone();
         let is = |kind| script.is_active(kind, time);
         if is(Mishap::SpeakerUnplugged) && !self.unplugged {
-            self.reports.push_back(PlaybackReport::Lost("the simulated speaker was disconnected".into()));
+            self.reports.push_back(PlaybackReport::Lost("it was disconnected".into()));
         }
         self.unplugged = is(Mishap::SpeakerUnplugged);
         if self.unplugged || is(Mishap::SpeakerStall) || is(Mishap::Suspend) || self.queue.is_empty() {

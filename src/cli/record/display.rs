@@ -1,5 +1,6 @@
 //! Shows a trip, on a thread of its own so that a terminal which blocks cannot hold it up.
 
+use std::io::{IsTerminal, stdin};
 use std::sync::mpsc::Sender;
 use std::thread::{self, JoinHandle};
 use std::time::Duration;
@@ -59,12 +60,10 @@ impl Display {
         if !self.brief {
             say(format_args!("Recording {}; Ctrl-C ends the trip.", self.title));
         }
-        if self.has_manual_head {
+        // A background job that read its terminal would be stopped.
+        if self.has_manual_head && (!stdin().is_terminal() || dashboard::is_in_foreground()) {
             thread::spawn(move || {
-                std::io::stdin()
-                    .lines()
-                    .map_while(Result::ok)
-                    .try_for_each(|_| commands.send(Command::ConfirmHead))
+                stdin().lines().map_while(Result::ok).try_for_each(|_| commands.send(Command::ConfirmHead))
             });
         }
         let mut told = Told::default();

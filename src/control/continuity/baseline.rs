@@ -5,9 +5,7 @@ use std::collections::VecDeque;
 use crate::dsp::median;
 use crate::units::{Frames, HostTime, Seconds, Span};
 
-/// How much of the recent past sets the baseline.
-const MEMORY: Seconds = Seconds(3.0);
-/// Five minutes of slopes: enough to average, and short against changes of temperature.
+/// Enough to average, and short against changes of temperature.
 const MAX_SLOPES: usize = 100;
 /// What is known of a crystal before it is measured: 100 ppm.
 const USUAL_SLOPE: f64 = 1e-4;
@@ -42,6 +40,8 @@ impl Level {
 /// The offsets since the last loss, and the drift since the trip began.
 #[derive(Default)]
 pub(super) struct Baseline {
+    /// How much of the recent past counts.
+    pub memory: Seconds,
     marks: VecDeque<Mark>,
     /// The time and offset from which the next slope is measured.
     anchor: Option<(HostTime, f64)>,
@@ -50,8 +50,18 @@ pub(super) struct Baseline {
 }
 
 impl Baseline {
+    pub fn new(memory: Seconds) -> Self {
+        Self { memory, ..Self::default() }
+    }
+
     pub fn last(&self) -> Option<&Mark> {
         self.marks.back()
+    }
+
+    /// The latest block whose offset had not begun to rise by more than `margin`.
+    pub fn last_level(&self, margin: f64) -> Option<&Mark> {
+        let level = self.level(self.last()?.captured)?;
+        self.marks.iter().rfind(|mark| mark.offset - level.centre <= margin.max(3.0 * level.spread))
     }
 
     /// The offset's change per second, and its standard error.
@@ -76,8 +86,9 @@ impl Baseline {
 
     pub fn add(&mut self, mark: Mark) {
         self.marks.push_back(mark);
-        let is_full = |marks: &VecDeque<Mark>| mark.captured - marks[0].captured > MEMORY;
-        if is_full(&self.marks) && self.anchor.is_none_or(|(time, _)| self.marks[0].captured - time > MEMORY)
+        let memory = self.memory;
+        let is_full = |marks: &VecDeque<Mark>| mark.captured - marks[0].captured > memory;
+        if is_full(&self.marks) && self.anchor.is_none_or(|(time, _)| self.marks[0].captured - time > memory)
         {
             self.measure_slope();
         }

@@ -19,6 +19,12 @@ const PAIR_EVERY: Seconds = Seconds(1.0);
 const SETTLING: Seconds = Seconds(2.0);
 /// After this much audio a step is measured however rough they are.
 const MAX_DOUBT: Seconds = Seconds(10.0);
+/// A source with a wider tolerance is a sound server, which smooths its timestamps: PulseAudio
+/// takes 8 s to show the whole of a step, and rests on the way.
+const SMOOTHED_TOLERANCE: Seconds = Seconds(0.02);
+/// How much of the past sets the baseline. It must outlast the smoothing, or it would follow a step.
+const MEMORY: Seconds = Seconds(3.0);
+const SMOOTHED_MEMORY: Seconds = Seconds(20.0);
 /// A step must be this many times the jitter.
 const STEP_SIGMAS: f64 = 6.0;
 /// Timestamps that jitter more than this are estimates, which can be biased too.
@@ -56,7 +62,7 @@ impl Continuity {
             prototypes: profile.prototypes_on(&card.name).map(|prototype| prototype.name.clone()).collect(),
             tolerance,
             frames: Frames(0),
-            baseline: Baseline::default(),
+            baseline: Baseline::new(if tolerance > SMOOTHED_TOLERANCE { SMOOTHED_MEMORY } else { MEMORY }),
             reported: None,
             doubt: None,
             dropped: Frames(0),
@@ -237,19 +243,20 @@ impl Continuity {
     }
 
     fn has_settled(&self) -> bool {
-        let Some(Doubt { marks, .. }) = &self.doubt else { return false };
+        let Some(Doubt { marks, evidence, .. }) = &self.doubt else { return false };
         let latest = self.latest(marks);
         let level = self.baseline.level_of(latest.iter(), latest[0].captured).unwrap_or_default();
         // What was queued while delivery stood still has timestamps that prove little.
         let is_fresh = latest[0].captured >= marks[0].delivered;
-        (is_fresh && 2.0 * level.spread <= self.tolerance.0)
+        let is_smoothed = *evidence == Evidence::Timestamps && self.tolerance > SMOOTHED_TOLERANCE;
+        (is_fresh && !is_smoothed && 2.0 * level.spread <= self.tolerance.0)
             || marks[0].frames.start + self.rate.frames(MAX_DOUBT) <= self.frames
     }
 
     /// Measures the step with the blocks that there are.
     fn resolve(&mut self, ledger: &mut Ledger) -> Option<()> {
         let Doubt { evidence, since, marks } = self.end_doubt(ledger)?;
-        let (latest, last_good) = (self.latest(&marks), *self.baseline.last()?);
+        let (latest, last_good) = (self.latest(&marks), *self.baseline.last_level(self.tolerance.0 / 4.0)?);
         let time = latest[latest.len() / 2].captured;
         let (before, after) = (self.baseline.level(time)?, self.baseline.level_of(latest.iter(), time)?);
         let step = after.centre - before.centre;
@@ -280,7 +287,7 @@ impl Continuity {
             let (slope, jitter) = (self.baseline.slope(), before.spread.hypot(after.spread));
             let is_rough = evidence == Evidence::Timestamps || jitter > ROUGH_JITTER_S || latest.len() < 3;
             let bias = if is_rough { self.tolerance.0 / 2.0 } else { 0.0 };
-            let drift_error = slope.spread * (time - last_good.captured + Seconds(1.5)).0;
+            let drift_error = slope.spread * ((time - last_good.captured).0 + self.baseline.memory.0 / 2.0);
             let gap = Gap {
                 doubtful,
                 lost_frames: self.rate.frames(Seconds(step)),

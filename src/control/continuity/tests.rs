@@ -100,9 +100,24 @@ fn a_silent_loss_is_found_and_its_neighbours_are_in_doubt() {
     let mut bench = Bench::new(0.12, 0.02);
     bench.run(8);
     bench.captured += 29_000;
-    bench.run(5);
+    bench.run(11);
     let doubtful = bench.expect_one_gap(8 * 48_000, 29_000, 3500.0).doubtful.unwrap();
     assert!(doubtful.contains(Frames(8 * 48_000 - 1)) && doubtful.end <= Frames(9 * 48_000));
+}
+
+/// PulseAudio's timestamps, after a stop of 2 s, rested at 60 % of the step for two seconds.
+#[test]
+fn a_step_that_a_sound_server_shows_slowly_is_measured_whole() {
+    let mut bench = Bench::new(0.12, 0.001);
+    bench.run(8);
+    bench.captured += 28_800;
+    for withheld_s in [0.55, 0.23, 0.23, 0.22, 0.11, 0.08, 0.03, 0.01] {
+        (0..4).for_each(|_| bench.block(-withheld_s));
+    }
+    bench.run(5);
+    let [gap] = bench.gaps()[..] else { panic!("{:?}", bench.gaps()) };
+    assert!(gap.lost_frames.0.abs_diff(28_800) < 200, "{gap:?}");
+    assert!(gap.doubtful.unwrap().contains(Frames(8 * 48_000)), "{gap:?}");
 }
 
 #[test]

@@ -47,6 +47,8 @@ pub enum CaptureReport {
 pub trait Capture {
     /// The next report up to `now`. Never waits.
     fn next_report(&mut self, now: HostTime) -> Option<CaptureReport>;
+    /// The device that the profile's `device` led to.
+    fn id(&self) -> &str;
     /// How far its timestamps may stray although nothing is lost.
     fn stamp_tolerance(&self) -> Seconds;
     /// What the converters really run at, beneath any conversion by the system, if that is known.

@@ -61,7 +61,7 @@ fn supervise<Ring>(
 ) -> Option<()> {
     loop {
         let reason = watch(&stream, &step)?;
-        tell.send(Change::Lost(format!("{} {reason}", stream.id))).ok()?;
+        tell.send(Change::Lost(format!("it {reason}"))).ok()?;
         thread::spawn(move || drop(stream));
         stream = loop {
             step()?;
@@ -105,6 +105,10 @@ impl Capture for Supervised<CaptureOutlet> {
                 Change::Reopened(ring) => self.ring = ring,
             }
         }
+    }
+
+    fn id(&self) -> &str {
+        &self.id
     }
 
     fn stamp_tolerance(&self) -> Seconds {

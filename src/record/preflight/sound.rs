@@ -132,7 +132,8 @@ impl<'a> SoundTrial<'a> {
                     (prototype, format!("{} {mic}", prototype.name), &rows[channel.index()][..])
                 }));
             }
-            findings.push(card_finding(card, trial, capture.hardware(), &own));
+            let finding = card_finding(card, trial, capture.hardware(), &own);
+            findings.push(Finding { message: format!("{}: {}", capture.id(), finding.message), ..finding });
             own.retain(|mic| !mic.2.is_empty());
             mics.extend(
                 own.into_iter()

@@ -112,8 +112,10 @@ fn a_duration_without_a_unit_is_a_usage_error() {
 }
 
 #[test]
-fn a_sound_rig_passes_every_item_of_the_check() {
-    let report = bench("").expect(0, "check rig.toml --duration 1m --json").json();
+fn a_sound_rig_passes_the_check() {
+    let report = bench("wind = { speed_mps = 2.6, gustiness = 0 }")
+        .expect(0, "check rig.toml --duration 1m --json")
+        .json();
     let findings = report["findings"].as_array().unwrap();
     assert!(findings.len() >= 10 && findings.iter().all(|finding| finding["grade"] == "pass"), "{report:#}");
 }

@@ -30,9 +30,12 @@ const REDRAW_EVERY: Duration = Duration::from_secs(5);
 /// Whether this process has a terminal to itself. A background job that changed the terminal's
 /// mode would be stopped.
 pub(super) fn is_possible() -> bool {
-    stderr().is_terminal()
-        && std::env::var_os("TERM").is_none_or(|name| name != "dumb")
-        && tcgetpgrp(stdin()) == Ok(rustix::process::getpgrp())
+    stderr().is_terminal() && std::env::var_os("TERM").is_none_or(|name| name != "dumb") && is_in_foreground()
+}
+
+/// Whether standard input is a terminal, and this process its foreground job.
+pub(super) fn is_in_foreground() -> bool {
+    tcgetpgrp(stdin()) == Ok(rustix::process::getpgrp())
 }
 
 /// Runs until the trip ends or the terminal fails.

@@ -25,7 +25,7 @@ pub(super) fn draw(frame: &mut Frame, display: &Display, view: &View, keys: &Key
     let top = top_lines(display, view, width);
     let mut room = height.saturating_sub(top.len() + 1);
     let mut notices = notice_lines(view);
-    // One more than the letters need, since lines break between words.
+    // With room for one more word, since lines break between words.
     let rows_of =
         |line: &Line| if line.width() <= width { 1 } else { (line.width() + 12).div_ceil(width.max(1)) };
     let mut take = |wanted: usize| {
@@ -65,8 +65,11 @@ fn top_lines(display: &Display, view: &View, width: usize) -> Vec<Line<'static>>
         count => format!("{count} ALARMS"),
     };
     let wind = if display.has_anemometer { wording::wind(view) } else { "no anemometer".into() };
-    let head =
-        if display.has_head { format!("{}: {}", wording::head(view), view.motion) } else { "none".into() };
+    let head = match wording::head(view) {
+        _ if !display.has_head => "none".into(),
+        angle if view.motion.contains(&format!("at {angle}")) => view.motion.clone(),
+        angle => format!("{angle}, {}", view.motion),
+    };
     let burst = if display.has_speaker { wording::burst(view) } else { "not played by windrig".into() };
     vec![
         Line::from(spread(&state, &format!("{} ", wording::supplies(view)), width)).reversed().bold(),
@@ -130,7 +133,7 @@ fn coverage_lines(display: &Display, view: &View, room: usize) -> Vec<Line<'stat
             Some(view.coverage.lines()).filter(|map| map.len() < room).into_iter().flatten().map(Line::from),
         );
     }
-    lines.push(Line::from(format!("Session {}", display.title)));
+    lines.push(Line::from(format!("Meters are peak dBFS. Session {}", display.title)));
     if lines.len() < room {
         lines.insert(0, Line::default());
     }

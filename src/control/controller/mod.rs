@@ -1,10 +1,16 @@
 //! The course of a trip, from the first captured frame to the head's return.
 
+mod readout;
+#[cfg(test)]
+mod tests;
+
+use std::collections::VecDeque;
+
 use chrono::{DateTime, Utc};
 
-use super::bursts::{BurstSummary, BurstWatch};
+use super::bursts::BurstWatch;
 use super::continuity::Continuity;
-use super::ledger::{Alarm, Ledger};
+use super::ledger::Ledger;
 use super::motion::{Motion, MotionAction, MotionEvent};
 use super::resources::ResourceWatch;
 use super::sensors::{FixWatch, WindWatch};
@@ -15,7 +21,7 @@ use crate::session::segments::bytes_per_second;
 use crate::session::{self, Ending, FaultKind, HeadReading, Reason};
 use crate::stimulus::{BURST_LENGTH, BurstNumber};
 use crate::units::{HeadAngle, HostTime, Seconds};
-use crate::wind::{Coverage, Wind};
+use crate::wind::Coverage;
 
 /// How long capture runs before playback starts.
 const LEAD_IN: Seconds = Seconds(0.6);
@@ -27,8 +33,9 @@ const MAX_OVERTIME: Seconds = Seconds(2.0);
 const MAX_CLOSING: Seconds = Seconds(5.0);
 /// How long a card may take to deliver what it has captured.
 const MAX_DELIVERY: Seconds = Seconds(1.5);
-/// The sensors are read this long past the audio, so that their readings enclose it.
-const MIN_UNWINDING: Seconds = Seconds(0.6);
+/// The sensors are read this long past the audio before the head sets off, so that their
+/// readings enclose it.
+const AFTER_AUDIO: Seconds = Seconds(0.6);
 const MAX_UNWINDING: Seconds = Seconds(180.0);
 /// By the time that a hand reaches the key, the tram has been there for a while.
 const REACTION: Seconds = Seconds(5.0);
@@ -74,12 +81,13 @@ pub struct Controller {
     speaker: SpeakerWatch,
     bursts: BurstWatch,
     /// For each search under way, whether capture and playback were unbroken around its burst.
-    searches: std::collections::VecDeque<bool>,
+    searches: VecDeque<bool>,
     wind: WindWatch,
     fixes: FixWatch,
     resources: ResourceWatch,
     motion: Motion,
     usable: bool,
+    homeward: bool,
     head: Option<HeadAngle>,
     prompt: Option<String>,
 }
@@ -103,12 +111,13 @@ impl Controller {
                 .collect(),
             speaker: SpeakerWatch::default(),
             bursts: BurstWatch::new(now),
-            searches: Default::default(),
+            searches: VecDeque::new(),
             wind: WindWatch::new(now),
             fixes: FixWatch::default(),
             resources: ResourceWatch::new(bytes_per_second(&profile.cards)),
             motion: Motion::new(&profile, coverage),
             usable: true,
+            homeward: false,
             head: None,
             prompt: None,
             profile,
@@ -197,13 +206,16 @@ impl Controller {
             Phase::Closing if closing_burst.is_some() || !self.has_speaker() || waited > MAX_CLOSING => {
                 self.end_capture(now);
             }
+            Phase::Unwinding if waited < AFTER_AUDIO => {}
+            Phase::Unwinding if !self.homeward => {
+                self.homeward = true;
+                self.steer(now, MotionEvent::Unwind);
+            }
             Phase::Unwinding if waited > MAX_UNWINDING && !self.motion.is_at_rest() => {
                 self.steer(now, MotionEvent::Stop);
                 self.end(now);
             }
-            Phase::Unwinding
-                if waited > MIN_UNWINDING && self.searches.is_empty() && self.motion.is_at_rest() =>
-            {
+            Phase::Unwinding if self.searches.is_empty() && self.motion.is_at_rest() => {
                 self.end(now);
             }
             _ => {}
@@ -238,7 +250,6 @@ impl Controller {
         }
         self.cards.iter_mut().for_each(|card| card.finish(self.capture_began, now, &mut self.ledger));
         self.enter(now, Phase::Unwinding);
-        self.steer(now, MotionEvent::Unwind);
     }
 
     fn end(&mut self, now: HostTime) {
@@ -329,66 +340,8 @@ impl Controller {
                 self.ledger.actions.extend(self.prompt.take().map(|_| Action::ConfirmHead))
             }
             Command::Acknowledge => self.ledger.acknowledge(),
-            Command::End if self.phase == Phase::Unwinding => self.steer(now, MotionEvent::Stop),
+            Command::End if self.homeward => self.steer(now, MotionEvent::Stop),
             Command::End => self.close(now, Ending::Operator),
         }
-    }
-}
-
-/// What the displays show.
-impl Controller {
-    /// Where the trip has got to.
-    pub fn phase(&self) -> Phase {
-        self.phase
-    }
-
-    /// How long it has been playing.
-    pub fn recorded(&self, now: HostTime) -> Seconds {
-        self.recording_began.map_or(Seconds(0.0), |began| now - began)
-    }
-
-    /// How long it is still meant to last.
-    pub fn planned_left(&self, now: HostTime) -> Option<Seconds> {
-        self.duration.map(|duration| Seconds((duration - self.recorded(now)).0.max(0.0)))
-    }
-
-    /// How much more the disk holds.
-    pub fn disk_left(&self) -> Option<Seconds> {
-        self.resources.disk_left
-    }
-
-    /// The faults that are going on or have not been acknowledged, oldest first.
-    pub fn alarms(&self) -> &[Alarm] {
-        &self.ledger.alarms
-    }
-
-    /// The last burst that was looked for.
-    pub fn last_burst(&self) -> Option<&BurstSummary> {
-        self.bursts.last.as_ref()
-    }
-
-    /// The wind, if it is known.
-    pub fn wind(&self) -> Option<Wind> {
-        self.wind.latest
-    }
-
-    /// The head's angle, if it is known.
-    pub fn head(&self) -> Option<HeadAngle> {
-        self.head.filter(|_| !self.ledger.excluded.contains(&Reason::HeadUnknown.into()))
-    }
-
-    /// The motion plan's state, and the coverage.
-    pub fn motion(&self) -> &Motion {
-        &self.motion
-    }
-
-    /// What the operator must do to the head.
-    pub fn prompt(&self) -> Option<&str> {
-        self.prompt.as_deref()
-    }
-
-    /// Whether the operator has marked the present as bad.
-    pub fn is_marked_bad(&self) -> bool {
-        self.ledger.excluded.contains(&Reason::Operator.into())
     }
 }
