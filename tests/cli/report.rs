@@ -1,1 +1,108 @@
-//! Tests of report.
+//! The page that `report` writes.
+
+use std::fs::{self, OpenOptions};
+use std::io::Write;
+use std::process::Command;
+
+use maud::{PreEscaped, html};
+
+use crate::status::{correct, desk_with_rig, desk_with_trip};
+use crate::support::Desk;
+
+const MARKUP: &str = r#"<b id="injected">Dune</b> & 'Ås' </svg></title>"#;
+
+/// Runs in a page that holds the report in a frame as wide as a phone, and leaves its findings.
+const INSPECT: &str = r#"onload = () => {
+    const page = document.querySelector("iframe").contentDocument;
+    const pictures = [...page.querySelectorAll("svg")].filter(svg => svg.getClientRects().length);
+    const labels = pictures.flatMap(svg => [...svg.querySelectorAll("text")].filter(text => text.textContent.trim())
+        .map(text => ({ text, box: text.getBoundingClientRect(), frame: svg.getBoundingClientRect() })));
+    const outside = ({ box, frame }) => box.left < frame.left - 2 || box.right > frame.right + 2;
+    document.body.textContent = "FOUND" + JSON.stringify({
+        pictures: pictures.length,
+        width: page.documentElement.scrollWidth,
+        smallest: Math.min(...labels.map(({ box }) => box.height)),
+        cut: labels.filter(outside).map(({ text }) => text.textContent),
+        injected: page.getElementById("injected") !== null,
+        typed: page.body.innerText.split(document.title).length - 1,
+    }) + "FOUND";
+}"#;
+
+fn page(desk: &Desk, path: &str) -> String {
+    fs::read_to_string(desk.path(path)).unwrap()
+}
+
+#[test]
+fn in_a_browser_on_a_phone_the_page_fits_is_legible_and_shows_users_text_as_typed() {
+    let desk = desk_with_rig("");
+    assert_eq!(
+        desk.run(["record", "rig.toml", "--out", "trip", "--duration", "1m", "--site", MARKUP]).code,
+        0
+    );
+    correct(&desk, &format!("[[exclude]]\nstart_s = 3\nend_s = 4\nnote = {MARKUP:?}"));
+    desk.expect(0, "report trip");
+    let phone = html! {
+        meta charset="utf-8";
+        title { (MARKUP) }
+        iframe width="360" height="640" srcdoc=(page(&desk, "trip/report.html")) {}
+        script { (PreEscaped(INSPECT)) }
+    };
+    fs::write(desk.path("phone.html"), phone.into_string()).unwrap();
+    let shown = Command::new("chromium")
+        .args(["--headless", "--no-sandbox", "--disable-gpu", "--hide-scrollbars", "--user-data-dir=browser"])
+        .args([
+            "--disable-background-networking",
+            "--no-proxy-server",
+            "--host-resolver-rules=MAP * ~NOTFOUND",
+        ])
+        .args(["--dump-dom", &format!("file://{}", desk.path("phone.html").display())])
+        .current_dir(desk.path(""))
+        .env("HOME", desk.path(""))
+        .output()
+        .expect("this test needs chromium, which scripts/test installs");
+    let dom = String::from_utf8_lossy(&shown.stdout);
+    let found: serde_json::Value = serde_json::from_str(dom.rsplit("FOUND").nth(1).unwrap()).unwrap();
+    let figure = |name: &str| found[name].as_f64().unwrap();
+    assert!(figure("pictures") >= 12.0 && figure("width") <= 360.0 && figure("smallest") >= 8.0, "{found}");
+    assert!(
+        found["cut"] == serde_json::json!([]) && found["injected"] == false && found["typed"] == 2,
+        "{found}"
+    );
+}
+
+#[test]
+fn the_position_is_on_the_page_only_when_asked_for() {
+    let desk = desk_with_rig("");
+    desk.expect(0, "record rig.toml --out trip --duration 5s");
+    let fix = r#"{"host_s":1.0,"event":"position","latitude_deg":61.49812,"longitude_deg":23.76099}"#;
+    writeln!(OpenOptions::new().append(true).open(desk.path("trip/events.jsonl")).unwrap(), "{fix}").unwrap();
+    let told = desk.expect(0, "report trip --json").out;
+    assert!(!(told + &page(&desk, "trip/report.html")).contains("61.498"));
+    desk.expect(0, "report trip --position");
+    assert!(page(&desk, "trip/report.html").contains("61.49812"));
+}
+
+#[test]
+fn a_campaign_is_one_page_that_replaces_nobody_elses_file() {
+    let desk = desk_with_rig("");
+    desk.expect(0, "record rig.toml --out all/one --duration 10s");
+    desk.expect(0, "record rig.toml --out all/two --duration 10s");
+    fs::write(desk.path("mine.html"), "mine").unwrap();
+    desk.expect(1, "report all/one all/two --out mine.html");
+    assert_eq!(page(&desk, "mine.html"), "mine");
+    desk.expect(0, "report all all/one");
+    let campaign = page(&desk, "all/report.html");
+    assert!(["Campaign of 2 trips", "Trip one", "Trip two"].iter().all(|words| campaign.contains(words)));
+}
+
+#[test]
+fn the_page_names_a_dead_microphone_and_shows_the_logs_when_the_audio_is_gone() {
+    let desk =
+        desk_with_trip(r#"fault = [{ kind = "dead_mic", at = "5s", prototype = "exposed", mic = 2 }]"#, 3);
+    desk.expect(3, "report trip");
+    assert!(page(&desk, "trip/report.html").contains("Look at microphone exposed 2 (dead for"));
+    fs::remove_dir_all(desk.path("trip/raw")).unwrap();
+    fs::remove_dir_all(desk.path("trip/aligned")).unwrap();
+    assert!(desk.expect(3, "report trip").out.contains("from its logs alone"));
+    assert!(page(&desk, "trip/report.html").contains("Where the wind came from"));
+}
