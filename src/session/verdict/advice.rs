@@ -3,6 +3,7 @@
 use std::path::Path;
 
 use super::{CALM_NEEDED, State, Verdict};
+use crate::profile::Prototype;
 use crate::session::{Ending, Reason, Session};
 use crate::wind::CALM;
 
@@ -77,11 +78,15 @@ impl Verdict {
     }
 }
 
+/// The prototypes that no raw file holds.
+pub(super) fn without_audio(session: &Session) -> impl Iterator<Item = &Prototype> {
+    let present: Vec<_> =
+        session.recordings().into_iter().flat_map(|recording| recording.prototypes).collect();
+    session.profile.prototypes.iter().filter(move |prototype| !present.contains(prototype))
+}
+
 fn missing_recordings(session: &Session, folder: &str) -> Vec<String> {
-    let recordings = session.recordings();
-    let present: Vec<_> = recordings.iter().flat_map(|recording| &recording.prototypes).collect();
-    let missing = session.profile.prototypes.iter().filter(|prototype| !present.contains(prototype));
-    missing
+    without_audio(session)
         .map(|prototype| match (&prototype.name, &prototype.card) {
             (name, None) => {
                 format!(

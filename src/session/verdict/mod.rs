@@ -2,7 +2,8 @@
 
 mod advice;
 mod campaign;
-mod faults;
+mod costs;
+mod fault;
 #[cfg(test)]
 mod tests;
 mod text;
@@ -17,11 +18,12 @@ use serde::Serialize;
 pub use advice::shell_word;
 pub(super) use campaign::is_session;
 pub use campaign::{Campaign, CampaignVerdict};
-pub use faults::Fault;
+pub use fault::Fault;
 pub use text::{clock, printable};
 pub use timeline::Timeline;
 
 use super::{Ending, Event, Origin, Reason, Session};
+use crate::profile::Prototype;
 use crate::units::{Seconds, Span};
 use crate::wind::Coverage;
 
@@ -104,6 +106,8 @@ pub struct Verdict {
     pub excluded_s: BTreeMap<Reason, Seconds>,
     /// What went wrong, in order of time.
     pub faults: Vec<Fault>,
+    /// The prototypes that should have audio by now, and have none.
+    pub without_audio: Vec<String>,
     /// The failures of the preflight that `--force` overrode.
     pub forced: Vec<String>,
     /// The operator's notes and those in the corrections, in order of time.
@@ -144,7 +148,8 @@ impl Verdict {
                 calm_s: Span::covered(timeline.calm()),
             },
             excluded_s: timeline.excluded(),
-            faults: faults::find(timeline),
+            faults: costs::faults(timeline),
+            without_audio: Vec::new(),
             forced: Vec::new(),
             notes: Vec::new(),
             disk_left_s: None,
@@ -153,6 +158,11 @@ impl Verdict {
             next: Vec::new(),
         };
         verdict.read_journal(timeline);
+        // Until the desk work begins, a prototype that records by itself is only awaited.
+        let is_due =
+            |own: &&Prototype| verdict.state != State::Running && (own.card.is_some() || verdict.aligned);
+        verdict.without_audio =
+            advice::without_audio(session).filter(is_due).map(|own| own.name.clone()).collect();
         verdict.lost_data = !verdict.losses().is_empty();
         verdict.next = advice::next_steps(&verdict, session);
         verdict
@@ -192,6 +202,7 @@ impl Verdict {
             [fault] => losses.push(format!("{}, {}", fault.title(), fault.cost())),
             ref costly => losses.push(format!("{} faults cost data", costly.len())),
         }
+        losses.extend(self.without_audio.iter().map(|name| format!("{name} has no audio")));
         let unplaced =
             [(Reason::Unaligned, "could not be aligned"), (Reason::TimingAmbiguous, "has doubtful timing")];
         for (reason, words) in unplaced {

@@ -38,6 +38,7 @@ fn trip(folder: &Path, simulated: bool, events: Vec<(f64, Event)>) -> SessionWri
         writer.wind(HostTime(ORIGIN + f64::from(second)), Wind::checked(speed, Some(90.0)), None);
     }
     writer.sync().unwrap();
+    std::fs::write(folder.join(names::RAW).join("box-0001.wav"), [0; 2048]).unwrap();
     writer
 }
 
@@ -88,11 +89,25 @@ fn the_users_exclusions_count_from_burst_zero() {
 
 #[test]
 fn each_loss_is_charged_to_its_own_fault_and_none_goes_unlisted() {
-    let dropped = || fault(FaultKind::AudioLost, Some("box"));
-    let events = vec![(10.0, gap(2)), (12.0, dropped()), (14.0, gap(1)), (15.0, dropped()), (70.0, gap(5))];
-    let verdict = verdict_after(events, "");
+    let dropped = |time: f64, seconds: u64| {
+        let over = Event::Recovered { kind: FaultKind::AudioLost, device: Some("box".into()) };
+        vec![
+            (time, fault(FaultKind::AudioLost, Some("box"))),
+            (time, gap(seconds)),
+            (time + seconds as f64, over),
+        ]
+    };
+    let verdict = verdict_after([dropped(10.0, 2), dropped(12.5, 1), vec![(70.0, gap(5))]].concat(), "");
     assert_eq!(verdict.faults.iter().map(|fault| fault.cost_s.0).collect::<Vec<_>>(), [2.0, 1.0, 5.0]);
     assert!(verdict.lost_data && verdict.tally.usable_s.0 == 90.0);
+}
+
+#[test]
+fn a_card_that_is_still_away_is_already_a_loss() {
+    let folder = tempfile::tempdir().unwrap();
+    let _recorder = trip(folder.path(), false, vec![(80.0, fault(FaultKind::CardLost, Some("box")))]);
+    let verdict = Verdict::of(&Session::open(folder.path()).unwrap()).unwrap();
+    assert_eq!((verdict.faults[0].cost_s.0, verdict.tally.usable_s.0, verdict.lost_data), (20.0, 78.0, true));
 }
 
 #[test]
@@ -101,7 +116,8 @@ fn a_dead_microphone_is_a_loss_but_leaves_the_others_usable() {
         let (prototype, mic) = (Some(prototype.into()), Some(Mic::from_index(index)));
         Event::Exclude(Subject { reason: Reason::DeadMic, prototype, mic })
     };
-    let mut events = vec![(60.0, dead("exposed", 0)), (60.0, fault(FaultKind::DeadMic, Some("exposed 1")))];
+    let mut events =
+        vec![(60.0, dead("exposed", 0)), (60.0, fault(FaultKind::DeadMic, Some("exposed mic 1")))];
     let verdict = verdict_after(events.clone(), "");
     assert_eq!((verdict.tally.usable_s.0, verdict.faults[0].cost_s.0, verdict.lost_data), (98.0, 40.0, true));
     events.push((90.0, dead("shielded", 1)));

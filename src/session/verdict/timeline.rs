@@ -8,7 +8,7 @@ use indicatif::ProgressBar;
 use crate::audio::SoundReader;
 use crate::dsp::median;
 use crate::profile::{Prototype, Role};
-use crate::session::{Aligned, Event, Exclusion, Origin, Reason, Session};
+use crate::session::{Aligned, Event, Exclusion, FaultKind, Origin, Reason, Session};
 use crate::stimulus::{BURST_LENGTH, BurstNumber};
 use crate::units::{HeadAngle, HostTime, Mic, SampleRate, Seconds, Span};
 use crate::wind::{Blend, CALM, Coverage, Series, Wind};
@@ -61,16 +61,47 @@ impl<'a> Timeline<'a> {
             let Exclusion { span, prototype, mic, reason } = exclusion;
             Exclusion { span: span.map(|time| time - origin), prototype, mic, reason }
         });
-        let mask = from_logs.chain(session.corrections.exclusions()).chain(implied(session, origin, span));
-        Ok(Self {
+        let mut timeline = Self {
             session,
             aligned: None,
             span,
-            mask: Exclusion::tidy(mask, span),
+            mask: Vec::new(),
             wind: counted_from(origin, &session.wind),
             head: session.has_head().then(|| counted_from(origin, &session.head)),
             origin,
-        })
+        };
+        let outages = timeline.outages().into_iter().flat_map(|(card, span)| {
+            let lost = Exclusion::new(span, Reason::LostAudio);
+            session
+                .profile
+                .prototypes_on(card)
+                .map(move |own| Exclusion { prototype: Some(own.name.clone()), ..lost.clone() })
+        });
+        let mask = from_logs.chain(session.corrections.exclusions()).chain(implied(session, origin, span));
+        timeline.mask = Exclusion::tidy(mask.chain(outages), span);
+        Ok(timeline)
+    }
+
+    /// The cards that are away as the logs end, each with the time since it went. The journal has
+    /// a gap for that only once the card is back, or the trip is closed.
+    pub(super) fn outages(&self) -> Vec<(&'a str, Span)> {
+        let mut away = BTreeMap::new();
+        for entry in &self.session.journal {
+            match &entry.event {
+                Event::Fault { kind: FaultKind::CardLost, device: Some(card), .. } => {
+                    away.entry(card.as_str()).or_insert(entry.host_s);
+                }
+                Event::Gap(gap) => _ = away.remove(gap.card.as_str()),
+                Event::Recovered { kind: FaultKind::CardLost, device: Some(card) } => {
+                    _ = away.remove(card.as_str())
+                }
+                _ => {}
+            }
+        }
+        let end = last_logged(self.session);
+        away.into_iter()
+            .map(|(card, since)| (card, Span::new(since, end).map(|time| self.time_of(time))))
+            .collect()
     }
 
     /// The aligned time of an entry in the journal.
@@ -147,6 +178,12 @@ fn counted_from<V: Blend>(origin: HostTime, series: &Series<HostTime, V>) -> Ser
     Series::new(series.readings().iter().map(|&(time, value)| (time - origin, value)).collect())
 }
 
+fn last_logged(session: &Session) -> HostTime {
+    let times = session.journal.iter().map(|entry| entry.host_s);
+    let times = times.chain(session.wind.readings().last().map(|reading| reading.0));
+    HostTime(times.map(|time| time.0).fold(0.0, f64::max))
+}
+
 fn logged_span(session: &Session) -> Result<Span<HostTime>> {
     if let Some(span) = session.recorded_span() {
         return Ok(span);
@@ -154,9 +191,7 @@ fn logged_span(session: &Session) -> Result<Span<HostTime>> {
     if session.header.origin == Origin::Recorded {
         // No card has delivered, or every prototype records by itself.
         let start = session.journal.first().map(|entry| entry.host_s).unwrap_or_default();
-        let times = session.journal.iter().map(|entry| entry.host_s);
-        let times = times.chain(session.wind.readings().last().map(|reading| reading.0));
-        return Ok(Span::new(start, HostTime(times.map(|time| time.0).fold(start.0, f64::max))));
+        return Ok(Span::new(start, last_logged(session)));
     }
     let mut end = HostTime(0.0);
     for part in session.recordings().first().iter().flat_map(|reference| &reference.parts) {
