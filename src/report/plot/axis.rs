@@ -90,8 +90,13 @@ fn padded(values: impl Iterator<Item = f64>) -> (f64, f64) {
     (if low == 0.0 && !flat { low } else { low - margin }, high + margin)
 }
 
-/// Multiples of 1, 2 or 5 times a power of ten.
+/// Multiples of 1, 2 or 5 times a power of ten: at most `count`, unless that leaves too few to read a scale by.
 pub(super) fn round_ticks(low: f64, high: f64, count: u32) -> Vec<(f64, String)> {
+    let mut finer = (count..count + 8).map(|count| multiples(low, high, count));
+    finer.find(|ticks| ticks.len() >= 3).unwrap_or_default()
+}
+
+fn multiples(low: f64, high: f64, count: u32) -> Vec<(f64, String)> {
     let least = (high - low) / f64::from(count.max(2));
     let decade = 10f64.powf(least.log10().floor());
     let step = [1.0, 2.0, 5.0].map(|factor| factor * decade).into_iter().find(|&step| step >= least);

@@ -20,14 +20,22 @@ const SERIES: [RGBColor; 8] = [
     RGBColor(0xcc, 0x79, 0xa7),
 ];
 
+/// How much of the ramp is paler than viridis.
+const PALE_SHARE: f64 = 0.3;
+
 /// The colour of a series.
 pub(super) fn series(index: usize) -> RGBColor {
     SERIES[index % SERIES.len()]
 }
 
-/// Viridis from light (0) to dark (1), so that more is more ink, in grey too.
+/// From light (0) to dark (1), so that more is more ink, in grey too: viridis backwards, led into
+/// from near white, since its yellow would make the emptiest parts of a map the loudest.
 pub(super) fn ramp(share: f64) -> RGBColor {
-    ViridisRGB::get_color(1.0 - if share.is_nan() { 0.0 } else { share.clamp(0.0, 1.0) })
+    let share = if share.is_nan() { 0.0 } else { share.clamp(0.0, 1.0) };
+    let RGBColor(red, green, blue) = ViridisRGB::get_color(1.0 - share);
+    let whiteness = 0.85 * (1.0 - share / PALE_SHARE).max(0.0);
+    let pale = |part: u8| part + (f64::from(255 - part) * whiteness) as u8;
+    RGBColor(pale(red), pale(green), pale(blue))
 }
 
 /// A colour for text on `ramp(share)`.

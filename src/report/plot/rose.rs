@@ -40,7 +40,7 @@ impl Rose {
     }
 
     fn colour(&self, layer: usize) -> RGBColor {
-        palette::ramp(layer as f64 / (self.layers.len().max(2) - 1) as f64)
+        palette::ramp((layer + 1) as f64 / self.layers.len() as f64)
     }
 
     fn draw(&self, canvas: &Canvas, centre: (i32, i32)) -> Drawn {

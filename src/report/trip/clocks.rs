@@ -5,7 +5,7 @@ use maud::{Markup, html};
 use super::{Trip, number, time_axis};
 use crate::report::page::{figure, table};
 use crate::report::plot::{Axis, Chart};
-use crate::session::{AlignedPrototype, Alignment, Rate};
+use crate::session::{AlignedPrototype, Alignment, BurstRecord, Rate};
 use crate::units::Ppm;
 
 /// More points than this only overlap.
@@ -30,9 +30,9 @@ pub(super) fn section(trip: &Trip) -> Markup {
                 }
             }
             @if let Some(chart) = speaker(alignment) {
-                (figure("The speaker", "How late each burst arrives. A slope is the speaker's clock, and a step is a jump in its latency; neither moves the microphones.", &chart))
+                (figure("The speaker", "How late each burst arrives, against the first. A slope is the speaker's clock, and a step is a jump in its latency; neither moves the microphones.", &chart))
             }
-            @if let Some(chart) = scores(alignment) {
+            @if let Some(chart) = scores(trip, alignment) {
                 (figure("How clearly the bursts were heard", "The correlation peak over the noise. A burst that was missed is at 0.", &chart))
             }
         }
@@ -110,12 +110,11 @@ fn speaker(alignment: &Alignment) -> Option<Chart> {
         .then(|| over_time(alignment, "Delay (ms)").points("", thinned(&delays, |point| point.1.abs())))
 }
 
-fn scores(alignment: &Alignment) -> Option<Chart> {
+fn scores(trip: &Trip, alignment: &Alignment) -> Option<Chart> {
     let mut chart = over_time(alignment, Axis::new("Score (σ)").including(0.0));
-    for name in alignment.prototypes.keys() {
-        let score = |burst: &crate::session::BurstRecord| {
-            (burst.time_s.0, burst.heard.get(name).map_or(0.0, |heard| heard.score))
-        };
+    for name in trip.sound.tracks.iter().map(|track| &track.prototype.name) {
+        let score =
+            |burst: &BurstRecord| (burst.time_s.0, burst.heard.get(name).map_or(0.0, |heard| heard.score));
         chart = chart
             .points(name, thinned(&alignment.bursts.iter().map(score).collect::<Vec<_>>(), |point| -point.1));
     }

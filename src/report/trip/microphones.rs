@@ -5,7 +5,7 @@ use maud::{Markup, html};
 use super::sound::Track;
 use super::{Trip, mean, number};
 use crate::dsp::median;
-use crate::report::page::{figure, table};
+use crate::report::page::{table, wide_figure};
 use crate::report::plot::{Axis, Chart};
 use crate::session::{Alignment, MicHealth, Reason};
 use crate::units::{Dbfs, Decibels, Mic, Span};
@@ -41,12 +41,11 @@ pub(super) fn section(trip: &Trip) -> Markup {
             health.bursts.map(|own| own.channel.to_string()).unwrap_or_default(),
         ]
     };
+    let caption = "The median, with a bar as long as the largest departure from it. Twins should agree.";
     let headings = ["Microphone", "State", "Bursts heard", "Burst (dBFS)", "Mean (dBFS)", "Channel"];
     html! {
         @if !alignment.bursts.is_empty() {
-            div.figures {
-                (figure("Burst level by microphone", "The median, with a bar to the burst furthest from it. Twins should agree.", &burst_levels(alignment)))
-            }
+            (wide_figure("Burst level by microphone", caption, &burst_levels(trip, alignment)))
         }
         (table(&headings, examine(trip).into_iter().map(row)))
         p.aside {
@@ -113,14 +112,20 @@ fn against_neighbours(own: MicHealth, all: &[MicHealth]) -> Option<String> {
     (lack >= WEAK_BY).then(|| format!("{:.0} dB weaker than the others", lack.0))
 }
 
-fn burst_levels(alignment: &Alignment) -> Chart {
-    let most = alignment.prototypes.values().map(|own| own.mics.len()).max().unwrap_or(0);
+fn burst_levels(trip: &Trip, alignment: &Alignment) -> Chart {
+    let names = trip.sound.tracks.iter().map(|track| &track.prototype.name);
+    let prototypes: Vec<_> = names.filter_map(|name| alignment.prototypes.get_key_value(name)).collect();
+    let most = prototypes.iter().map(|(_, own)| own.mics.len()).max().unwrap_or(0);
     let numbers = (0..most).step_by(most.div_ceil(12).max(1)).map(|index| (index as f64, index + 1));
-    let mut chart =
-        Chart::new(Axis::new("Microphone").range(-0.5, most as f64 - 0.5).ticks(numbers), "Level (dBFS)")
-            .height(220);
-    for (place, (name, own)) in alignment.prototypes.iter().enumerate() {
-        let beside = 0.5 * ((place as f64 + 0.5) / alignment.prototypes.len() as f64 - 0.5);
+    let mics = Axis::new("Microphone").range(-0.5, most as f64 - 0.5).ticks(numbers);
+    // A scale that fits the data would make a decibel's spread look alarming.
+    let all =
+        prototypes.iter().flat_map(|(_, own)| &own.mics).filter_map(|mic| Some(mic.burst_level_dbfs?.0));
+    let usual = median(all).unwrap_or(f64::NAN);
+    let levels = Axis::new("Level (dBFS)").including(usual - WEAK_BY.0).including(usual + WEAK_BY.0 / 2.0);
+    let mut chart = Chart::new(mics, levels).height(180);
+    for (place, &(name, own)) in prototypes.iter().enumerate() {
+        let beside = 0.5 * ((place as f64 + 0.5) / prototypes.len() as f64 - 0.5);
         let point = |(index, mic): (usize, &MicHealth)| {
             let usual = mic.burst_level_dbfs?;
             let levels =

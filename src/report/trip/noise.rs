@@ -163,8 +163,10 @@ impl<'a> Survey<'a> {
     }
 
     fn title(&self, mic: Mic) -> String {
-        let facing =
-            self.prototype.azimuth(mic).map(|azimuth| format!(", facing {}°", number(azimuth.degrees(), 0)));
+        let facing = self
+            .prototype
+            .azimuth(mic)
+            .map(|azimuth| format!(", facing {}°", number(azimuth.degrees().rem_euclid(360.0), 0)));
         format!("Microphone {mic}{}", facing.unwrap_or_default())
     }
 

@@ -7,7 +7,7 @@ use crate::report::page::{table, wide_figure};
 use crate::report::plot::{Axis, Chart};
 use crate::session::Reason;
 use crate::session::verdict::{Timeline, clock};
-use crate::units::{Bearing, Dbfs, Mic, Seconds, Span};
+use crate::units::{Bearing, Dbfs, Mic, RelativeAngle, Seconds, Span};
 use crate::wind::{CALM, MAX_READING_GAP};
 
 /// A curve has about as many points as a wide chart has room for.
@@ -64,21 +64,29 @@ fn speed(timeline: &Timeline) -> Chart {
         .guide("limit of calm", [(0.0, CALM.0), (timeline.span.end.0, CALM.0)])
 }
 
+fn mean_bearing(bearings: impl IntoIterator<Item = Bearing>) -> Option<Bearing> {
+    let vectors = bearings.into_iter().map(Bearing::vector);
+    let (east, north) = vectors.fold((0.0, 0.0), |sum, own| (sum.0 + own.0, sum.1 + own.1));
+    Bearing::from_vector(east, north)
+}
+
 fn direction(timeline: &Timeline) -> Chart {
-    let readings =
-        timeline.wind.readings().iter().filter_map(|&(time, wind)| Some((time, wind?.from?.vector())));
+    let readings = || timeline.wind.readings().iter().filter_map(|&(time, wind)| Some((time, wind?.from?)));
+    // The prevailing wind runs along the middle, or a northerly would be split between the edges.
+    let prevailing = mean_bearing(readings().map(|reading| reading.1)).unwrap_or_default();
+    let middle = (prevailing.degrees() / 90.0).round() * 90.0;
     let mut points: Vec<(f64, f64)> = Vec::new();
-    for (time, vectors) in in_steps(timeline.span, readings) {
-        let (east, north) = vectors.iter().fold((0.0, 0.0), |sum, own| (sum.0 + own.0, sum.1 + own.1));
-        let degrees = Bearing::from_vector(east, north).map_or(f64::NAN, Bearing::degrees);
-        // Through north the wind does not swing across the whole chart.
-        if points.last().is_some_and(|last| (last.1 - degrees).abs() > 180.0) {
+    for (time, bearings) in in_steps(timeline.span, readings()) {
+        let turn = |from: Bearing| RelativeAngle::from_degrees(from.degrees() - middle).degrees();
+        let turn = mean_bearing(bearings).map_or(f64::NAN, turn);
+        if points.last().is_some_and(|last| (last.1 - turn).abs() > 180.0) {
             points.push((time, f64::NAN));
         }
-        points.push((time, degrees));
+        points.push((time, turn));
     }
-    let bearings =
-        Axis::new("From (°)").range(0.0, 360.0).ticks([0, 90, 180, 270, 360].map(|tick| (tick.into(), tick)));
+    let ticks =
+        [-180.0, -90.0, 0.0, 90.0, 180.0].map(|turn| (turn, Bearing::from_degrees(middle + turn).degrees()));
+    let bearings = Axis::new("From (°)").range(-180.0, 180.0).ticks(ticks);
     Chart::new(time_axis::bare(timeline.span), bearings).line("", points)
 }
 
@@ -153,7 +161,7 @@ fn events(Trip { verdict, .. }: &Trip) -> Markup {
         @if verdict.faults.is_empty() { p { "There were no faults." } } @else {
             (table(
                 &["At", "Fault", "Cost", "Detail"],
-                faults.map(|fault| vec![clock(fault.start_s), fault.title(), fault.cost(), fault.message.clone()]),
+                faults.map(|fault| vec![clock(fault.start_s), fault.title(), fault.cost(), fault.message.replace('`', "")]),
             ))
         }
         @if !verdict.notes.is_empty() {

@@ -90,6 +90,7 @@ fn map(coverage: &Coverage) -> Chart {
     let cells = grid.cells().map(|cell| match coverage.seconds(cell).0 {
         0.0 => map_cell(grid, cell, f64::NAN, String::new()),
         seconds if coverage.missing(cell).0 <= 0.0 => map_cell(grid, cell, seconds, "✓".to_owned()),
+        seconds @ ..1.0 => map_cell(grid, cell, seconds, "<1".to_owned()),
         seconds => map_cell(grid, cell, seconds, number(seconds.floor(), 0)),
     });
     empty_map(grid, grid.bins(), "Wind angle (°)")

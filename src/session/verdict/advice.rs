@@ -55,9 +55,9 @@ impl Verdict {
             steps.push("The head's angles are those that were asked for; they were not measured.".to_owned());
         }
         if self.excluded_s.contains_key(&Reason::Unaligned) {
-            steps.push(
-                "Audio that could not be aligned is left out; check that its bursts can be heard.".to_owned(),
-            );
+            steps.push(format!(
+                "Audio that could not be aligned is left out; `windrig align {folder}` says where."
+            ));
         }
         steps.extend(self.calibration(session));
         steps

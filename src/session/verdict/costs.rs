@@ -28,7 +28,7 @@ pub(super) fn faults(timeline: &Timeline) -> Vec<Fault> {
         let suspects = suspects(&faults[..journaled], &damage);
         if let Some((&culprit, others)) = suspects.split_first() {
             spoilt[culprit].push(damage.span);
-            let overlaps = |index: &&usize| faults[**index].distance(damage.span) == 0.0;
+            let overlaps = |index: &&usize| faults[**index].distance(damage.span) < TOGETHER.0;
             for &other in others.iter().filter(overlaps).collect::<Vec<_>>() {
                 faults[other].shares_cost = true;
             }

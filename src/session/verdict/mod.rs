@@ -200,7 +200,7 @@ impl Verdict {
         match self.faults.iter().filter(|fault| fault.cost_s.0 > 0.0).collect::<Vec<_>>()[..] {
             [] => {}
             [fault] => losses.push(format!("{}, {}", fault.title(), fault.cost())),
-            ref costly => losses.push(format!("{} faults cost data", costly.len())),
+            ref costly => losses.push(format!("{} faults spoilt part of it", costly.len())),
         }
         losses.extend(self.without_audio.iter().map(|name| format!("{name} has no audio")));
         let unplaced =
