@@ -7,7 +7,7 @@ use maud::{Markup, html};
 use super::{Position, Trip, microphones, noise, number};
 use crate::report::page::table;
 use crate::session::verdict::{CampaignVerdict, Tally, shell_word};
-use crate::session::{Corrections, Event, Session};
+use crate::session::{Event, Session};
 use crate::wind::Coverage;
 
 fn banner(lost_data: bool, text: &str) -> Markup {
@@ -83,11 +83,13 @@ pub(super) fn campaign(verdict: &CampaignVerdict) -> Markup {
 
 pub(super) fn set_up(trip: &Trip, position: Position) -> Markup {
     let session = trip.timeline.session;
-    let corrected = session.corrections != Corrections::default();
     let mut rows = vec![
         ("Rig", session.profile.name.clone()),
         ("Bearing of head angle 0", format!("{}°", number(session.zero().degrees(), 1))),
-        ("Corrections", if corrected { "corrections.toml is applied" } else { "none" }.to_owned()),
+        (
+            "Corrections",
+            if trip.verdict.corrected { "corrections.toml is applied" } else { "none" }.to_owned(),
+        ),
         ("Recorded with", format!("windrig {}", session.header.program_version)),
         ("Session id", session.header.id.clone()),
     ];

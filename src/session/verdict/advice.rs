@@ -50,6 +50,11 @@ impl Verdict {
         }
         if !running {
             steps.extend(missing_recordings(session, folder));
+            let (end, stretches) = (self.tally.recorded_s, session.corrections.exclusions());
+            steps.extend(stretches.filter(|stretch| stretch.span.start >= end).map(|stretch| {
+                let start = stretch.span.start.0;
+                format!("corrections.toml excludes from {start} s, but the session ends at {:.0} s; correct that.", end.0)
+            }));
         }
         if !session.head_measured {
             steps.push("The head's angles are those that were asked for; they were not measured.".to_owned());

@@ -22,7 +22,7 @@ pub use fault::Fault;
 pub use text::{clock, printable};
 pub use timeline::Timeline;
 
-use super::{Ending, Event, Origin, Reason, Session};
+use super::{Corrections, Ending, Event, Origin, Reason, Session};
 use crate::profile::Prototype;
 use crate::units::{Seconds, Span};
 use crate::wind::Coverage;
@@ -95,6 +95,8 @@ pub struct Verdict {
     pub state: State,
     /// Whether the figures rest on an up-to-date alignment, and not only on the logs.
     pub aligned: bool,
+    /// Whether `corrections.toml` changes anything.
+    pub corrected: bool,
     /// Whether anything was lost or could not be aligned: exit status 3.
     pub lost_data: bool,
     /// How long the trip was meant to last.
@@ -140,6 +142,7 @@ impl Verdict {
             simulated: session.header.simulated,
             state: State::of(session),
             aligned: timeline.aligned.is_some(),
+            corrected: session.corrections != Corrections::default(),
             lost_data: false,
             planned_s: session.header.planned_s,
             tally: Tally {

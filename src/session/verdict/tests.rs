@@ -88,6 +88,12 @@ fn the_users_exclusions_count_from_burst_zero() {
 }
 
 #[test]
+fn an_exclusion_past_the_end_is_pointed_out() {
+    let verdict = verdict_after(Vec::new(), "[[exclude]]\nstart_s = 300\nend_s = 310");
+    assert!(verdict.corrected && verdict.next[0].contains("from 300 s, but the session ends at 100 s"));
+}
+
+#[test]
 fn each_loss_is_charged_to_its_own_fault_and_none_goes_unlisted() {
     let dropped = |time: f64, seconds: u64| {
         let over = Event::Recovered { kind: FaultKind::AudioLost, device: Some("box".into()) };

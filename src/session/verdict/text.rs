@@ -3,7 +3,7 @@
 use std::fmt::{self, Display, Formatter};
 
 use super::{CampaignVerdict, Fault, State, Tally, Verdict};
-use crate::session::Ending;
+use crate::session::{Ending, names};
 use crate::units::Seconds;
 use crate::wind::Coverage;
 
@@ -100,6 +100,7 @@ impl Display for Verdict {
         row(f, "Session", format_args!("{}{simulated}: {}", self.session, self.state))?;
         rows(f, "Site", self.site.clone())?;
         rows(f, "Started", self.started_utc.map(|start| start.format("%F %H:%M UTC").to_string()))?;
+        rows(f, "Corrected", self.corrected.then(|| format!("by {}", names::CORRECTIONS)))?;
         row(f, "Verdict", self.headline())?;
         tally(f, self.tally, self.planned_s)?;
         rows(f, "Disk", self.disk_left_s.map(|time| format!("room for {time}")))?;
