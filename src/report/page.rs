@@ -11,6 +11,8 @@ const STYLE: &str = include_str!("page.css");
 /// Tells the browser to load and run nothing, whatever the page holds.
 const POLICY: &str = "default-src 'none'; style-src 'unsafe-inline'; img-src data:";
 const WIDE: u32 = 900;
+/// A cell of no more letters than this is not wrapped, so that a number keeps its unit.
+const SHORT_CELL: usize = 18;
 
 /// A page that a command writes.
 pub struct Page<'a> {
@@ -88,7 +90,7 @@ pub fn table(headings: &[&str], rows: impl IntoIterator<Item = Vec<String>>) -> 
     html! {
         div.table { table {
             thead { tr { @for heading in headings { th { (heading) } } } }
-            tbody { @for row in rows { tr { @for cell in row { td { (cell) } } } } }
+            tbody { @for row in rows { tr { @for cell in row { td.whole[cell.chars().count() <= SHORT_CELL] { (cell) } } } } }
         } }
     }
 }

@@ -100,7 +100,7 @@ fn the_page_names_a_dead_microphone_and_shows_the_logs_when_the_audio_is_gone() 
     let desk =
         desk_with_trip(r#"fault = [{ kind = "dead_mic", at = "5s", prototype = "exposed", mic = 2 }]"#, 3);
     desk.expect(3, "report trip");
-    assert!(page(&desk, "trip/report.html").contains("Look at microphone exposed 2 (dead for"));
+    assert!(page(&desk, "trip/report.html").contains("exposed 2 (dead for"));
     fs::remove_dir_all(desk.path("trip/raw")).unwrap();
     fs::remove_dir_all(desk.path("trip/aligned")).unwrap();
     assert!(desk.expect(3, "report trip").out.contains("from its logs alone"));

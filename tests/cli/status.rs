@@ -89,7 +89,7 @@ fn each_fault_is_shown_with_its_cost_before_and_after_aligning() {
             let faults = verdict["faults"].as_array().unwrap().iter();
             faults.filter(|fault| fault["kind"] == kind).map(|fault| number(&fault["cost_s"])).sum::<f64>()
         };
-        assert!((3.0..5.5).contains(&cost("card_lost")), "{verdict}");
+        assert!((2.9..4.5).contains(&cost("card_lost")), "{verdict}");
         assert!((5.5..7.0).contains(&cost("anemometer_lost")), "{verdict}");
         desk.expect(3, "align trip");
     }

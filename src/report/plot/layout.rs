@@ -14,6 +14,8 @@ use super::palette::{self, GRID, GUIDE};
 /// Pixels from one tick to the next, at least.
 const TICK_ROOM: (u32, u32) = (60, 32);
 const RIGHT_MARGIN: f64 = 16.0;
+/// Keeps the tallest letters of an axis's label inside the picture.
+const EDGE: f64 = 3.0;
 
 impl Chart {
     /// As [`svg`](Self::svg), `width` pixels wide.
@@ -26,7 +28,7 @@ impl Chart {
 
         let width = px(width.into());
         let widest_tick = y.ticks.iter().map(|tick| text_width(&tick.1)).max().unwrap_or(0);
-        let left = (widest_tick + px(if y.label.is_empty() { 10.0 } else { 28.0 }))
+        let left = (widest_tick + px(if y.label.is_empty() { 12.0 } else { 30.0 }))
             .max(px(self.least_left.into()))
             .min(width / 2);
         let right = width - px(RIGHT_MARGIN);
@@ -92,9 +94,11 @@ fn draw_axes<'a, 'b>(
 ) -> Drawn<Plot<'a, 'b>> {
     let mut axes = ChartBuilder::on(canvas)
         .margin_top(top + px(8.0))
+        .margin_left(px(EDGE))
+        .margin_bottom(px(EDGE))
         .margin_right(px(RIGHT_MARGIN))
-        .x_label_area_size(px(if x.label.is_empty() { 24.0 } else { 42.0 }))
-        .y_label_area_size(left)
+        .x_label_area_size(px(if x.label.is_empty() { 22.0 } else { 40.0 }))
+        .y_label_area_size(left - px(EDGE))
         .build_cartesian_2d(x.clone(), y.clone())?;
     let mut mesh = axes.configure_mesh();
     if colour.is_some() {

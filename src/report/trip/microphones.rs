@@ -49,7 +49,7 @@ pub(super) fn section(trip: &Trip) -> Markup {
         }
         (table(&headings, examine(trip).into_iter().map(row)))
         p.aside {
-            "Levels and clipping come from a sample of " (format!("{:.0} ms", trip.sound.length.0 * 1e3)) " every "
+            "Levels and clipping come from an excerpt of " (format!("{:.0} ms", trip.sound.length.0 * 1e3)) " every "
             (trip.sound.spacing) ". Clipped audio is flagged, not excluded."
         }
     }
@@ -98,7 +98,7 @@ fn health(Trip { timeline, sound, .. }: &Trip, track: &Track, mic: Mic) -> Healt
         findings.extend(bursts.and_then(|own| against_neighbours(own, all)));
     }
     findings.extend(
-        (clipped_percent > 0.0).then(|| format!("clips in {:.2} % of samples", clipped_percent.max(0.01))),
+        (clipped_percent > 0.0).then(|| format!("clips {:.2} % of the time", clipped_percent.max(0.01))),
     );
     Health { name: format!("{name} {mic}"), bursts, level, clipped_percent, findings }
 }

@@ -17,16 +17,16 @@ fn banner(lost_data: bool, text: &str) -> Markup {
 fn totals(tally: Tally, coverage: &Coverage) -> Markup {
     html! {
         dl.totals {
-            div { dt { "Recorded" } dd { (tally.recorded_s) } }
-            div { dt { "Usable" } dd { (tally.usable_s) } }
-            div { dt { "Calm, for calibration" } dd { (tally.calm_s) } }
+            div { dt { "Recorded" } dd { (tally.spell(tally.recorded_s)) } }
+            div { dt { "Usable" } dd { (tally.spell(tally.usable_s)) } }
+            div { dt { "Calm, for calibration" } dd { (tally.spell(tally.calm_s)) } }
             div { dt { "Coverage cells full" } dd { (coverage.full_cells()) " of " (coverage.grid().cells().count()) } }
         }
     }
 }
 
 /// A sentence in which backticks mark commands.
-fn with_code(text: &str) -> Markup {
+pub(super) fn with_code(text: &str) -> Markup {
     html! { @for (index, part) in text.split('`').enumerate() { @if index % 2 == 1 { code { (part) } } @else { (part) } } }
 }
 
@@ -58,14 +58,13 @@ pub(super) fn verdict(trip: &Trip) -> Markup {
 }
 
 pub(super) fn campaign(verdict: &CampaignVerdict) -> Markup {
-    let Tally { recorded_s, usable_s, .. } = verdict.tally;
     let losses = match verdict.sessions.iter().filter(|own| own.lost_data).count() {
         0 => "Nothing was lost.".to_owned(),
         count => format!("Data was lost on {count} of {} trips.", verdict.sessions.len()),
     };
     html! {
         @if verdict.simulated { p { strong { "Simulated, not measured" } } }
-        (banner(verdict.lost_data, &format!("{usable_s} of {recorded_s} is usable. {losses}")))
+        (banner(verdict.lost_data, &format!("{} {losses}", verdict.tally.sentence())))
         (totals(verdict.tally, &verdict.coverage))
         div.table { table {
             thead { tr { @for heading in ["Trip", "Site", "Started (UTC)", "Usable", "Calm", "Faults"] { th { (heading) } } } }
@@ -73,8 +72,8 @@ pub(super) fn campaign(verdict: &CampaignVerdict) -> Markup {
                 td { a href={ "#trip-" (index + 1) } { (own.session) } }
                 td { (own.site.as_deref().unwrap_or("")) }
                 td { @if let Some(start) = own.started_utc { (start.format("%F %H:%M")) } }
-                td { (own.tally.usable_s) }
-                td { (own.tally.calm_s) }
+                td.whole { (verdict.tally.spell(own.tally.usable_s)) }
+                td.whole { (verdict.tally.spell(own.tally.calm_s)) }
                 td { (own.faults.len()) @if own.lost_data { strong { ", data lost" } } }
             } } }
         } }

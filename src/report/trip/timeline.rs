@@ -2,6 +2,7 @@
 
 use maud::{Markup, html};
 
+use super::summary::with_code;
 use super::{Trip, mean, time_axis};
 use crate::report::page::{table, wide_figure};
 use crate::report::plot::{Axis, Chart};
@@ -13,7 +14,7 @@ use crate::wind::{CALM, MAX_READING_GAP};
 /// A curve has about as many points as a wide chart has room for.
 const MOST_STEPS: f64 = 400.0;
 /// Room for the longest name of a lane, which all the charts leave, so that they line up.
-const INDENT: u32 = 80;
+const INDENT: u32 = 82;
 const MOST_ROWS: usize = 200;
 
 pub(super) fn section(trip: &Trip) -> Markup {
@@ -159,10 +160,13 @@ fn events(Trip { verdict, .. }: &Trip) -> Markup {
     let notes = verdict.notes.iter().take(MOST_ROWS);
     html! {
         @if verdict.faults.is_empty() { p { "There were no faults." } } @else {
-            (table(
-                &["At", "Fault", "Cost", "Detail"],
-                faults.map(|fault| vec![clock(fault.start_s), fault.title(), fault.cost(), fault.message.replace('`', "")]),
-            ))
+            div.table { table {
+                thead { tr { th { "At" } th { "Fault and cost" } } }
+                tbody { @for fault in faults { tr {
+                    td { (clock(fault.start_s)) }
+                    td { strong { (fault.title()) } ": " (fault.cost()) div.aside { (with_code(&fault.message)) } }
+                } } }
+            } }
         }
         @if !verdict.notes.is_empty() {
             (table(&["At", "Note"], notes.map(|note| vec![clock(note.time_s), note.text.clone()])))

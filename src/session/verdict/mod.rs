@@ -216,13 +216,12 @@ impl Verdict {
 
     /// The verdict in one sentence.
     pub fn headline(&self) -> String {
-        let Tally { recorded_s, usable_s, .. } = self.tally;
         let so_far = if self.state == State::Running { " so far" } else { "" };
         let losses = match self.losses().join("; ") {
             losses if !losses.is_empty() => format!("Data was lost: {losses}"),
             _ if self.state == State::Imported && !self.aligned => "Not aligned yet".to_owned(),
             _ => format!("Nothing was lost{so_far}"),
         };
-        format!("{usable_s} of {recorded_s} is usable. {losses}.")
+        format!("{} {losses}.", self.tally.sentence())
     }
 }

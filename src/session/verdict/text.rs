@@ -39,6 +39,22 @@ impl Display for State {
     }
 }
 
+impl Tally {
+    /// `time` in the unit that suits the recorded time, so that figures side by side compare at a glance.
+    pub fn spell(&self, time: Seconds) -> String {
+        if self.recorded_s.0 < 60.0 {
+            format!("{:.1} s", time.0)
+        } else {
+            format!("{:.1} min", time.0 / 60.0)
+        }
+    }
+
+    /// How much is usable.
+    pub fn sentence(&self) -> String {
+        format!("{} of {} is usable.", self.spell(self.usable_s), self.spell(self.recorded_s))
+    }
+}
+
 fn row(f: &mut Formatter<'_>, label: &str, text: impl Display) -> fmt::Result {
     writeln!(f, "{label:<9} {}", printable(&text.to_string()))
 }
@@ -49,11 +65,10 @@ fn rows(f: &mut Formatter<'_>, label: &str, texts: impl IntoIterator<Item = Stri
 }
 
 fn tally(f: &mut Formatter<'_>, tally: Tally, planned: Option<Seconds>) -> fmt::Result {
-    let planned =
-        planned.map(|planned| format!(" of {:.1} min planned", planned.0 / 60.0)).unwrap_or_default();
-    row(f, "Recorded", format_args!("{:.1} min{planned}", tally.recorded_s.0 / 60.0))?;
-    row(f, "Usable", format_args!("{:.1} min", tally.usable_s.0 / 60.0))?;
-    row(f, "Calm", format_args!("{:.1} min for calibration", tally.calm_s.0 / 60.0))
+    let planned = planned.map(|planned| format!(" ({} planned)", tally.spell(planned))).unwrap_or_default();
+    row(f, "Recorded", tally.spell(tally.recorded_s) + &planned)?;
+    row(f, "Usable", tally.spell(tally.usable_s))?;
+    row(f, "Calm", tally.spell(tally.calm_s) + " for calibration")
 }
 
 fn coverage(f: &mut Formatter<'_>, coverage: &Coverage) -> fmt::Result {
