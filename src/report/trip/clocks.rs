@@ -15,13 +15,17 @@ pub(super) fn section(trip: &Trip) -> Markup {
     let Some(alignment) = trip.timeline.aligned.as_ref().map(|aligned| &aligned.alignment) else {
         return html! { p { "The session is not aligned." } };
     };
+    let rows = rows(alignment);
     let placed = |(_, own): &(&String, &AlignedPrototype)| !own.copied && own.drift_ppm.is_some();
     html! {
         p {
             "The timeline is the clock of " strong { (alignment.reference) } ". A positive drift is a clock that runs faster; "
             "± is one standard error."
+            @if alignment.prototypes.values().all(|own| own.copied) {
+                " Every microphone is on that clock, so there is no drift between them and no burst residual."
+            }
         }
-        (table(&["Clock", "Drift (ppm)", "Timing error (samples, RMS)"], rows(alignment)))
+        @if !rows.is_empty() { (table(&["Clock", "Drift (ppm)", "Timing error (samples, RMS)"], rows)) }
         div.figures {
             @for (name, own) in alignment.prototypes.iter().filter(placed) {
                 (figure(&format!("Drift of {name}"), "How far its clock ran ahead. The aligned audio is corrected for this.", &drift(alignment, own)))

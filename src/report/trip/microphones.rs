@@ -59,7 +59,11 @@ pub(super) fn section(trip: &Trip) -> Markup {
 pub(super) fn caution(trip: &Trip) -> Option<String> {
     let unwell: Vec<_> = examine(trip).into_iter().filter(|health| !health.findings.is_empty()).collect();
     let clipped = unwell.iter().any(|health| health.clipped_percent > 0.0);
-    let advice = if clipped { " Against clipping, lower the gain before the next trip." } else { "" };
+    let advice = if clipped {
+        " Clipping understates the strongest gusts; lower the gain before the next trip."
+    } else {
+        ""
+    };
     let findings = unwell.iter().map(|health| format!("{} ({})", health.name, health.findings.join("; ")));
     match unwell.len() {
         0 => None,

@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use super::{CALM_NEEDED, State, Verdict};
-use crate::profile::Prototype;
+use crate::profile::{Prototype, Role};
 use crate::session::{Ending, Reason, Session};
 use crate::wind::CALM;
 
@@ -55,6 +55,13 @@ impl Verdict {
                 let start = stretch.span.start.0;
                 format!("corrections.toml excludes from {start} s, but the session ends at {:.0} s; correct that.", end.0)
             }));
+        }
+        for (role, name) in [(Role::Shielded, "shielded"), (Role::Exposed, "exposed")] {
+            if session.profile.first(role).is_none() {
+                steps.push(format!(
+                    "No prototype is {name}, and labels need one; `corrections.toml` can set roles."
+                ));
+            }
         }
         if !session.head_measured {
             steps.push("The head's angles are those that were asked for; they were not measured.".to_owned());
