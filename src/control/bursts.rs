@@ -13,7 +13,7 @@ use crate::units::{Dbfs, Decibels, HostTime, Mic, Seconds};
 
 /// The search is so keen that it finds a burst in the crosstalk on a dead input. So a microphone
 /// this far below the others of its prototype has not heard it.
-pub const WEAK_AMONG_PEERS: Decibels = Decibels(-25.0);
+const WEAK_AMONG_PEERS: Decibels = Decibels(-25.0);
 /// Nor has one this far below its own first burst.
 const WEAK_AGAINST_ITSELF: Decibels = Decibels(-20.0);
 /// Wind this much louder than the burst may have buried it.
@@ -28,6 +28,30 @@ pub enum Reception {
     Buried,
     /// It did not.
     Missed,
+}
+
+impl Reception {
+    /// Judges one of `all` the microphones, whose `own` level of a burst may be known from earlier.
+    pub fn of(profile: &Profile, sound: &MicSound, all: &[&MicSound], own: Option<Dbfs>) -> Self {
+        let peers = all.iter().filter(|peer| peer.burst.prototype == sound.burst.prototype);
+        let among_peers = median(peers.filter_map(|peer| Some(peer.burst.level_dbfs?.0))).map(Dbfs);
+        let is_strong = |level: Dbfs| {
+            among_peers.is_none_or(|usual| level - usual > WEAK_AMONG_PEERS)
+                && own.is_none_or(|usual| level - usual > WEAK_AGAINST_ITSELF)
+        };
+        let expected =
+            own.or_else(|| median(all.iter().filter_map(|any| Some(any.burst.level_dbfs?.0))).map(Dbfs));
+        let is_exposed = profile
+            .prototype(&sound.burst.prototype)
+            .is_some_and(|prototype| prototype.role == Role::Exposed);
+        if sound.burst.level_dbfs.is_some_and(is_strong) {
+            Self::Heard
+        } else if is_exposed && expected.is_some_and(|expected| sound.level - expected > BURYING) {
+            Self::Buried
+        } else {
+            Self::Missed
+        }
+    }
 }
 
 /// The last burst that was looked for.
@@ -80,8 +104,10 @@ impl BurstWatch {
             );
         }
         let sounds: Vec<&MicSound> = cards.iter().flat_map(|card| &card.mics).collect();
-        let mics: BTreeMap<_, _> =
-            sounds.iter().map(|sound| (key(sound), self.judge(profile, sound, &sounds))).collect();
+        let mics: BTreeMap<_, _> = sounds
+            .iter()
+            .map(|sound| (key(sound), Reception::of(profile, sound, &sounds, self.first_level(sound))))
+            .collect();
         let any = |reception| mics.values().any(|&own| own == reception);
         let arrived = cards.iter().find_map(|card| Some(card.arrival?.1)).filter(|_| any(Reception::Heard));
         match arrived {
@@ -102,25 +128,8 @@ impl BurstWatch {
             Some(BurstSummary { number, played, latency: arrived.map(|arrived| arrived - played), mics });
     }
 
-    fn judge(&self, profile: &Profile, sound: &MicSound, all: &[&MicSound]) -> Reception {
-        let peers = all.iter().filter(|peer| peer.burst.prototype == sound.burst.prototype);
-        let among_peers = median(peers.filter_map(|peer| Some(peer.burst.level_dbfs?.0))).map(Dbfs);
-        let own = self.mics.get(&key(sound)).and_then(|history| history.first_level);
-        let is_strong = |level: Dbfs| {
-            among_peers.is_none_or(|usual| level - usual > WEAK_AMONG_PEERS)
-                && own.is_none_or(|usual| level - usual > WEAK_AGAINST_ITSELF)
-        };
-        let expected =
-            own.or_else(|| median(all.iter().filter_map(|any| Some(any.burst.level_dbfs?.0))).map(Dbfs));
-        let is_exposed =
-            profile.prototype(&sound.burst.prototype).is_some_and(|own| own.role == Role::Exposed);
-        if sound.burst.level_dbfs.is_some_and(is_strong) {
-            Reception::Heard
-        } else if is_exposed && expected.is_some_and(|expected| sound.level - expected > BURYING) {
-            Reception::Buried
-        } else {
-            Reception::Missed
-        }
+    fn first_level(&self, sound: &MicSound) -> Option<Dbfs> {
+        self.mics.get(&key(sound))?.first_level
     }
 
     fn speaker_sounds(&mut self, arrived: HostTime, ledger: &mut Ledger) {
@@ -143,9 +152,10 @@ impl BurstWatch {
     }
 
     fn mic_works(&mut self, sound: &MicSound, arrived: HostTime, ledger: &mut Ledger) {
-        let earlier = self.mics.get(&key(sound)).and_then(|history| history.first_level);
-        let history =
-            History { first_level: earlier.or(sound.burst.level_dbfs), good_until: arrived + BURST_LENGTH };
+        let history = History {
+            first_level: self.first_level(sound).or(sound.burst.level_dbfs),
+            good_until: arrived + BURST_LENGTH,
+        };
         self.mics.insert(key(sound), history);
         let (name, subject) = name_and_subject(sound);
         ledger.clear(arrived, FaultKind::DeadMic, Some(&name));

@@ -10,7 +10,7 @@ mod resources;
 mod sensors;
 mod speaker;
 
-pub use bursts::{BurstSummary, Reception, WEAK_AMONG_PEERS};
+pub use bursts::{BurstSummary, Reception};
 pub use controller::{Controller, Phase, Setup};
 pub use events::{Action, CardHearing, Command, Event, Heard, MicSound, Power};
 pub use ledger::Alarm;

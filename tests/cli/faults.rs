@@ -167,7 +167,7 @@ fn a_dead_microphone_is_named_and_only_it_is_excluded() {
 #[test]
 fn a_gale_is_not_taken_for_dead_microphones() {
     let desk = bench(r#"wind = { speed_mps = 22, calm = "0s" }"#);
-    desk.expect(0, "record rig.toml --out trip --duration 20s --force");
+    desk.expect(0, "record rig.toml --out trip --duration 20s");
 }
 
 #[test]

@@ -285,7 +285,12 @@ impl Continuity {
 
         if evidence != Evidence::Timestamps || step > self.threshold(before) {
             let (slope, jitter) = (self.baseline.slope(), before.spread.hypot(after.spread));
-            let is_rough = evidence == Evidence::Timestamps || jitter > ROUGH_JITTER_S || latest.len() < 3;
+            // A sound server estimates the latency of a new stream afresh.
+            let is_estimated_anew = evidence == Evidence::Reopened && self.tolerance > SMOOTHED_TOLERANCE;
+            let is_rough = evidence == Evidence::Timestamps
+                || is_estimated_anew
+                || jitter > ROUGH_JITTER_S
+                || latest.len() < 3;
             let bias = if is_rough { self.tolerance.0 / 2.0 } else { 0.0 };
             let drift_error = slope.spread * ((time - last_good.captured).0 + self.baseline.memory.0 / 2.0);
             let gap = Gap {

@@ -2,6 +2,7 @@
 
 mod host;
 mod instruments;
+mod microphones;
 mod sound;
 
 use std::fmt;

@@ -4,16 +4,15 @@ use std::sync::Arc;
 
 use super::Finding;
 use super::Grade::{Fail, Pass, Warn};
-use crate::control::{Event, MicSound, WEAK_AMONG_PEERS, listening_window};
+use super::microphones::{MicLevels, headroom_finding, hearing_finding, roles_finding};
+use crate::control::{Event, listening_window};
 use crate::device::sound::{CaptureReport, HardwareFormat, PlaybackReport};
-use crate::dsp::{mean_square, median};
-use crate::profile::{Card, Profile, Prototype, Role, Seed};
+use crate::profile::{Card, Profile, Prototype, Seed};
 use crate::record::Rig;
 use crate::record::listener::Recent;
-use crate::record::meters::CLIPPING;
 use crate::session::segments::frame_bytes;
 use crate::stimulus::{BurstNumber, Schedule};
-use crate::units::{Dbfs, Decibels, Frames, HostTime, SampleRate, Seconds, Speed};
+use crate::units::{Frames, HostTime, Seconds, Speed};
 
 /// No profile can name this seed, so the trial burst is never taken for one of a trip's.
 const TRIAL: Schedule = Schedule { seed: Seed(u64::MAX), every: Frames(u64::MAX) };
@@ -23,12 +22,6 @@ const MAX_LEAD_IN: Seconds = Seconds(6.0);
 const MAX_LISTENING: Seconds = Seconds(6.0);
 /// The nearest wrong rate is 8 % off, and a sound server's timestamps can be 2 % off in 3 s.
 const RATE_TOLERANCE: f64 = 0.05;
-/// Gusts are far louder than the burst.
-const HEADROOM: Decibels = Decibels(12.0);
-/// Wind noise lies below this, and the burst above.
-const RUMBLE_HZ: f64 = 150.0;
-const TELLING_WIND: Speed = Speed(2.0);
-const TELLING_RUMBLE: Decibels = Decibels(6.0);
 
 #[derive(Clone, Default)]
 struct CardTrial {
@@ -171,38 +164,7 @@ impl<'a> SoundTrial<'a> {
             card.recent.within(listening_window(played)).hear(self.profile, index, TRIAL, BurstNumber(0))
         };
         let cards: Vec<_> = self.cards.iter().enumerate().filter_map(hear).collect();
-        let Some((_, arrived)) = cards.iter().find_map(|card| card.arrival) else {
-            return fail(
-                "no microphone heard it; wake the speaker, turn it up, and check the prototypes' power"
-                    .into(),
-            );
-        };
-        let sounds: Vec<&MicSound> = cards.iter().flat_map(|card| &card.mics).collect();
-        let level = |prototype: Option<&str>| {
-            let peers =
-                sounds.iter().filter(|sound| prototype.is_none_or(|name| name == sound.burst.prototype));
-            median(peers.filter_map(|sound| Some(sound.burst.level_dbfs?.0))).map(Dbfs)
-        };
-        let is_deaf = |sound: &&&MicSound| {
-            let levels = sound.burst.level_dbfs.zip(level(Some(&sound.burst.prototype)));
-            levels.is_none_or(|(own, usual)| own - usual <= WEAK_AMONG_PEERS)
-        };
-        let deaf: Vec<_> = sounds
-            .iter()
-            .filter(is_deaf)
-            .map(|sound| format!("{} mic {}", sound.burst.prototype, sound.burst.mic))
-            .collect();
-        if !deaf.is_empty() {
-            return fail(format!(
-                "not heard by {}; check cables and `channels`, or in a gale turn the speaker up",
-                deaf.join(", ")
-            ));
-        }
-        let (level, latency_ms) = (level(None).map_or(f64::NAN, |level| level.0), 1e3 * (arrived - played).0);
-        Pass.of(
-            "burst",
-            format!("heard by all {} microphones at {level:.0} dBFS, after {latency_ms:.0} ms", sounds.len()),
-        )
+        hearing_finding(self.profile, &cards, played)
     }
 }
 
@@ -253,66 +215,4 @@ fn card_finding(
         Some(real) => Pass.of(item, format!("{wanted}, {} bits, all different", real.bits)),
         None => Warn.of(item, format!("{wanted}, but a sound server may be converting them; prefer the card's `plughw` id from `windrig devices`")),
     }
-}
-
-struct MicLevels {
-    name: String,
-    role: Role,
-    peak: Dbfs,
-    rumble: Dbfs,
-}
-
-impl MicLevels {
-    fn of(prototype: &Prototype, name: String, row: &[f32], rate: SampleRate) -> Self {
-        let peak = row.iter().fold(0f32, |peak, sample| peak.max(sample.abs()));
-        // Differences of short means pass the rumble, and neither the burst nor a DC offset.
-        let length = (rate.hz() / (2.0 * RUMBLE_HZ)) as usize;
-        let means: Vec<f32> =
-            row.chunks_exact(length).map(|part| part.iter().sum::<f32>() / length as f32).collect();
-        let rumble: Vec<f32> = means.windows(2).map(|pair| pair[1] - pair[0]).collect();
-        Self {
-            name,
-            role: prototype.role,
-            peak: Dbfs::from_power(f64::from(peak).powi(2)),
-            rumble: Dbfs::from_power(mean_square(&rumble)),
-        }
-    }
-}
-
-fn headroom_finding(mics: &[MicLevels]) -> Option<Finding> {
-    let loudest = |role: Option<Role>| {
-        mics.iter()
-            .filter(|mic| role.is_none_or(|role| mic.role == role))
-            .max_by(|a, b| a.peak.0.total_cmp(&b.peak.0))
-    };
-    // A gust may clip an exposed microphone at any sensible gain; nothing should clip a shielded one.
-    if let Some(mic) = loudest(Some(Role::Shielded)).filter(|mic| mic.peak > CLIPPING) {
-        return Some(Fail.of(
-            "headroom",
-            format!("microphone {} clips; turn the speaker or the card's gain down", mic.name),
-        ));
-    }
-    let mic = loudest(None)?;
-    let found = format!("{:.0} dB, least on microphone {}", (-mic.peak.0).max(0.0), mic.name);
-    Some(if Dbfs(0.0) - mic.peak < HEADROOM {
-        Warn.of("headroom", format!("only {found}; gusts will clip unless you turn the card's gain down"))
-    } else {
-        Pass.of("headroom", found)
-    })
-}
-
-fn roles_finding(mics: &[MicLevels], wind: Option<Speed>) -> Option<Finding> {
-    let rumble = |role| median(mics.iter().filter(|mic| mic.role == role).map(|mic| mic.rumble.0));
-    let excess = Decibels(rumble(Role::Exposed)? - rumble(Role::Shielded)?);
-    Some(match excess.0 {
-        _ if wind.is_none_or(|wind| wind < TELLING_WIND) => {
-            Warn.of("roles", "too little wind is measured to tell shielded from exposed; blow on the exposed one and watch the meters")
-        }
-        more if excess > TELLING_RUMBLE => Pass.of("roles", format!("the exposed prototype hears {more:.0} dB more wind than the shielded")),
-        more if Decibels(-more) > TELLING_RUMBLE => Fail.of(
-            "roles",
-            format!("the shielded prototype hears {:.0} dB more wind than the exposed, so they are swapped; swap their `channels` or cables", -more),
-        ),
-        _ => Warn.of("roles", "both prototypes hear about as much wind; check the windshield"),
-    })
 }

@@ -102,7 +102,8 @@ impl Trip {
         let span = self.session.recorded_span().unwrap();
         let lost: u64 = self.gaps().iter().map(|gap| gap.lost_frames.0).sum();
         let missing = span.length().0 * 48_000.0 * (1.0 + 60e-6) - f64::from(self.raw_frames()) - lost as f64;
-        assert!(missing.abs() < 80.0, "{missing} frames are not accounted for");
+        let doubt: f64 = self.gaps().iter().map(|gap| gap.uncertainty_frames).sum();
+        assert!(missing.abs() < 80.0 + 3.0 * doubt, "{missing} frames are not accounted for");
         self.desk.expect(0, "verify trip");
     }
 }
