@@ -3,8 +3,8 @@
 use std::collections::BTreeMap;
 use std::path::Path;
 
-use anyhow::{Context, Result, ensure};
-use serde::Deserialize;
+use anyhow::{Context, Result, bail, ensure};
+use serde::{Deserialize, Deserializer};
 
 use super::{Exclusion, Reason};
 use crate::profile::{Profile, Role, parse_toml};
@@ -33,11 +33,47 @@ struct PrototypeCorrection {
 #[derive(Clone, Debug, PartialEq, Deserialize)]
 #[serde(deny_unknown_fields)]
 struct Stretch {
+    #[serde(deserialize_with = "seconds_or_clock")]
     start_s: Seconds,
+    #[serde(deserialize_with = "seconds_or_clock")]
     end_s: Seconds,
     prototype: Option<String>,
     mic: Option<Mic>,
     note: Option<String>,
+}
+
+/// Seconds, or a time as `status` and the report show it.
+fn seconds_or_clock<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Seconds, D::Error> {
+    let seconds = match toml::Value::deserialize(deserializer)? {
+        toml::Value::Integer(whole) => Some(whole as f64),
+        toml::Value::Float(number) => Some(number),
+        toml::Value::String(text) => parse_clock(&text),
+        _ => None,
+    };
+    let expected = r#"expected seconds such as 247.5, or a time in quotes such as "4:07.5" or "1:04:07""#;
+    seconds.map(Seconds).ok_or_else(|| serde::de::Error::custom(expected))
+}
+
+fn parse_clock(text: &str) -> Option<f64> {
+    let parts: Vec<f64> = text.split(':').map(|part| part.trim().parse().ok()).collect::<Option<_>>()?;
+    let (first, rest) = parts.split_first()?;
+    let is_time =
+        first.is_sign_positive() && rest.len() <= 2 && rest.iter().all(|part| (0.0..60.0).contains(part));
+    is_time.then(|| parts.iter().fold(0.0, |sum, part| sum * 60.0 + part))
+}
+
+/// One bracket too few or too many is easily typed, since the profile has `[[prototype]]`.
+fn brackets_are_right(text: &str) -> Result<()> {
+    let table: toml::Table = parse_toml(text)?;
+    ensure!(
+        table.get("exclude").is_none_or(toml::Value::is_array),
+        "begin each stretch with `[[exclude]]`, in double brackets"
+    );
+    ensure!(
+        table.get("prototype").is_none_or(toml::Value::is_table),
+        "here a prototype's name goes in its heading: write `[prototype.NAME]`, and its `role` below that"
+    );
+    Ok(())
 }
 
 impl Corrections {
@@ -48,6 +84,7 @@ impl Corrections {
         }
         let text = crate::text::read(path)?;
         let load = || {
+            brackets_are_right(&text)?;
             let corrections: Self = parse_toml(&text)?;
             let profile = corrections.apply(recorded)?;
             anyhow::Ok((corrections, profile))
@@ -97,8 +134,25 @@ impl Corrections {
             prototype.mic_azimuth_deg =
                 correction.mic_azimuth_deg.clone().or(prototype.mic_azimuth_deg.take());
         }
+        self.swap_is_whole(recorded, &profile)?;
         profile.validate()?;
         Ok(profile)
+    }
+
+    /// A role that vanishes is most likely half of a swap, unless every role is spelled out.
+    fn swap_is_whole(&self, recorded: &Profile, corrected: &Profile) -> Result<()> {
+        let mut names = recorded.prototypes.iter().map(|prototype| &prototype.name);
+        let unstated = names.find(|name| self.prototype.get(*name).is_none_or(|own| own.role.is_none()));
+        for (role, word) in [(Role::Shielded, "shielded"), (Role::Exposed, "exposed")] {
+            let vanished = recorded.first(role).is_some() && corrected.first(role).is_none();
+            if let Some(name) = unstated.filter(|_| vanished) {
+                bail!(
+                    "this leaves no {word} prototype; for a swap, add `[prototype.{name}]` with \
+                     `role = \"{word}\"`, and otherwise state every prototype's role"
+                );
+            }
+        }
+        Ok(())
     }
 
     /// The true speed of a reading that was stored on the belief that the sensor used `assumed`.

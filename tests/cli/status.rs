@@ -188,7 +188,7 @@ fn an_excluded_stretch_reaches_the_mask_and_a_mistyped_one_is_explained() {
     let desk = desk_with_trip("", 0);
     correct(
         &desk,
-        "[[exclude]]\nstart_s = 2\nend_s = 6.5\nprototype = \"exposed\"\nmic = 2\nnote = \"a fly\"\n",
+        "[[exclude]]\nstart_s = 2\nend_s = \"0:06.5\"\nprototype = \"exposed\"\nmic = 2\nnote = \"a fly\"\n",
     );
     desk.expect(0, "align trip");
     let mask = fs::read_to_string(desk.path("trip/aligned/exclusions.csv")).unwrap();
@@ -200,4 +200,20 @@ fn an_excluded_stretch_reaches_the_mask_and_a_mistyped_one_is_explained() {
         told.contains("corrections.toml") && told.contains("line 2") && told.contains("`start_s`"),
         "{told}"
     );
+}
+
+#[test]
+fn a_correction_that_cannot_be_meant_is_refused_with_its_remedy() {
+    let desk = desk_with_rig("");
+    desk.expect(0, "record rig.toml --out trip --duration 3s");
+    for (typed, remedy) in [
+        ("[prototype.exposed]\nrole = 'shielded'", "add `[prototype.shielded]`"),
+        ("[[prototype]]\nname = 'exposed'", "`[prototype.NAME]`"),
+        ("[exclude]\nstart_s = 1\nend_s = 2", "`[[exclude]]`"),
+        ("[[exclude]]\nstart_s = '0:75'\nend_s = 99", "a time in quotes"),
+    ] {
+        correct(&desk, typed);
+        let told = desk.expect(1, "status trip").err;
+        assert!(told.contains(remedy), "{told}");
+    }
 }

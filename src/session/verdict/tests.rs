@@ -94,6 +94,18 @@ fn an_exclusion_past_the_end_is_pointed_out() {
 }
 
 #[test]
+fn bursts_that_come_late_do_not_move_time_zero() {
+    let heard = |number| Event::BurstHeard {
+        number: BurstNumber(number),
+        card: "box".into(),
+        frame: Some(Frames(0)),
+        mics: Vec::new(),
+    };
+    let verdict = verdict_after(vec![(0.25, heard(0)), (54.0, heard(1))], "");
+    assert_eq!(verdict.tally.recorded_s.0, 99.75);
+}
+
+#[test]
 fn each_loss_is_charged_to_its_own_fault_and_none_goes_unlisted() {
     let dropped = |time: f64, seconds: u64| {
         let over = Event::Recovered { kind: FaultKind::AudioLost, device: Some("box".into()) };

@@ -6,7 +6,6 @@ use anyhow::Result;
 use indicatif::ProgressBar;
 
 use crate::audio::SoundReader;
-use crate::dsp::median;
 use crate::profile::{Prototype, Role};
 use crate::session::{Aligned, Event, Exclusion, FaultKind, Origin, Reason, Session};
 use crate::stimulus::{BURST_LENGTH, BurstNumber};
@@ -202,19 +201,18 @@ fn logged_span(session: &Session) -> Result<Span<HostTime>> {
     Ok(Span::new(HostTime(0.0), end))
 }
 
-/// When burst 0 arrived, or would have, going by the first few that were heard, or else played.
+/// When burst 0 arrived, or would have, going by the first that was heard, or else played.
 fn first_burst(session: &Session) -> Option<HostTime> {
     let schedule = session.schedule()?;
     let estimate = |heard: bool| {
-        let starts = session.journal.iter().filter_map(|entry| {
+        session.journal.iter().find_map(|entry| {
             let number = match entry.event {
                 Event::BurstHeard { number, frame: Some(_), .. } if heard => number,
                 Event::BurstPlayed { number, .. } if !heard => number,
                 _ => return None,
             };
-            Some((entry.host_s - SampleRate::STANDARD.seconds(schedule.start(number)?)).0)
-        });
-        median(starts.take(if heard { 3 } else { 1 })).map(HostTime)
+            Some(entry.host_s - SampleRate::STANDARD.seconds(schedule.start(number)?))
+        })
     };
     estimate(true).or_else(|| estimate(false))
 }
