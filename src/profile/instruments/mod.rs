@@ -59,3 +59,68 @@ fn key_suits_driver<D: PartialEq + Serialize>(key: &str, given: bool, driver: D,
     }
     Ok(())
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const ROTCTLD: &str = "head = { driver = 'rotctld', limits_deg = [-90, 90] }";
+
+    fn parse(tables: &str) -> Result<Profile> {
+        Profile::parse(&format!(
+            "name = 'rig'\nprototype = [{{ name = 'a', role = 'exposed', channels = [1] }}]\n{tables}"
+        ))
+    }
+
+    #[test]
+    fn a_head_that_is_only_read_needs_no_limits() {
+        for driver in ["simulated", "flair", "manual"] {
+            parse(&format!("head = {{ driver = '{driver}', zero_deg = 20 }}")).unwrap();
+        }
+    }
+
+    #[test]
+    fn an_address_may_leave_out_its_port() {
+        for (address, host, port) in [("mast", "mast", 4533), ("::1", "::1", 4533), ("[::1]:9", "::1", 9)] {
+            let profile =
+                parse(&format!("head = {{ driver = 'simulated', address = '{address}' }}")).unwrap();
+            assert_eq!(profile.head.unwrap().endpoint().unwrap(), (host.to_owned(), port));
+        }
+    }
+
+    #[test]
+    fn each_mistake_is_refused_with_its_remedy() {
+        let with_head = |motion: &str| format!("{ROTCTLD}\nmotion = {{ {motion} }}");
+        for (tables, words) in [
+            ("anemometer.driver = 'nmea'", "windrig devices"),
+            ("anemometer = { driver = 'wmt700', port = 'p' }", "set `unit`"),
+            (
+                "anemometer = { driver = 'nmea', port = 'p', unit = 'knots' }",
+                "for driver \"wmt700\", not \"nmea\"",
+            ),
+            ("anemometer = { driver = 'gill', port = 'p', mode = 'poll' }", "listen"),
+            ("anemometer = { driver = 'nmea', port = 'p', rate_hz = nan }", "rate_hz"),
+            ("anemometer = { driver = 'nmea', port = 'p', poll = \"a\\nb\" }", "one sentence"),
+            ("head.driver = 'rotctld'", "limits_deg"),
+            ("head = { driver = 'rotctld', limits_deg = [90, -90] }", "lower limit first"),
+            ("head = { driver = 'rotctld', limits_deg = [-inf, inf] }", "within"),
+            ("head = { driver = 'rotctld', address = 'mast:port' }", "host and port"),
+            ("head = { driver = 'command', command = [] }", "needs a program"),
+            (
+                "head = { driver = 'flair', limits_deg = [0, 9], sections = [{ angle_deg = 10, section = 1 }] }",
+                "limit",
+            ),
+            ("head.driver = 'flair'\nmotion.plan = 'fixed'", "sections"),
+            ("motion = { plan = 'steps', angles_deg = [9] }", "add a [head]"),
+            (&with_head("plan = 'steps', angles_deg = [0, 270]"), "270 is beyond the cable limits"),
+            (&with_head("plan = 'steps'"), "angles_deg"),
+            (&with_head("plan = 'fixed', angles_deg = [0, 9]"), "steps"),
+            (&with_head("plan = 'track'"), "add an [anemometer]"),
+            ("coverage.sector_deg = 50", "divides 360"),
+            ("coverage.speed_edges_mps = [1, 3, 3]", "rising"),
+        ] {
+            let message = format!("{:#}", parse(tables).unwrap_err());
+            assert!(message.contains(words), "{tables}: {message}");
+        }
+    }
+}

@@ -1,1 +1,0 @@
-//! Trips in simulated time.
