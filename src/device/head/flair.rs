@@ -32,6 +32,7 @@ pub struct Flair {
     /// Where OSC goes; none if the profile only has the head read.
     server: Option<(String, u16)>,
     sections: Vec<Section>,
+    tolerance_deg: f64,
     sense: f64,
     limits: Option<CableLimits>,
     /// The profile's, or else the first that is heard.
@@ -49,6 +50,7 @@ impl Flair {
             listen_at: (interface, settings.freed_port.unwrap_or(USUAL_FREED_PORT)).into(),
             server: commanded.then(|| settings.endpoint()).transpose()?,
             sections: settings.sections.clone(),
+            tolerance_deg: settings.tolerance_deg(),
             sense: settings.sense(),
             limits: settings.limits(),
             camera: settings.camera_id,
@@ -119,6 +121,10 @@ impl Driver for Flair {
     }
 
     async fn turn_to(&mut self, target: HeadAngle) -> Result<()> {
+        // Flair would go back to the section's start, and run it again.
+        if self.angle.is_some_and(|angle| (angle.0 - target.0).abs() <= self.tolerance_deg) {
+            return Ok(());
+        }
         let section = self.sections.iter().find(|section| section.angle_deg == target);
         let section =
             section.with_context(|| format!("no section ends at {}°; add one to `sections`", target.0))?;

@@ -210,7 +210,7 @@ fn flair_is_read_through_the_wrap_and_sent_only_sections_and_stops() {
     let ((flair, osc_port), freed_port) = (mock_socket(), mock_socket().1);
     let mut head = guarded(&format!(
         "driver = 'flair'\naddress = '127.0.0.1:{osc_port}'\nfreed_port = {freed_port}\ncamera_id = 1\n\
-         limits_deg = [-90, 200]\nsections = [{{ angle_deg = 190, section = 2 }}]"
+         limits_deg = [-90, 200]\nsections = [{{ angle_deg = 190, section = 1 }}, {{ angle_deg = 0, section = 2 }}]"
     ));
     for (pan_deg, head_deg) in [(100, 100.0), (-170, 190.0)] {
         eventually(|| {
@@ -228,6 +228,8 @@ fn flair_is_read_through_the_wrap_and_sent_only_sections_and_stops() {
     head.turn_to(NOW, HeadAngle(45.0));
     eventually(|| complains_of(&mut head, "no section ends at 45°"));
     head.turn_to(NOW, HeadAngle(190.0));
+    eventually(|| complains_of(&mut head, "no FreeD arrives"));
+    head.turn_to(NOW, HeadAngle(0.0));
     assert_eq!(receive(), b"/flair/command/runpartsection\0\0\0,i\0\0\0\0\0\x02");
     head.stop(NOW);
     drop(head);

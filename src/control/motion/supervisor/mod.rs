@@ -31,6 +31,8 @@ pub struct Travel {
     /// The least distance from the target so far, and when it was reached.
     nearest_deg: f64,
     headway_at: HostTime,
+    /// When it last came within the tolerance, or made headway there.
+    arrived_at: HostTime,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -148,6 +150,7 @@ impl Supervisor {
             distance_deg,
             nearest_deg: distance_deg,
             headway_at: now,
+            arrived_at: now,
         });
         self.target = Some(target);
         self.quiet_at = None;
@@ -229,7 +232,7 @@ impl Supervisor {
             Phase::Turning(travel) if !self.by_hand && now - travel.headway_at > self.stall_after => {
                 self.give_up(now, travel);
             }
-            Phase::Settling(travel) if heard_at - travel.headway_at >= self.settle => self.hold(now),
+            Phase::Settling(travel) if heard_at - travel.arrived_at >= self.settle => self.hold(now),
             _ => {}
         }
     }
@@ -241,9 +244,10 @@ impl Supervisor {
         }
         let distance_deg = (travel.target.0 - angle.0).abs();
         let arrived = distance_deg <= self.tolerance_deg;
-        let first_arrival = arrived && self.by_hand && matches!(self.phase, Phase::Turning(_));
-        if first_arrival || distance_deg < travel.nearest_deg - HEADWAY_DEG {
-            (travel.nearest_deg, travel.headway_at) = (distance_deg, now);
+        if distance_deg < travel.nearest_deg - HEADWAY_DEG {
+            (travel.nearest_deg, travel.headway_at, travel.arrived_at) = (distance_deg, now, now);
+        } else if let Phase::Turning(_) = self.phase {
+            travel.arrived_at = now;
         }
         self.phase = if arrived { Phase::Settling(travel) } else { Phase::Turning(travel) };
     }
@@ -252,7 +256,7 @@ impl Supervisor {
         if let Phase::Settling(travel) = self.phase
             && travel.distance_deg >= TIMED_MOVE_DEG
         {
-            let rate = travel.distance_deg / (travel.headway_at - travel.began).0.max(0.1);
+            let rate = travel.distance_deg / (travel.arrived_at - travel.began).0.max(0.1);
             self.turning_deg_per_s = f64::midpoint(self.turning_deg_per_s, rate);
         }
         self.phase = Phase::Holding { angle: self.angle.unwrap_or_default(), since: now };

@@ -128,3 +128,10 @@ fn a_person_may_take_minutes_to_turn_the_head() {
     assert_eq!(trip.run(13.0).moves, [(0.0, 40.0), (312.0, 80.0)]);
     assert_eq!(trip.faults(), []);
 }
+
+#[test]
+fn a_head_that_overshoots_settles_from_its_return() {
+    let mut trip = Trip::new(HEAD, FIXED);
+    trip.run(4.25).push_to(44.0).run(3.0).push_to(40.0).run(10.0);
+    assert_eq!(trip.edges(Reason::HeadMoving), [0.0, 9.25]);
+}
