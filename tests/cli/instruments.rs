@@ -61,7 +61,7 @@ fn a_campaigns_second_trip_covers_what_the_first_did_not() {
     desk.expect(0, "record rig/rig.toml --out roof/first --duration 20s");
     desk.expect(0, "record rig/rig.toml --out roof/second --duration 20s --campaign roof");
     let (first, second) = (moves(&desk, "roof/first")[0], moves(&desk, "roof/second")[0]);
-    assert!((first - second).abs() > 80.0, "{first} then {second}");
+    assert!((first - second).abs() > 60.0, "{first} then {second}");
 }
 
 #[test]

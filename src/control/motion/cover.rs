@@ -9,13 +9,17 @@ use crate::wind::Cell;
 /// The wind's means change little in this time, so choosing more often would only cost battery.
 const CHOICE_INTERVAL: Seconds = Seconds(1.0);
 /// How long a new angle is expected to pay, against which the time to reach it is weighed.
-const EXPECTED_STAY: Seconds = Seconds(30.0);
+const EXPECTED_STAY: Seconds = Seconds(12.0);
 /// How many times better than staying a move must be.
-const HYSTERESIS: f64 = 1.3;
+const HYSTERESIS: f64 = 1.25;
 /// A bin that has hardly blown is taken to blow this share of the time.
-const RAREST_SHARE: f64 = 0.02;
+const RAREST_SHARE: f64 = 0.05;
+/// A bin that is less likely than this is not blowing, and not worth a move.
+const LEAST_CHANCE: f64 = 0.012;
+/// Emptier cells are preferred only slightly: leaving one nearly full costs a second visit.
+const EMPTINESS_EXPONENT: f64 = 0.125;
 /// The mean direction is never known better than this.
-const LEAST_SPREAD_DEG: f64 = 3.0;
+const LEAST_SPREAD_DEG: f64 = 8.0;
 
 #[derive(Debug)]
 pub struct Cover {
@@ -47,12 +51,15 @@ impl Cover {
         (worth > to_beat).then_some(best)
     }
 
-    /// The angles that put the mean wind in the middle of a sector that still lacks some.
+    /// The angles that put the mean wind in a sector that still lacks some: in its middle, or to one
+    /// side, where the flutter falls into a neighbour that may lack some too.
     fn options(&self, outlook: &Outlook) -> Vec<HeadAngle> {
-        match &self.reach {
-            Reach::Stations(stations) => stations.clone(),
-            reach => outlook.sectors.iter().flat_map(|sector| reach.towards(sector.heading_deg)).collect(),
+        if let Reach::Stations(stations) = &self.reach {
+            return stations.clone();
         }
+        let aside_deg = outlook.spread_deg.min(outlook.sector_deg / 3.0);
+        let headings = |sector: &Sector| [-aside_deg, aside_deg, 0.0].map(|aside| sector.heading_deg + aside);
+        outlook.sectors.iter().flat_map(headings).flat_map(|heading| self.reach.towards(heading)).collect()
     }
 }
 
@@ -111,13 +118,12 @@ impl Outlook {
 /// What a second is worth in each sector, from one speed bin.
 ///
 /// The campaign ends when its slowest bin is full, so a bin counts by how long it would take to
-/// fill at the rate at which it usually blows. The emptiest cells come first, which leaves the
-/// flutter somewhere useful to fall until the end.
+/// fill at the rate at which it usually blows.
 fn cell_worths<'a>(situation: &'a Situation, bin: usize) -> impl Iterator<Item = f64> + 'a {
     let Situation { coverage, wind, .. } = situation;
     let missing = (0..coverage.grid().sectors()).map(move |sector| coverage.missing(Cell { bin, sector }).0);
     let time_to_fill = missing.clone().sum::<f64>() / wind.usual_share(bin).max(RAREST_SHARE);
     let most = missing.clone().fold(f64::EPSILON, f64::max);
-    let present = Some(wind.present_share(bin)).filter(|&share| share >= RAREST_SHARE).unwrap_or(0.0);
-    missing.map(move |missing| present * time_to_fill * (missing / most).sqrt())
+    let chance = Some(wind.chance(bin)).filter(|&chance| chance >= LEAST_CHANCE).unwrap_or(0.0);
+    missing.map(move |missing| chance * time_to_fill * (missing / most).powf(EMPTINESS_EXPONENT))
 }

@@ -88,7 +88,7 @@ impl Motion {
             planner,
             home: steered.and_then(|head| head.limits()).map(|limits| limits.clamp(HeadAngle(0.0))),
             zero: profile.zero(),
-            recent: RecentWind::new(earlier.grid().clone()),
+            recent: RecentWind::new(earlier.grid().clone(), plan::direction_memory(profile)),
             coverage: earlier,
             counted_from: None,
             usable: true,

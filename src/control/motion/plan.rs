@@ -9,6 +9,13 @@ use crate::profile::{Plan, Profile};
 use crate::units::{Bearing, HeadAngle, HostTime, Seconds};
 use crate::wind::{Coverage, Wind};
 
+/// How long the wind's direction is remembered. `track` wants the mean that eddies flutter about;
+/// `cover` wants the best guess at the next few seconds, and so remembers about one eddy.
+pub fn direction_memory(profile: &Profile) -> Seconds {
+    let covers = profile.motion.as_ref().is_some_and(|motion| motion.plan == Plan::Cover);
+    Seconds(if covers { 12.0 } else { 30.0 })
+}
+
 /// What a plan chooses by.
 pub struct Situation<'a> {
     pub now: HostTime,

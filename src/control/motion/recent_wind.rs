@@ -3,12 +3,12 @@
 use crate::units::{Bearing, HostTime, Seconds, Speed};
 use crate::wind::{CALM, Grid, MAX_READING_GAP, Wind};
 
-/// Longer than an eddy, which the head could not follow, and shorter than the wind takes to veer.
-const DIRECTION_MEMORY: Seconds = Seconds(30.0);
 /// Short, so that the head rests soon after the wind has died.
 const CALM_MEMORY: Seconds = Seconds(3.0);
 /// About as long as a gust.
-const SPEED_MEMORY: Seconds = Seconds(20.0);
+const SPEED_MEMORY: Seconds = Seconds(15.0);
+/// How much the speed of the moment counts against the last gust's, in guessing the next.
+const PERSISTENCE: f64 = 0.4;
 /// Long enough to tell which speeds are rare today.
 const CLIMATE_MEMORY: Seconds = Seconds(3600.0);
 /// Fewer readings than this would aim at one eddy.
@@ -19,6 +19,7 @@ const LEAST_STEADINESS: f64 = 0.3;
 #[derive(Debug)]
 pub struct RecentWind {
     grid: Grid,
+    direction_memory: Seconds,
     last: Option<HostTime>,
     /// How long there have been readings, since the last long gap.
     history: Seconds,
@@ -28,12 +29,12 @@ pub struct RecentWind {
     mean_speed: f64,
     present_speed: Speed,
     /// The share of time in each speed bin, lately and in the long run.
-    present_shares: Vec<f64>,
+    recent_shares: Vec<f64>,
     usual_shares: Vec<f64>,
 }
 
 impl RecentWind {
-    pub fn new(grid: Grid) -> Self {
+    pub fn new(grid: Grid, direction_memory: Seconds) -> Self {
         Self {
             last: None,
             history: Seconds(0.0),
@@ -41,15 +42,16 @@ impl RecentWind {
             north: 0.0,
             mean_speed: 0.0,
             present_speed: Speed(0.0),
-            present_shares: vec![0.0; grid.bins()],
+            recent_shares: vec![0.0; grid.bins()],
             usual_shares: vec![0.0; grid.bins()],
             grid,
+            direction_memory,
         }
     }
 
     pub fn add(&mut self, now: HostTime, wind: Wind) {
         let step = now - self.last.replace(now).unwrap_or(now);
-        if step > DIRECTION_MEMORY {
+        if step > self.direction_memory {
             self.history = Seconds(0.0);
             return;
         }
@@ -61,14 +63,14 @@ impl RecentWind {
             *mean += (value - *mean) * step / memory.0.min(history)
         };
         let (east, north) = wind.from.map_or((0.0, 0.0), Bearing::vector);
-        blend(&mut self.east, wind.speed.0 * east, DIRECTION_MEMORY);
-        blend(&mut self.north, wind.speed.0 * north, DIRECTION_MEMORY);
-        blend(&mut self.mean_speed, wind.speed.0, DIRECTION_MEMORY);
+        blend(&mut self.east, wind.speed.0 * east, self.direction_memory);
+        blend(&mut self.north, wind.speed.0 * north, self.direction_memory);
+        blend(&mut self.mean_speed, wind.speed.0, self.direction_memory);
         blend(&mut self.present_speed.0, wind.speed.0, CALM_MEMORY);
         let blowing = self.grid.bin(wind.speed);
         for bin in 0..self.grid.bins() {
             let share = f64::from(blowing == Some(bin));
-            blend(&mut self.present_shares[bin], share, SPEED_MEMORY);
+            blend(&mut self.recent_shares[bin], share, SPEED_MEMORY);
             blend(&mut self.usual_shares[bin], share, CLIMATE_MEMORY);
         }
     }
@@ -85,10 +87,13 @@ impl RecentWind {
         (-2.0 * self.steadiness().clamp(LEAST_STEADINESS, 1.0).ln()).sqrt().to_degrees()
     }
 
-    pub fn present_share(&self, bin: usize) -> f64 {
-        self.present_shares[bin]
+    /// The share of the coming seconds that a speed bin may be expected to get.
+    pub fn chance(&self, bin: usize) -> f64 {
+        let blowing = f64::from(self.grid.bin(self.present_speed) == Some(bin));
+        PERSISTENCE * blowing + (1.0 - PERSISTENCE) * self.recent_shares[bin]
     }
 
+    /// The share of the last hour or so that it has had.
     pub fn usual_share(&self, bin: usize) -> f64 {
         self.usual_shares[bin]
     }
