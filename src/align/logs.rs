@@ -4,12 +4,14 @@ use super::host::HostLink;
 use super::solution::Solution;
 use crate::session::{Alignment, Event, Exclusion, Origin, Reason, Session, WindRow};
 use crate::units::{HostTime, Seconds, Span};
-use crate::wind::MAX_READING_GAP;
+use crate::wind::{MAX_READING_GAP, Series};
 
 /// An imported log is tied to its recording this often, which follows any drift closely enough.
 const IMPORT_KNOT_SPACING_S: f64 = 10.0;
 /// Where the anemometer is silent, rows this far apart still carry the head's angle.
 const FILLER_SPACING_S: f64 = 0.25;
+/// Times are rounded to this in the table, which must not put the last row past the end.
+const TIME_RESOLUTION: Seconds = Seconds(1e-4);
 /// How much later than it was played a Bluetooth speaker may sound a burst.
 const SPEAKER_LATENCY: Seconds = Seconds(0.6);
 
@@ -72,8 +74,7 @@ pub(super) fn exclusions(session: &Session, alignment: &Alignment) -> Vec<Exclus
     mask
 }
 
-/// A row for each reading, and for the one on either side of the timeline, so that values can be
-/// interpolated right up to its ends.
+/// A row for each reading within the timeline, and one at each end of it.
 pub(super) fn wind_rows(session: &Session, alignment: &Alignment) -> Vec<WindRow> {
     let Some(whole) = host_span(alignment) else { return Vec::new() };
     let readings = session.wind.readings().iter().copied().filter(|reading| whole.contains(reading.0));
@@ -95,7 +96,10 @@ pub(super) fn wind_rows(session: &Session, alignment: &Alignment) -> Vec<WindRow
         rows.push(row(host, wind));
         previous = host;
     }
-    let first = rows.partition_point(|row| row.time <= Seconds(0.0)).saturating_sub(1);
-    rows.truncate(rows.partition_point(|row| row.time < alignment.span().end) + 1);
-    rows.split_off(first)
+    let wind = Series::new(rows.iter().map(|row| (row.time, row.wind)).collect());
+    let head = Series::new(rows.iter().map(|row| (row.time, row.head)).collect());
+    let at = |time: Seconds| WindRow { time, wind: wind.at(time), head: head.at(time) };
+    let (start, end) = (Seconds(0.0), alignment.span().end - TIME_RESOLUTION);
+    rows.retain(|row| start < row.time && row.time < end);
+    [vec![at(start)], rows, vec![at(end)]].concat()
 }

@@ -6,7 +6,6 @@ use std::path::PathBuf;
 use serde::Serialize;
 
 use super::solution::Solution;
-use crate::audio::LengthFault;
 use crate::session::{AlignedPrototype, Alignment, Exclusion, Reason};
 use crate::stimulus::{BURST_LENGTH, BurstNumber};
 use crate::units::{Frames, Seconds, Span};
@@ -37,10 +36,7 @@ impl Summary {
             for (path, fault) in seat.clock.tape.take().length_faults() {
                 // A card's last segment is ahead of its header after any crash, which is as designed.
                 if seat.clock.host_pairs.is_empty() {
-                    summary.note(
-                        matches!(fault, LengthFault::CutShort { .. }),
-                        format!("{}: {fault}", path.display()),
-                    );
+                    summary.note(fault.is_loss(), format!("{}: {fault}", path.display()));
                 }
             }
         }
