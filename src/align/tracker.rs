@@ -15,6 +15,7 @@ const EXPECTED_LAG: f64 = 0.75;
 const EXPECTED_SCORE: f64 = 4.5;
 /// Beyond this the frames overlap too little for a precise delay, so the block is read again.
 const PRECISE_LAG: f64 = 8.0;
+const MASKED_LAG_ERROR: f64 = 0.25;
 const SEARCH_SCORE: f64 = 6.0;
 /// Room in a search for smaller losses by the other recorder.
 const SEARCH_SLACK: Seconds = Seconds(0.05);
@@ -147,6 +148,10 @@ impl Tracker<'_> {
         let start = block_start(block);
         let cross = self.comparer.compare(link, start, BLOCK_FRAMES)?;
         let mut peak = cross.peak(0.0, Polarity::Upright);
+        if is_foretold && let Some(lag) = cross.other_sound(&peak) {
+            // The speaker is still where it was, under a stronger sound whose lobes bend its delay.
+            (peak.lag, peak.lag_error) = (lag, peak.lag_error.max(MASKED_LAG_ERROR));
+        }
         let is_as_expected = is_foretold && peak.lag.abs() < EXPECTED_LAG && peak.score > EXPECTED_SCORE;
         if peak.lag.abs() > PRECISE_LAG && peak.score > EXPECTED_SCORE {
             link = link.delayed(peak.lag);

@@ -27,7 +27,7 @@ const USUAL_FOLDER: &str = "windrig-demo";
 /// Take a simulated trip through every step; needs no hardware and no files
 ///
 /// Records two minutes on a simulated rig with two drifting cards, aligns them, makes a dataset,
-/// trains and scores a wind detector, and writes a report. It takes about 650 MB.
+/// trains and scores a wind detector, and writes a report. It takes about 600 MB.
 #[derive(Debug, clap::Args)]
 pub struct Arguments {
     /// A new folder for the results [default: windrig-demo]

@@ -157,6 +157,19 @@ impl CrossSpectrum {
         }
     }
 
+    /// The delay of a second, weaker sound near lag 0, if there is one beside the upright `peak`.
+    ///
+    /// One sound's correlation is symmetric about its peak, tones and side lobes included. So a lobe
+    /// that has no twin on the peak's other side belongs to another sound.
+    pub fn other_sound(&self, peak: &Peak) -> Option<f64> {
+        let sum = self.sum(0.0);
+        let (lag, height, curvature) = climb(&sum, 0.0, 1.0);
+        let share =
+            (height - shape(&sum, 2.0 * peak.lag - lag, 1.0).0.max(0.0)) / shape(&sum, peak.lag, 1.0).0;
+        let is_apart = (peak.lag - lag).abs() > 2.0 && lag.abs() < 0.5 && curvature > 0.0;
+        (is_apart && share > 0.25 && share * peak.score > 6.5).then_some(lag)
+    }
+
     /// The drift within `range` of zero that gives the highest peak, and that peak.
     pub fn peak_over_drifts(&self, range: f64, polarity: Polarity) -> (f64, Peak) {
         // Half a step out, the highest band turns by a third of a radian at the rows' ends.
@@ -214,25 +227,27 @@ fn lobes(sum: &[Band; BANDS], polarity: Polarity) -> Vec<(f64, f64)> {
 }
 
 /// Newton's method from `lag` to the top of its lobe. Returns the lag, height and curvature there.
-fn climb(sum: &[Band; BANDS], mut lag: f64, sign: f64) -> (f64, f64, f64) {
-    let (mut height, mut curvature) = (0.0, 0.0);
-    for _ in 0..2 {
-        let mut slope = 0.0;
-        (height, curvature) = (0.0, 0.0);
-        for (band, (bins, turn)) in sum.iter().zip(&delay(lag)).enumerate() {
-            let turned = bins.against(turn);
-            for bin in 0..BAND_BINS {
-                let omega = angular_frequency(band, bin as f64);
-                height += sign * f64::from(turned.re[bin]);
-                slope -= sign * omega * f64::from(turned.im[bin]);
-                curvature += sign * omega * omega * f64::from(turned.re[bin]);
-            }
-        }
-        if curvature > 0.0 {
-            lag += (slope / curvature).clamp(-0.25, 0.25);
+fn climb(sum: &[Band; BANDS], lag: f64, sign: f64) -> (f64, f64, f64) {
+    let step = |lag: f64| {
+        let (height, slope, curvature) = shape(sum, lag, sign);
+        (if curvature > 0.0 { lag + (slope / curvature).clamp(-0.25, 0.25) } else { lag }, height, curvature)
+    };
+    step(step(lag).0)
+}
+
+/// The correlation's height, slope and downward curvature at `lag`, each times `sign`.
+fn shape(sum: &[Band; BANDS], lag: f64, sign: f64) -> (f64, f64, f64) {
+    let (mut height, mut slope, mut curvature) = (0.0, 0.0, 0.0);
+    for (band, (bins, turn)) in sum.iter().zip(&delay(lag)).enumerate() {
+        let turned = bins.against(turn);
+        for bin in 0..BAND_BINS {
+            let omega = angular_frequency(band, bin as f64);
+            height += f64::from(turned.re[bin]);
+            slope -= omega * f64::from(turned.im[bin]);
+            curvature += omega * omega * f64::from(turned.re[bin]);
         }
     }
-    (lag, height, curvature)
+    (sign * height, sign * slope, sign * curvature)
 }
 
 #[cfg(test)]

@@ -70,6 +70,21 @@ fn frames_lost_by_either_recorder_become_silence_of_the_exact_length() {
 }
 
 #[test]
+fn a_stronger_sound_from_elsewhere_is_not_taken_for_lost_frames() {
+    let (desk, sound, passer_by) = (Desk::new(), Pips::new(7, 45.0), Pips::new(8, 8.0));
+    let mixed = |start_s: f64, delay_s: f64| -> Vec<f32> {
+        let other = passer_by.sampled(start_s - 14.0 - delay_s, RATE, 40.0);
+        sound.sampled(start_s, RATE, 40.0).iter().zip(other).map(|(own, other)| own + 1.3 * other).collect()
+    };
+    write(&desk.path("a.wav"), 48_000, &[&mixed(0.0, 0.0)[..38 * 48_000]]);
+    write(&desk.path("b.wav"), 48_000, &[&mixed(-1.0, 0.000_4)]);
+    assert!([0, 3].contains(&desk.run(["align", "a.wav", "b.wav", "--out", "out"]).code));
+    let found = findings(&desk.path("out"));
+    assert_eq!((gaps(&found, "a"), gaps(&found, "b")), (vec![], vec![]));
+    assert!((found["prototypes"]["b"]["offset_s"].as_f64().unwrap() + 1.0).abs() < 1e-5);
+}
+
+#[test]
 fn an_inverted_recording_with_a_dead_first_microphone_is_still_placed() {
     let (desk, sound) = (Desk::new(), Pips::new(3, 12.0));
     let truth = sound.sampled(0.0, RATE, 8.0);
