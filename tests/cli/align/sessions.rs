@@ -34,13 +34,16 @@ fn fault(kind: &str, at_s: f64, rest: &str) -> String {
 
 const DRIFTING: &str = "[[simulation.card]]\nname = 'box2'\nppm = -480\n";
 
-/// The most by which the exposed prototype hears a burst before or after the shielded one.
+/// The most by which the exposed prototype hears a burst before or after the shielded one, beyond
+/// what the wind leaves uncertain in that one burst.
 fn worst_residual(found: &Value) -> f64 {
-    let bursts = found["bursts"].as_array().unwrap();
-    let residuals: Vec<f64> =
-        bursts.iter().filter_map(|burst| burst["heard"]["exposed"]["residual_samples"].as_f64()).collect();
+    let beyond = |burst: &Value| {
+        let heard = &burst["heard"]["exposed"];
+        Some(heard["residual_samples"].as_f64()?.abs() - 2.0 * heard["uncertainty_samples"].as_f64()?)
+    };
+    let residuals: Vec<f64> = found["bursts"].as_array().unwrap().iter().filter_map(beyond).collect();
     assert!(residuals.len() >= 3);
-    residuals.iter().fold(0.0, |worst, residual| residual.abs().max(worst))
+    residuals.into_iter().fold(0.0, f64::max)
 }
 
 #[test]
@@ -80,7 +83,7 @@ fn drops_are_sized_exactly_in_wind_and_the_speaker_is_not_blamed_on_a_recorder()
     let (folder, found) = (desk.path("trip/aligned"), findings(&desk.path("trip/aligned")));
     let sizes = |name| gaps(&found, name).iter().map(|gap| gap.1).collect::<Vec<_>>();
     assert_eq!((sizes("shielded"), sizes("exposed")), (vec![64], vec![1, 1400]));
-    assert!(worst_residual(&found) < 0.1, "{}", worst_residual(&found));
+    assert!(worst_residual(&found) < 0.05, "{}", worst_residual(&found));
     assert_eq!(excluded(&folder, "timing_ambiguous"), []);
     assert!(excluded(&folder, "unaligned").iter().map(|span| span.1 - span.0).sum::<f64>() < 3.0);
 }
@@ -107,8 +110,9 @@ fn a_card_that_was_unplugged_comes_back_into_step() {
         record(true, 45, &[DRIFTING, &fault("card_unplugged", 13.0, "card = 'box2'\nlasts = '9s'")].concat());
     desk.expect(3, "align trip");
     let found = findings(&desk.path("trip/aligned"));
-    assert!(matches!(gaps(&found, "exposed")[..], [(_, 432_000..600_000)]), "{:?}", gaps(&found, "exposed"));
-    assert!(worst_residual(&found) < 0.1, "{}", worst_residual(&found));
+    // Nine seconds of a clock that is 480 ppm slow.
+    assert!(matches!(gaps(&found, "exposed")[..], [(_, 431_792..=431_793)]), "{:?}", gaps(&found, "exposed"));
+    assert!(worst_residual(&found) < 0.05, "{}", worst_residual(&found));
     assert!((found["prototypes"]["exposed"]["drift_ppm"].as_f64().unwrap() + 480.0).abs() < 0.5);
 }
 
@@ -118,7 +122,7 @@ fn a_dead_microphone_is_excluded_and_does_not_disturb_the_fit() {
         record(true, 25, &[DRIFTING, &fault("dead_mic", 0.0, "prototype = 'exposed'\nmic = 1")].concat());
     desk.expect(0, "align trip");
     let folder = desk.path("trip/aligned");
-    assert!(worst_residual(&findings(&folder)) < 0.1);
+    assert!(worst_residual(&findings(&folder)) < 0.05);
     assert!(matches!(excluded(&folder, "dead_mic")[..], [(0.0, 24.0..)]));
     assert_eq!(excluded(&folder, "exposed,1,dead_mic").len(), 1);
 }
