@@ -7,6 +7,7 @@ use super::host::HostLink;
 use super::solution::{Seat, Solution, Timing};
 use super::speaker;
 use super::survey::{Due, Sighting};
+use super::tape::Tape;
 use super::time_map::TimeMap;
 use crate::dsp::median;
 use crate::profile::Prototype;
@@ -14,6 +15,7 @@ use crate::session::{
     ALIGNMENT_VERSION, AlignedGap, AlignedPrototype, Alignment, BurstReception, BurstRecord, DriftPoint,
     MicHealth,
 };
+use crate::stimulus::Hearing;
 use crate::units::{Dbfs, Ppm, Seconds};
 
 const MAX_DRIFT_POINTS: usize = 400;
@@ -127,12 +129,15 @@ fn reception(
         .filter(|hearing| hearing.delay.is_some())
         .map(|hearing| hearing.score)
         .max_by(f64::total_cmp)?;
+    let middle = |tape: &Tape, sighting: &Sighting| {
+        tape.time_of(sighting.start) + Seconds(Hearing::measured_at().0 * sighting.pace)
+    };
     // How much later each microphone hears it than its counterpart, and how well that is known.
     let lateness = |theirs: &Sighting| -> Vec<(f64, f64)> {
         let counterparts = hearings.iter().zip(&theirs.hearings[..reference.lead().channels.len()]);
         let late = counterparts.filter_map(|(own, other)| {
-            let own_time = seat.aligned(seat.clock.tape.time_of(sighting.start) + own.delay?)?;
-            let other_time = seat.solution.aligned(reference.tape.time_of(theirs.start) + other.delay?);
+            let own_time = seat.aligned(middle(&seat.clock.tape, sighting) + own.delay?)?;
+            let other_time = seat.solution.aligned(middle(&reference.tape, theirs) + other.delay?);
             Some(((own_time - other_time).0, own.delay_error.0.hypot(other.delay_error.0)))
         });
         late.collect()

@@ -62,6 +62,14 @@ pub struct Hearing {
     pub level: Dbfs,
 }
 
+impl Hearing {
+    /// How far into the burst its delay is measured, by the speaker's clock. The start is less
+    /// well known, since it takes the pace to get there.
+    pub fn measured_at() -> Seconds {
+        analysis_seconds((PILOT_SAMPLES + TAG_SAMPLES / 2) as f64)
+    }
+}
+
 /// A waveform as a recording of some pace would hold it.
 pub struct Pattern {
     whitened: Whitened,
