@@ -19,6 +19,8 @@ use crate::units::{Frames, SampleRate, Seconds};
 
 /// Lossy files differ on whether the codec's delay and padding count in their length.
 const LOSSY_LENGTH_SLACK: Frames = Frames(4096);
+/// An MP3 counts its frames exactly, except that some encoders include the one that holds the count.
+const MP3_FRAME: Frames = Frames(1152);
 /// Ogg writers round their timestamps. A lost block or page is longer than this.
 const TIMESTAMP_SLACK: i128 = 128;
 
@@ -127,7 +129,11 @@ impl CompressedFile {
             return Some(LengthFault::Unfinished { held: self.format.rate.seconds(self.decoded) });
         }
         let stated_frames = self.stated_frames.filter(|_| self.ended)?;
-        let slack = if self.format.encoding == Encoding::F32 { LOSSY_LENGTH_SLACK } else { Frames(0) };
+        let slack = match self.format.encoding {
+            Encoding::F32 if self.codec == codec::CODEC_ID_MP3 => MP3_FRAME,
+            Encoding::F32 => LOSSY_LENGTH_SLACK,
+            _ => Frames(0),
+        };
         let (stated, held) =
             (self.format.rate.seconds(stated_frames), self.format.rate.seconds(self.decoded));
         (stated_frames.0.abs_diff(self.decoded.0) > slack.0).then_some(if stated > held {

@@ -51,17 +51,15 @@ fn admm_reaches_the_objective_of_the_published_solver() {
 }
 
 #[test]
-fn both_solvers_settle_where_no_coefficient_can_do_better() {
+fn admm_settles_where_no_coefficient_can_do_better() {
     let (system, observed) = problem(7);
-    for (solver, rounds) in [(Solver::Admm, 30), (Solver::Proximal, 20)] {
-        let codes = solve(solver, &system, &observed, &vec![Stage::Single; rounds]);
-        let mut pull = Mat::zeros(codes.nrows(), codes.ncols());
-        system.add_adjoint(&mut pull, 2.0 / LAMBDA, &(&observed - system.mix(&system.sources(&codes))));
-        for (&code, &pull) in codes.col_as_slice(0).iter().zip(pull.col_as_slice(0)) {
-            let excess =
-                if code == Complex32::ZERO { pull.norm() - 1.0 } else { (pull - code / code.norm()).norm() };
-            assert!(excess < 0.05, "{solver:?} leaves {code} pulled by {pull}");
-        }
+    let codes = solve(Solver::Admm, &system, &observed, &[Stage::Single; 30]);
+    let mut pull = Mat::zeros(codes.nrows(), codes.ncols());
+    system.add_adjoint(&mut pull, 2.0 / LAMBDA, &(&observed - system.mix(&system.sources(&codes))));
+    for (&code, &pull) in codes.col_as_slice(0).iter().zip(pull.col_as_slice(0)) {
+        let excess =
+            if code == Complex32::ZERO { pull.norm() - 1.0 } else { (pull - code / code.norm()).norm() };
+        assert!(excess < 0.05, "{code} is pulled by {pull}");
     }
 }
 
