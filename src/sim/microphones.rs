@@ -17,13 +17,13 @@ const NEAREST_PATH: Seconds = Seconds(0.4 / 343.0);
 const EXTRA_PATHS: [f64; 8] = [0.0, 2.0, 7.0, 9.0, 16.0, 14.0, 8.0, 5.0];
 /// Room for the longest path and the echo at any rate.
 const HISTORY_FRAMES: usize = 1024;
-const SPEAKER_TO_MIC: Decibels = Decibels(-18.0);
+const SPEAKER_TO_MIC: Decibels = Decibels(-28.0);
 const ECHO: Decibels = Decibels(-22.0);
-const SELF_NOISE: Dbfs = Dbfs(-96.0);
+const SELF_NOISE: Dbfs = Dbfs(-106.0);
 /// Wind noise goes with the square of the speed above this.
 const ONSET_MPS: f64 = 0.7;
 /// Its level at 1 m/s above the onset, side-on.
-const WIND_NOISE: Dbfs = Dbfs(-46.0);
+const WIND_NOISE: Dbfs = Dbfs(-56.0);
 const HEAD_ON_DB: f64 = 4.0;
 const TURBULENCE_DB: f64 = 3.0;
 const TURBULENCE_PERIOD_S: f64 = 0.15;
