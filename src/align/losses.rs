@@ -73,7 +73,8 @@ pub(super) fn explain(
         } else if jump.size < Seconds(0.0) {
             let stretch =
                 Span::new(jump.before.second_at(jump.bracket.start), jump.after.second_at(jump.bracket.end));
-            let place = locate(comparer, jump, stretch, |link, time| link.first_at(time))?;
+            let unmeasured = Span::new(jump.before.second, jump.after.second);
+            let place = locate(comparer, jump, stretch, unmeasured, |link, time| link.first_at(time))?;
             of_second.push(Amendment::Add(loss(
                 second,
                 place,
@@ -81,7 +82,7 @@ pub(super) fn explain(
                 in_second_frames(jump.error),
             )));
         } else if !first_kept_time(between, jump.size) {
-            let place = locate(comparer, jump, jump.bracket, |_, time| time)?;
+            let place = locate(comparer, jump, jump.bracket, between, |_, time| time)?;
             of_first.push(Amendment::Add(loss(
                 first,
                 place,
@@ -113,16 +114,18 @@ fn loss(tape: &Tape, (time, doubt): (Seconds, Span), frames: f64, uncertainty_fr
 /// Where in `stretch` of the tape that lost audio the loss lies, and how far that may be out.
 ///
 /// Each frame of that tape is matched with the other by the link before the jump and by the link
-/// after it; the loss is where the one stops fitting and the other starts.
+/// after it; the loss is where the one stops fitting and the other starts. Within `unmeasured` there
+/// may be frames that neither fits, in a silence or between two losses, and those stay in doubt.
 fn locate(
     comparer: &Comparer,
     jump: &Jump,
     stretch: Span,
+    unmeasured: Span,
     on_first: impl Fn(&Link, Seconds) -> Seconds,
 ) -> Result<(Seconds, Span)> {
     let frame_time = |frames: usize| analysis_seconds((frames * FRAME) as f64);
     let frames = (stretch.length().0 / frame_time(1).0).ceil() as usize;
-    let mut odds = vec![0.0];
+    let (mut odds, mut evidence) = (vec![0.0], Vec::new());
     for done in (0..frames).step_by(BLOCK_FRAMES) {
         let compare = |link: Link| {
             comparer.compare(
@@ -133,6 +136,7 @@ fn locate(
         };
         for (early, late) in compare(jump.before)?.evidence().zip(compare(jump.after)?.evidence()) {
             odds.push(odds[odds.len() - 1] + early - late);
+            evidence.push((early, late));
         }
     }
     let best = (0..odds.len()).max_by(|&a, &b| odds[a].total_cmp(&odds[b])).unwrap_or(0);
@@ -141,5 +145,32 @@ fn locate(
         (odds.iter().position(is_possible).unwrap_or(0), odds.iter().rposition(is_possible).unwrap_or(0));
     let time = |frame: usize| stretch.start + frame_time(frame);
     // The frame that holds the loss can side with either link.
-    Ok((time(best), Span::new(time(earliest) - frame_time(1), time(latest + 1))))
+    let around = |from: usize, to: usize| Span::new((time(from) - frame_time(1)).0, time(to + 1).0);
+    let (early_end, late_start) = reaches(&evidence, best);
+    let (likely, unfitted) = (around(earliest, latest), around(early_end, late_start));
+    let doubt = Span::new(
+        likely.start.min(unfitted.start.max(unmeasured.start.0)),
+        likely.end.max(unfitted.end.min(unmeasured.end.0)),
+    );
+    Ok((time(best), doubt.map(Seconds)))
+}
+
+/// The frame up to which the earlier link fits better than chance, and the one from which the later
+/// link does. Chance is what each link scores on the wrong side of the `best` place.
+fn reaches(evidence: &[(f64, f64)], best: usize) -> (usize, usize) {
+    let wrong =
+        evidence.iter().enumerate().map(|(frame, &(early, late))| if frame < best { late } else { early });
+    let chance = (wrong.map(|score| score * score).sum::<f64>() / evidence.len().max(1) as f64).sqrt();
+    let early = reach(evidence.iter().map(|frame| frame.0 - chance));
+    let late = reach(evidence.iter().rev().map(|frame| frame.1 - chance));
+    (early, evidence.len() - late)
+}
+
+/// How many of the first `gains` have the greatest sum.
+fn reach(gains: impl Iterator<Item = f64>) -> usize {
+    let sums = gains.scan(0.0, |sum: &mut f64, gain| {
+        *sum += gain;
+        Some(*sum)
+    });
+    [0.0].into_iter().chain(sums).enumerate().max_by(|a, b| a.1.total_cmp(&b.1)).map_or(0, |best| best.0)
 }

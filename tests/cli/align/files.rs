@@ -125,3 +125,25 @@ fn only_an_earlier_result_is_replaced_in_the_output_folder() {
     desk.expect(1, "align a.wav b.wav --out out");
     assert_eq!(std::fs::read(desk.path("out/b.wav")).unwrap(), b"mine");
 }
+
+#[test]
+fn the_audio_between_two_losses_that_pass_for_one_is_not_vouched_for() {
+    let (desk, sound) = (Desk::new(), Pips::new(9, 25.0));
+    let truth = sound.sampled(0.0, RATE, 20.0);
+    let mut b = sound.sampled(-1.0, RATE, 22.0);
+    b.drain(561_600..564_600);
+    b.drain(528_000..530_000);
+    write(&desk.path("a.wav"), 48_000, &[&truth]);
+    write(&desk.path("b.wav"), 48_000, &[&b]);
+
+    desk.expect(3, "align a.wav b.wav --out out");
+    let marked =
+        ["b,,unaligned", "b,,lost_audio"].map(|subject| excluded(&desk.path("out"), subject)).concat();
+    let aligned = read(&desk.path("out/b.wav"), 0);
+    for (index, (got, wanted)) in aligned.chunks_exact(4800).zip(truth.chunks(4800)).enumerate() {
+        let start_s = index as f64 / 10.0;
+        let is_marked = marked.iter().any(|span| span.0 < start_s + 0.1 && span.1 > start_s);
+        assert!(is_marked || lateness(got, wanted).1 < 0.01, "{start_s} s is wrong, but not in {marked:?}");
+    }
+    assert!(marked.iter().map(|span| span.1 - span.0).sum::<f64>() < 2.0, "{marked:?}");
+}
