@@ -142,7 +142,9 @@ fn reception(
         });
         late.collect()
     };
-    let late = at_reference.filter(|_| !is_the_reference).map(lateness).unwrap_or_default();
+    let is_comparable =
+        !is_the_reference && reference.survey.means_the_same(&seat.clock.survey, sighting.number);
+    let late = at_reference.filter(|_| is_comparable).map(lateness).unwrap_or_default();
     let rate = seat.solution.rate().hz();
     Some(BurstReception {
         score: best,

@@ -124,7 +124,10 @@ fn keep_to_the_playback(points: &mut Vec<Point>, reference: &Clock) {
 
 fn burst_anchors(reference: &Clock, other: &Clock) -> Vec<Link> {
     let anchor = |own: &Sighting| {
-        let theirs = other.survey.sighting(own.number)?;
+        let theirs = other
+            .survey
+            .sighting(own.number)
+            .filter(|_| reference.survey.means_the_same(&other.survey, own.number))?;
         Some(Link {
             first: reference.tape.time_of(own.start),
             second: other.tape.time_of(theirs.start),

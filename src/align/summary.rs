@@ -53,6 +53,12 @@ impl Summary {
                 format!("no burst was heard on `{name}`, so time 0 is its first sample; {cause}"),
             );
         }
+        if solution.reference.survey.restarted_after.is_some() {
+            summary.note(
+                false,
+                "the playback was started more than once; time 0 goes by the first time".to_owned(),
+            );
+        }
         for follower in &solution.followers {
             if let Some(trouble) = follower.trouble {
                 summary

@@ -70,6 +70,8 @@ pub(super) struct Survey {
     pub sightings: Vec<Sighting>,
     /// Bursts whose tags fit no number that could come there: another seed's, or played again.
     pub strays: Vec<FilePosition>,
+    /// If the playback was started again: the last burst that had been heard by then.
+    pub restarted_after: Option<BurstNumber>,
 }
 
 impl Survey {
@@ -81,6 +83,7 @@ impl Survey {
             playlist,
             survey: Self::default(),
             fruitless: 0,
+            last_repeat: 0,
         };
         surveyor.follow()?;
         surveyor.seek_missed()?;
@@ -90,6 +93,13 @@ impl Survey {
 
     pub fn sighting(&self, number: BurstNumber) -> Option<&Sighting> {
         Some(&self.sightings[self.sightings.binary_search_by_key(&number, |sighting| sighting.number).ok()?])
+    }
+
+    /// Whether both surely mean the same playing of a burst. A recorder that missed a false start
+    /// knows the first numbers from the second playing, and one that heard it from the first.
+    pub fn means_the_same(&self, other: &Self, number: BurstNumber) -> bool {
+        self.restarted_after == other.restarted_after
+            || Some(number) > self.restarted_after.max(other.restarted_after)
     }
 
     /// Every burst that touches the tape, in order; none if not one was heard.
@@ -172,6 +182,8 @@ struct Surveyor<'a> {
     playlist: Playlist,
     survey: Survey,
     fruitless: usize,
+    /// The number of the last burst that was heard for a second time.
+    last_repeat: u32,
 }
 
 impl Surveyor<'_> {
@@ -240,10 +252,11 @@ impl Surveyor<'_> {
             let (patterns, channels) =
                 known.as_ref().map_or((Pattern::pilots(), &ranked[..]), |known| (known, &few));
             let Some(spotted) = Pattern::spot(patterns, &self.sampler, channels, start)? else { continue };
-            if let Some(named) = self.name(spotted)? {
+            let is_repeat = self.note_repeat(spotted)?;
+            if !is_repeat && let Some(named) = self.name(spotted)? {
                 return Ok(Some(named));
             }
-            if spotted.score > UNMISTAKABLE_SCORE {
+            if is_repeat || spotted.score > UNMISTAKABLE_SCORE {
                 self.survey.strays.push(self.tape.position_at(spotted.start));
             }
         }
@@ -253,6 +266,24 @@ impl Surveyor<'_> {
     /// Whether a regular burst and the closing one would both fit in what is `left` of the tape.
     fn may_hold_a_regular_burst(&self, left: Seconds) -> bool {
         left > self.playlist.every() + Seconds(3.0)
+    }
+
+    /// Whether this is a burst that was heard before, as when the playback is started again.
+    fn note_repeat(&mut self, spotted: Placement) -> Result<bool> {
+        let Some(last) = self.last_number() else { return Ok(false) };
+        let sample = TagSample::read(&self.sampler, spotted)?;
+        for number in
+            [0, self.last_repeat + 1, self.last_repeat + 2].into_iter().filter(|&number| number <= last.0)
+        {
+            if Template::new(self.playlist.schedule, BurstNumber(number))
+                .lock(&self.sampler, &sample)?
+                .is_some()
+            {
+                (self.last_repeat, self.survey.restarted_after) = (number, Some(last));
+                return Ok(true);
+            }
+        }
+        Ok(false)
     }
 
     fn name(&mut self, spotted: Placement) -> Result<Option<(BurstNumber, Placement)>> {

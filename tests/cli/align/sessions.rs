@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use super::scene::{excluded, findings, gaps, read};
+use super::scene::{excluded, findings, gaps, read, write};
 use crate::support::Desk;
 
 /// Records a trip with two microphones on each prototype, on one card or two.
@@ -140,7 +140,7 @@ fn time_0_is_extrapolated_when_the_recorders_start_late() {
     let desk = record(false, 45, "");
     desk.expect(0, "align trip");
     let whole = read(&desk.path("trip/aligned/shielded.wav"), 0);
-    super::scene::write(&desk.path("late.wav"), 48_000, &[&whole[600_000..]]);
+    write(&desk.path("late.wav"), 48_000, &[&whole[600_000..]]);
     std::fs::write(desk.path("late.toml"), "name = 'late'\n[[prototype]]\nname = 'a'\nrole = 'shielded'\nchannels = [1]\n[playback]\n[sync]\nevery = '10s'\n")
         .unwrap();
     desk.expect(0, "import late --profile late.toml --audio a=late.wav --seed 7");
@@ -178,4 +178,37 @@ fn a_clock_test_tells_drift_from_one_clock_and_from_lost_frames() {
     assert!((number(&two["seconds_to_1_ms"]) - 26.7).abs() < 0.1);
     assert!((number(&result["others"][0]["drift_ppm"]) - 31.0).abs() < 1.0, "{result}");
     assert!(std::fs::read_to_string(same.path("clock-test.html")).unwrap().contains("<svg"));
+}
+
+/// The stimulus itself, 35 s of it, and the words that import `a.wav` and `b.wav` as its recordings.
+fn played(desk: &Desk) -> (Vec<f32>, &'static str) {
+    let prototype =
+        |name: &str, role: &str| format!("[[prototype]]\nname = '{name}'\nrole = '{role}'\nchannels = [1]\n");
+    let profile = format!(
+        "name = 'own'\n{}{}[playback]\n[sync]\nevery = '10s'\nseed = 7\n",
+        prototype("a", "shielded"),
+        prototype("b", "exposed")
+    );
+    std::fs::write(desk.path("own.toml"), profile).unwrap();
+    desk.expect(0, "stimulus own.toml --duration 35s --out play.wav");
+    // It has 16 bits, and is read as 24.
+    let sound = read(&desk.path("play.wav"), 0).iter().map(|sample| sample * 256.0).collect();
+    (sound, "import trip --profile own.toml --audio a=a.wav --audio b=b.wav")
+}
+
+#[test]
+fn a_false_start_that_only_one_recorder_heard_is_not_taken_for_lost_frames() {
+    let desk = Desk::new();
+    let ((sound, import), pause) = (played(&desk), vec![0.0; 48_000]);
+    write(
+        &desk.path("a.wav"),
+        48_000,
+        &[&[&pause[..], &sound[..192_000], &pause, &pause, &sound, &pause].concat()],
+    );
+    write(&desk.path("b.wav"), 48_000, &[&[&pause[..], &sound, &pause].concat()]);
+    desk.expect(0, import);
+    assert!(desk.expect(3, "align trip").out.contains("started more than once"));
+    let found = findings(&desk.path("trip/aligned"));
+    assert_eq!((gaps(&found, "a"), gaps(&found, "b")), (vec![], vec![]));
+    assert!((found["prototypes"]["b"]["offset_s"].as_f64().unwrap() - 5.0).abs() < 1e-4, "{found}");
 }
