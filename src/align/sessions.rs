@@ -10,8 +10,9 @@ use super::solution::Solution;
 use super::survey::Playlist;
 use super::{Summary, destination, findings, logs, mask, render};
 use crate::audio::Take;
-use crate::profile::Role;
-use crate::session::{Aligned, Alignment, Event, Exclusion, Reason, Session, names};
+use crate::profile::{Prototype, Role};
+use crate::session::verdict::shell_word;
+use crate::session::{Aligned, Alignment, Event, Exclusion, Origin, Reason, Session, names};
 use crate::stimulus::BurstNumber;
 
 /// The session's aligned folder, made first if it is missing or out of date.
@@ -30,11 +31,11 @@ pub fn align_session(session: &Session, progress: &ProgressBar) -> Result<Summar
     let folder = session.folder.join(names::ALIGNED);
     let staged = destination::stage(&folder)?;
     let (solution, alignment) = solve(session, staged.scratch(), true, progress)?;
-    let absent: Vec<&String> = (session.profile.prototypes.iter().map(|prototype| &prototype.name))
-        .filter(|name| !alignment.prototypes.contains_key(*name))
+    let absent: Vec<&Prototype> = (session.profile.prototypes.iter())
+        .filter(|prototype| !alignment.prototypes.contains_key(&prototype.name))
         .collect();
-    let unrecorded = absent.iter().map(|&name| Exclusion {
-        prototype: Some(name.clone()),
+    let unrecorded = absent.iter().map(|prototype| Exclusion {
+        prototype: Some(prototype.name.clone()),
         ..Exclusion::new(alignment.span(), Reason::LostAudio)
     });
     let measured = mask::measured(&solution)?.into_iter().chain(unrecorded);
@@ -49,14 +50,22 @@ pub fn align_session(session: &Session, progress: &ProgressBar) -> Result<Summar
     staged.commit()?;
 
     let mut summary = Summary::new(folder, &solution, alignment, &exclusions);
-    for name in absent {
-        let remedy = format!("windrig import {} --audio {name}=FILE", session.folder.display());
-        summary.note(
-            true,
-            format!("`{name}` has no recording; if it recorded by itself, add that with `{remedy}`"),
-        );
-    }
+    absent.into_iter().for_each(|prototype| summary.note(true, absence(session, prototype)));
     Ok(summary)
+}
+
+/// Why a prototype has no audio, and what to do.
+fn absence(session: &Session, Prototype { name, card, .. }: &Prototype) -> String {
+    let folder = shell_word(&session.folder);
+    match card.as_ref().filter(|_| session.header.origin == Origin::Recorded) {
+        Some(card) => format!(
+            "`{name}` has no recording, since {}/ holds no audio of card `{card}`; `windrig verify {folder}` lists files that have gone missing",
+            names::RAW
+        ),
+        None => format!(
+            "`{name}` has no recording; if it recorded by itself, add that with `windrig import {folder} --audio {name}=FILE`"
+        ),
+    }
 }
 
 /// Measures the session's clocks. `will_write` says whether `progress` must leave room for writing.

@@ -5,10 +5,14 @@ use std::path::PathBuf;
 
 use serde::Serialize;
 
-use super::solution::Solution;
+use super::solution::{Seat, Solution};
+use crate::session::verdict::printable;
 use crate::session::{AlignedPrototype, Alignment, Exclusion, Reason};
 use crate::stimulus::{BURST_LENGTH, BurstNumber};
 use crate::units::{Frames, Seconds, Span};
+
+/// Recorders that are stopped together end within this time of each other.
+const USUAL_OVERHANG: Seconds = Seconds(5.0);
 
 /// The result of aligning one session, or one set of files.
 #[derive(Clone, Debug, Serialize)]
@@ -35,7 +39,7 @@ impl Summary {
         for seat in solution.seats() {
             for (path, fault) in seat.clock.tape.take().length_faults() {
                 // A card's last segment is ahead of its header after any crash, which is as designed.
-                if seat.clock.host_pairs.is_empty() {
+                if fault.is_loss() || seat.clock.host_pairs.is_empty() {
                     summary.note(fault.is_loss(), format!("{}: {fault}", path.display()));
                 }
             }
@@ -65,6 +69,7 @@ impl Summary {
                     .note(true, format!("`{}` could not be placed: {trouble}", follower.clock.lead().name));
             }
         }
+        solution.seats().for_each(|seat| summary.note_overhang(seat));
         summary.note_exclusions(mask);
         summary
     }
@@ -72,6 +77,23 @@ impl Summary {
     pub(super) fn note(&mut self, is_loss: bool, problem: String) {
         self.lost_data |= is_loss;
         self.problems.push(problem);
+    }
+
+    /// The files end with the reference, so what another recorder holds beyond that is left out.
+    fn note_overhang(&mut self, seat: Seat) {
+        let (Seat { clock, solution, .. }, end) = (seat, self.alignment.span().end);
+        let beyond = |time: Seconds| seat.aligned(time).map_or(Seconds(0.0), |time| time - end);
+        let overhang = beyond(clock.tape.length());
+        if overhang < USUAL_OVERHANG || solution.reference.survey.sighting(BurstNumber::CLOSING).is_some() {
+            return;
+        }
+        let played_on = (clock.survey.sightings.last())
+            .is_some_and(|last| beyond(clock.tape.time_of(last.start)) > Seconds(0.0));
+        let (name, reference) = (&clock.lead().name, &solution.reference.lead().name);
+        self.note(
+            played_on,
+            format!("`{reference}` stops {overhang} before `{name}`; the aligned files end with it, and leave the rest out"),
+        );
     }
 
     fn note_exclusions(&mut self, mask: &[Exclusion]) {
@@ -123,9 +145,15 @@ impl fmt::Display for Summary {
         let width = prototypes.keys().map(|name| name.chars().count()).max().unwrap_or(0);
         let (first, rest): (Vec<_>, Vec<_>) = prototypes.iter().partition(|(name, _)| *name == reference);
         for (name, prototype) in first.into_iter().chain(rest) {
-            writeln!(f, "  {name:width$}  {}{}", timing(prototype, name == reference), losses(prototype))?;
+            writeln!(
+                f,
+                "  {:width$}  {}{}",
+                printable(name),
+                timing(prototype, name == reference),
+                losses(prototype)
+            )?;
         }
-        self.problems.iter().try_for_each(|problem| writeln!(f, "  ! {problem}"))?;
+        self.problems.iter().try_for_each(|problem| writeln!(f, "  ! {}", printable(problem)))?;
         if self.lost_data {
             writeln!(f, "  Each stretch is listed in exclusions.csv; leave those out of any analysis.")?;
         }
@@ -146,7 +174,7 @@ fn timing(prototype: &AlignedPrototype, is_reference: bool) -> String {
         (Some((offset, _)), None) => {
             format!("starts at about {:+.2} s, but is not placed to a sample", offset.0)
         }
-        (None, _) => "not placed; its file is silent".to_owned(),
+        (None, _) => "not placed, so its aligned file holds only silence".to_owned(),
     }
 }
 

@@ -212,3 +212,23 @@ fn a_false_start_that_only_one_recorder_heard_is_not_taken_for_lost_frames() {
     assert_eq!((gaps(&found, "a"), gaps(&found, "b")), (vec![], vec![]));
     assert!((found["prototypes"]["b"]["offset_s"].as_f64().unwrap() - 5.0).abs() < 1e-4, "{found}");
 }
+
+#[test]
+fn a_reference_that_stops_early_is_said_to_cost_the_rest() {
+    let desk = Desk::new();
+    let (sound, import) = played(&desk);
+    write(&desk.path("a.wav"), 48_000, &[&sound[..15 * 48_000]]);
+    write(&desk.path("b.wav"), 48_000, &[&sound]);
+    desk.expect(0, import);
+    assert!(desk.expect(3, "align trip").out.contains("`a` stops 20.0 s before `b`"));
+}
+
+#[test]
+fn a_card_whose_audio_was_cut_or_lost_in_copying_is_reported() {
+    let desk = record(true, 5, "");
+    let raw = std::fs::File::options().write(true).open(desk.path("trip/raw/box1-0001.wav")).unwrap();
+    raw.set_len(raw.metadata().unwrap().len() - 120_000).unwrap();
+    assert!(desk.expect(3, "align trip").out.contains("box1-0001.wav"));
+    std::fs::remove_file(desk.path("trip/raw/box1-0001.wav")).unwrap();
+    assert!(desk.expect(3, "align trip").out.contains("windrig verify trip"));
+}
