@@ -6,13 +6,12 @@ use anyhow::Result;
 use indicatif::ProgressBar;
 use serde::Serialize;
 
+use super::parting::{self, TOLERANCE};
 use super::sessions::solve;
 use crate::dsp::Line;
 use crate::session::{Alignment, Rate, Session};
 use crate::units::{Frames, Ppm, Seconds};
 
-/// Labels suffer once two prototypes are this far apart.
-const TOLERANCE: Seconds = Seconds(1e-3);
 /// A smaller drift takes over a day to use up the tolerance, and is within what a test can promise.
 const NEGLIGIBLE: Ppm = Ppm(0.01);
 /// "Same clock" needs a standard error below this, so that a real drift cannot be hiding in it.
@@ -54,6 +53,9 @@ pub struct ClockPair {
     /// How many samples `b` is ahead over time, losses apart.
     #[serde(skip)]
     pub ahead: Vec<(Seconds, f64)>,
+    /// Whether both are in one file, whose channels `align` never moves against each other.
+    #[serde(skip)]
+    pub share_a_file: bool,
 }
 
 /// A clock that is no prototype's: the speaker's against a card's, or a card's against the host's.
@@ -141,7 +143,7 @@ fn relative(clock: Rate, against: Rate) -> Rate {
 fn pair(session: &str, alignment: &Alignment, a: &str, b: &str, share_a_file: bool) -> ClockPair {
     let lost = |name: &str| Frames(alignment.prototypes[name].gaps.iter().map(|gap| gap.lost_frames.0).sum());
     let (rate, ahead, lost_frames) = if share_a_file {
-        let ahead = ahead_by_bursts(alignment, a, b);
+        let ahead = from_zero(parting::lateness(alignment, a, b));
         (burst_rate(alignment, &ahead), ahead, lost(a))
     } else {
         let rate =
@@ -168,10 +170,18 @@ fn pair(session: &str, alignment: &Alignment, a: &str, b: &str, share_a_file: bo
         lost_frames,
         seconds_to_1_ms: rate
             .filter(|_| verdict == ClockVerdict::Drifting)
-            .map(|rate| Seconds(TOLERANCE.0 * 1e6 / rate.drift_ppm.0.abs())),
+            .and_then(|rate| time_to_part(rate.drift_ppm, &ahead, alignment.rate_hz.hz())),
         verdict,
         ahead,
+        share_a_file,
     }
+}
+
+/// Going by the mean drift, unless a wandering clock was seen to get there sooner.
+fn time_to_part(drift: Ppm, ahead: &[(Seconds, f64)], rate_hz: f64) -> Option<Seconds> {
+    let by_mean = (drift.0.abs() > NEGLIGIBLE.0).then(|| TOLERANCE.0 * 1e6 / drift.0.abs());
+    let seen = ahead.iter().find(|point| point.1.abs() > TOLERANCE.0 * rate_hz);
+    by_mean.into_iter().chain(seen.map(|point| (point.0 - ahead[0].0).0)).reduce(f64::min).map(Seconds)
 }
 
 fn ahead_by_maps(alignment: &Alignment, a: &str, b: &str) -> Vec<(Seconds, f64)> {
@@ -194,18 +204,6 @@ fn ahead_by_maps(alignment: &Alignment, a: &str, b: &str) -> Vec<(Seconds, f64)>
     )
 }
 
-/// Channels of one card are measured too, rather than assumed to agree: digital inputs can each
-/// run on a clock of their own.
-fn ahead_by_bursts(alignment: &Alignment, a: &str, b: &str) -> Vec<(Seconds, f64)> {
-    let difference = |burst: &crate::session::BurstRecord| {
-        let late = |name: &str| {
-            if name == alignment.reference { Some(0.0) } else { burst.heard.get(name)?.residual_samples }
-        };
-        Some((burst.time_s, late(b)? - late(a)?))
-    };
-    from_zero(alignment.bursts.iter().filter_map(difference).collect())
-}
-
 fn from_zero(mut points: Vec<(Seconds, f64)>) -> Vec<(Seconds, f64)> {
     let start = points.first().map_or(0.0, |point| point.1);
     points.iter_mut().for_each(|point| point.1 -= start);
@@ -222,10 +220,15 @@ fn burst_rate(alignment: &Alignment, ahead: &[(Seconds, f64)]) -> Option<Rate> {
 impl ClockPair {
     /// The verdict in plain words, with what to do about it.
     pub fn advice(&self) -> String {
+        let remedy = match self.share_a_file {
+            true => format!("`windrig align` cannot correct this within one file: {}.", parting::REMEDY),
+            false => "`windrig align` corrects this.".to_owned(),
+        };
         let clocks = match (self.verdict, self.seconds_to_1_ms) {
             (ClockVerdict::Drifting, Some(time)) => {
-                format!("They drift, and are 1 ms apart after {time}. `windrig align` corrects this.")
+                format!("They drift, and are 1 ms apart after {time}. {remedy}")
             }
+            (ClockVerdict::Drifting, None) => format!("They wander, but stayed within 1 ms. {remedy}"),
             (ClockVerdict::SameClock, _) => "They keep the same time.".to_owned(),
             _ => "The test cannot tell. Run it for longer, louder or out of the wind.".to_owned(),
         };

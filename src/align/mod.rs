@@ -18,6 +18,7 @@ mod logs;
 mod losses;
 mod mask;
 mod pairing;
+mod parting;
 mod probes;
 mod render;
 mod sessions;

@@ -8,7 +8,7 @@ use indicatif::ProgressBar;
 use super::clock::Clock;
 use super::solution::Solution;
 use super::survey::Playlist;
-use super::{Summary, destination, findings, logs, mask, render};
+use super::{Summary, destination, findings, logs, mask, parting, render};
 use crate::audio::Take;
 use crate::profile::{Prototype, Role};
 use crate::session::verdict::shell_word;
@@ -38,7 +38,8 @@ pub fn align_session(session: &Session, progress: &ProgressBar) -> Result<Summar
         prototype: Some(prototype.name.clone()),
         ..Exclusion::new(alignment.span(), Reason::LostAudio)
     });
-    let measured = mask::measured(&solution)?.into_iter().chain(unrecorded);
+    let parted = parting::exclusions(&solution, &alignment);
+    let measured = mask::measured(&solution)?.into_iter().chain(unrecorded).chain(parted.iter().cloned());
     let exclusions = Exclusion::tidy(measured.chain(logs::exclusions(session, &alignment)), alignment.span());
 
     destination::check_room(&solution, staged.path())?;
@@ -51,6 +52,12 @@ pub fn align_session(session: &Session, progress: &ProgressBar) -> Result<Summar
 
     let mut summary = Summary::new(folder, &solution, alignment, &exclusions);
     absent.into_iter().for_each(|prototype| summary.note(true, absence(session, prototype)));
+    for name in parted.iter().filter_map(|exclusion| exclusion.prototype.as_ref()) {
+        summary.note(
+            true,
+            format!("`{name}` runs apart from the other channels of its file; {}", parting::REMEDY),
+        );
+    }
     Ok(summary)
 }
 

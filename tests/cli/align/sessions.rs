@@ -232,3 +232,17 @@ fn a_card_whose_audio_was_cut_or_lost_in_copying_is_reported() {
     std::fs::remove_file(desk.path("trip/raw/box1-0001.wav")).unwrap();
     assert!(desk.expect(3, "align trip").out.contains("windrig verify trip"));
 }
+
+#[test]
+fn channels_of_one_file_that_run_apart_are_not_passed_as_aligned() {
+    let desk = Desk::new();
+    let (sound, import) = played(&desk);
+    let slipping: Vec<f32> = sound.chunks(480_000).flat_map(|part| [part, &[0.0; 100]].concat()).collect();
+    write(&desk.path("a.wav"), 48_000, &[&[&sound[..], &[0.0; 400]].concat(), &slipping]);
+    let profile = std::fs::read_to_string(desk.path("own.toml")).unwrap();
+    std::fs::write(desk.path("own.toml"), profile.replace("[1]\n[playback]", "[2]\n[playback]")).unwrap();
+    desk.expect(0, &import.replace("b.wav", "a.wav"));
+    assert!(desk.expect(3, "align trip").out.contains("runs apart"));
+    assert_eq!(excluded(&desk.path("trip/aligned"), "b,,unaligned").len(), 1);
+    assert!(desk.expect(0, "clock-test trip").out.contains("cannot correct"));
+}
