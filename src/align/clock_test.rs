@@ -79,15 +79,20 @@ pub struct ClockTest {
     pub pairs: Vec<ClockPair>,
     /// The speaker and the host.
     pub others: Vec<OtherClock>,
+    /// The prototypes that have no audio, each with its session.
+    pub unrecorded: Vec<String>,
     /// The sessions that were simulated.
     pub simulated: Vec<String>,
 }
 
 impl ClockTest {
-    /// Measures a session and adds its clocks. Nothing is written into it.
-    pub fn add(&mut self, session: &Session, progress: &ProgressBar) -> Result<()> {
+    /// Measures a session and adds its clocks under `name`. Nothing is written into it.
+    pub fn add(&mut self, session: &Session, name: String, progress: &ProgressBar) -> Result<()> {
         let (_, alignment) = solve(session, &std::env::temp_dir(), false, progress)?;
-        let (name, recordings) = (session.name(), session.recordings());
+        let recordings = session.recordings();
+        let absent =
+            session.profile.prototypes.iter().filter(|one| !alignment.prototypes.contains_key(&one.name));
+        self.unrecorded.extend(absent.map(|prototype| format!("{} in {name}", prototype.name)));
         let members: Vec<(usize, &str)> = (recordings.iter().enumerate())
             .flat_map(|(clock, recording)| {
                 recording.prototypes.iter().map(move |prototype| (clock, prototype.name.as_str()))
@@ -286,6 +291,9 @@ impl fmt::Display for ClockTest {
         }
         if self.pairs.is_empty() {
             writeln!(f, "There is no pair to compare: that takes two prototypes with recordings.")?;
+        }
+        if !self.unrecorded.is_empty() {
+            writeln!(f, "Not tested, for lack of a recording: {}.", self.unrecorded.join(", "))?;
         }
         if !self.simulated.is_empty() {
             writeln!(f, "Simulated, not measured on hardware: {}.", self.simulated.join(", "))?;

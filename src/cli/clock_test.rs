@@ -62,6 +62,8 @@ pub fn run(Arguments { inputs, duration, out, force, plot }: Arguments, console:
             });
             let options =
                 Options { out, duration: duration.or(Some(USUAL_DURATION)), force, ..Options::default() };
+            // A refusal must come before the quarter of an hour, not after it.
+            plot.as_deref().filter(|plot| plot.exists()).map(stage).transpose()?;
             run_trip(for_clocks(Profile::load(profile)?)?, &options)?;
             vec![options.out]
         }
@@ -73,19 +75,27 @@ pub fn run(Arguments { inputs, duration, out, force, plot }: Arguments, console:
     };
     let sessions: Vec<Session> = folders.iter().map(|folder| Session::open(folder)).collect::<Result<_>>()?;
     let plot = plot.unwrap_or_else(|| usual_page(&folders));
-    let staged = StagedFile::new(&plot, |path| page::was_made_by(path, clock_plot::COMMAND))
-        .context("`--plot` names another page")?;
+    let staged = stage(&plot)?;
     let mut test = ClockTest::default();
     for session in &sessions {
-        test.add(session, &progress(session.name())).with_context(|| session.folder.display().to_string())?;
+        let has_namesake = sessions.iter().filter(|other| other.name() == session.name()).count() > 1;
+        let name = if has_namesake { session.folder.display().to_string() } else { session.name() };
+        test.add(session, name, &progress(session.name()))
+            .with_context(|| session.folder.display().to_string())?;
     }
     staged.commit_with(clock_plot::render(&test))?;
 
-    let is_lossy = test.pairs.iter().any(|pair| pair.lost_frames.0 > 0 || pair.drift_ppm.is_none());
+    let is_lossy = !test.unrecorded.is_empty()
+        || test.pairs.iter().any(|pair| pair.lost_frames.0 > 0 || pair.drift_ppm.is_none());
     let text: String =
         format!("{test}Plot: {}", plot.display()).lines().map(|line| printable(line) + "\n").collect();
     console.result(&Tested { test, plot }, text)?;
     Ok(Outcome::lossy_if(is_lossy))
+}
+
+fn stage(plot: &Path) -> Result<StagedFile> {
+    StagedFile::new(plot, |path| page::was_made_by(path, clock_plot::COMMAND))
+        .context("the plot needs another place, which `--plot` can name")
 }
 
 /// The profile's sound equipment alone, with frequent bursts.

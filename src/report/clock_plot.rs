@@ -28,6 +28,9 @@ pub fn render(test: &ClockTest) -> String {
         @if !test.simulated.is_empty() {
             p.warning { "Simulated, not measured on hardware: " (test.simulated.join(", ")) "." }
         }
+        @if !test.unrecorded.is_empty() {
+            p.warning { "Not tested, for lack of a recording: " (test.unrecorded.join(", ")) "." }
+        }
         (table(&["Session", "Prototypes", "Drift (95 % interval)", "Lost frames", "Verdict"], pairs))
         div.figures {
             (wide_figure(

@@ -231,6 +231,7 @@ fn a_card_whose_audio_was_cut_or_lost_in_copying_is_reported() {
     assert!(desk.expect(3, "align trip").out.contains("box1-0001.wav"));
     std::fs::remove_file(desk.path("trip/raw/box1-0001.wav")).unwrap();
     assert!(desk.expect(3, "align trip").out.contains("windrig verify trip"));
+    assert!(desk.expect(3, "clock-test trip").out.contains("shielded in trip"));
 }
 
 #[test]
