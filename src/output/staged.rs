@@ -41,7 +41,7 @@ impl Workshop {
             Ok(Self { draft: folder.path().join(DRAFT), folder, target: target.clone(), _lock: lock })
         };
         create().with_context(|| {
-            format!("cannot write in {}; choose a folder that you may write to", parent.display())
+            format!("cannot write in {}; make it writable, or work in a folder that is", parent.display())
         })
     }
 
