@@ -3,6 +3,7 @@
 import argparse
 import dataclasses
 import json
+import re
 import shutil
 import sys
 from pathlib import Path
@@ -18,6 +19,7 @@ from support import compare, scratch, timed, windrig
 
 PEER = Path(__file__).parent / "support/sklearn_models.py"
 FEATURES = ["zcr", "rms", "ssc_hz", "msc"]
+LEVEL_DBFS = -26
 
 
 def enlarge(dataset: Path, rows: int, out: Path) -> None:
@@ -58,12 +60,38 @@ def time_detect(model: Path, audio: Path, out: Path) -> None:
     print(f"{job}: {run.wall_s:.2f} s, {sound.duration / run.wall_s:.0f} times real time, {run.peak_mib:.0f} MiB")
 
 
+def simulated_dataset(folder: Path, seed: int, level_dbfs: int) -> Path:
+    """Two minutes on the simulated rig, in the wind that `seed` draws."""
+    profile, session, dataset = (folder / f"{name}-{seed}{level_dbfs}" for name in ("profile", "trip", "dataset"))
+    windrig("init", profile, "--from", "simulated")
+    text = re.sub(r"(?m)^seed = \d+", f"seed = {seed}", profile.read_text())
+    profile.write_text(re.sub(r"(?m)^level_dbfs = \S+", f"level_dbfs = {level_dbfs}", text))
+    windrig("record", profile, "--duration", "2m", "--out", session, "--force", ok=(0, 3))
+    windrig("dataset", session, "--out", dataset, ok=(0, 3))
+    shutil.rmtree(session)
+    return dataset
+
+
+def score_at_other_levels(folder: Path) -> None:
+    training, model = simulated_dataset(folder, 1, LEVEL_DBFS), folder / "model.json"
+    tests = [simulated_dataset(folder, 2, LEVEL_DBFS + change) for change in (-12, 0, 12)]
+    print("accuracy on another simulated trip, with playback at -12, 0 and +12 dB")
+    for options in ("", "--features published", "--mono", "--model gmm", "--model gmm --features published"):
+        windrig("train", training, *options.split(), "--out", model)
+        scores = (json.loads(windrig("evaluate", model, test, "--split", "all", "--json").out) for test in tests)
+        print(f"  {options or 'default':34}", *(f"{score['accuracy']:.3f}" for score in scores))
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--session", type=Path, help="a session of yours, in place of a simulated one")
     parser.add_argument("--rows", type=int, default=5_000_000)
+    parser.add_argument("--accuracy", action="store_true", help="instead, score the models at other playback levels")
     options = parser.parse_args()
     with scratch() as folder:
+        if options.accuracy:
+            score_at_other_levels(folder)
+            return
         session, model = options.session or folder / "trip", folder / "model.json"
         if not options.session:
             windrig("record", "simulated", "--duration", "3m", "--out", session)
