@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use serde::Serialize;
 
 use super::console::{Console, Outcome, progress};
@@ -37,7 +37,7 @@ pub struct Arguments {
 pub(super) struct Written {
     /// Where it is.
     pub file: PathBuf,
-    /// Why sessions could not be aligned, and so are shown from their logs alone.
+    /// Why sessions could not be read, or could not be aligned and so are shown from their logs alone.
     pub unaligned: Vec<String>,
     /// What it says first.
     #[serde(flatten)]
@@ -59,10 +59,7 @@ pub fn run(arguments: Arguments, console: Console) -> Result<Outcome> {
 
 /// Writes the page for sessions or campaigns, and prints nothing.
 pub(super) fn write(given: &[PathBuf], out: Option<&Path>, position: Position) -> Result<Written> {
-    let mut campaign = Campaign::default();
-    for folder in Campaign::expand(given)? {
-        campaign.add(Session::open(&folder)?);
-    }
+    let (mut campaign, mut unaligned) = gather(given)?;
     let file = match (out, given) {
         (Some(file), _) => file.to_owned(),
         (None, [only]) => only.join(PAGE),
@@ -71,7 +68,7 @@ pub(super) fn write(given: &[PathBuf], out: Option<&Path>, position: Position) -
     campaign.prefer_real();
     let staged = StagedFile::new(&file, |path| was_made_by(path, trip::COMMAND))?;
 
-    let (mut timelines, mut unaligned) = (Vec::new(), Vec::new());
+    let mut timelines = Vec::new();
     for session in &campaign.sessions {
         timelines.push(
             match ensure_aligned(session, &progress(format_args!("Aligning {}", session.name()))) {
@@ -88,6 +85,28 @@ pub(super) fn write(given: &[PathBuf], out: Option<&Path>, position: Position) -
         CampaignVerdict::on(&timelines, campaign.left_out.clone()).context("there is no session")?;
     staged.commit_with(trip::render(&timelines, &verdict, position, &progress("Reporting"))?)?;
     Ok(Written { file, unaligned, verdict })
+}
+
+/// The sessions, and why any could not be read. One such must not hide the rest of its campaign.
+fn gather(given: &[PathBuf]) -> Result<(Campaign, Vec<String>)> {
+    let (mut campaign, mut unread) = (Campaign::default(), Vec::new());
+    // `campaign/*` also brings the files that lie beside the sessions, such as the last report.
+    let has_folder = given.iter().any(|path| path.is_dir());
+    for path in given.iter().filter(|path| !(has_folder && path.is_file())) {
+        for folder in Campaign::expand(std::slice::from_ref(path))? {
+            match Session::open(&folder) {
+                Ok(session) => campaign.add(session),
+                Err(error) if folder == *path => return Err(error),
+                Err(error) => {
+                    let name = folder.file_name().unwrap_or_default().display();
+                    campaign.left_out.push(format!("{name} cannot be read"));
+                    unread.push(format!("{error:#}"));
+                }
+            }
+        }
+    }
+    ensure!(!campaign.sessions.is_empty(), "no session can be read: {}", unread.join("; "));
+    Ok((campaign, unread))
 }
 
 fn beside(session: &Path) -> Result<PathBuf> {

@@ -106,3 +106,15 @@ fn the_page_names_a_dead_microphone_and_shows_the_logs_when_the_audio_is_gone() 
     assert!(desk.expect(3, "report trip").out.contains("from its logs alone"));
     assert!(page(&desk, "trip/report.html").contains("Where the wind came from"));
 }
+
+#[test]
+fn neither_a_broken_session_nor_a_file_beside_the_sessions_hides_a_campaign() {
+    let desk = desk_with_rig("");
+    desk.expect(0, "record rig.toml --out all/one --duration 5s");
+    fs::create_dir(desk.path("all/torn")).unwrap();
+    fs::write(desk.path("all/torn/events.jsonl"), "").unwrap();
+    assert!(desk.expect(3, "report all").out.contains("no session.toml"));
+    assert!(page(&desk, "all/report.html").contains("torn cannot be read"));
+    desk.expect(0, "report all/one all/report.html");
+    desk.expect(1, "report all/one all/torn");
+}
