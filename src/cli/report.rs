@@ -25,11 +25,19 @@ pub struct Arguments {
     #[arg(required = true, value_name = "SESSION")]
     sessions: Vec<PathBuf>,
     /// The page [default: report.html in the session, or beside the sessions of a campaign]
-    #[arg(long, value_name = "FILE.html")]
+    #[arg(long, value_name = "FILE.html", value_parser = page_name)]
     out: Option<PathBuf>,
     /// Put the GNSS position on the page, for anyone who gets the page to see
     #[arg(long)]
     position: bool,
+}
+
+fn page_name(text: &str) -> Result<PathBuf, &'static str> {
+    let path = PathBuf::from(text);
+    let is_page = path.extension().is_none_or(|own| own.to_string_lossy().to_lowercase().starts_with("htm"));
+    is_page
+        .then_some(path)
+        .ok_or("the report is HTML, so end its name in .html; a browser can print it as PDF")
 }
 
 /// A page that was written.

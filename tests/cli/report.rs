@@ -90,6 +90,7 @@ fn a_campaign_is_one_page_that_replaces_nobody_elses_file() {
     fs::write(desk.path("mine.html"), "mine").unwrap();
     desk.expect(1, "report all/one all/two --out mine.html");
     assert_eq!(page(&desk, "mine.html"), "mine");
+    assert!(desk.expect(2, "report all --out all.pdf").err.contains("a browser can print it"));
     desk.expect(0, "report all all/one");
     let campaign = page(&desk, "all/report.html");
     assert!(["Campaign of 2 trips", "Trip one", "Trip two"].iter().all(|words| campaign.contains(words)));
