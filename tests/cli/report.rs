@@ -119,3 +119,14 @@ fn neither_a_broken_session_nor_a_file_beside_the_sessions_hides_a_campaign() {
     desk.expect(0, "report all/one all/report.html");
     desk.expect(1, "report all/one all/torn");
 }
+
+#[test]
+fn a_microphone_with_no_shielded_twin_is_marked_as_including_the_programme() {
+    let desk = desk_with_rig("");
+    fs::write(desk.path("rig.toml"), page(&desk, "rig.toml").replace("[1, 2]", "[1]")).unwrap();
+    desk.expect(0, "record rig.toml --out trip --duration 20s");
+    desk.expect(0, "report trip");
+    let page = page(&desk, "trip/report.html");
+    let figure = page.split("Microphone 2, facing").nth(1).unwrap().split("</figure>").next().unwrap();
+    assert!(figure.contains("no shielded twin") && page.matches("no shielded twin").count() == 1);
+}

@@ -58,8 +58,8 @@ impl Sums {
 /// The wind noise of one exposed prototype, over all the trips that it was on.
 struct Survey<'a> {
     prototype: &'a Prototype,
-    /// Whether a shielded prototype told the programme from the wind.
-    shielded: bool,
+    /// How many of its microphones have a shielded twin, to tell the programme from the wind.
+    twins: usize,
     /// By microphone, speed bin and sector.
     sums: Vec<Vec<Vec<Sums>>>,
 }
@@ -69,7 +69,8 @@ pub(super) fn section(trips: &[Trip], grid: &Grid) -> Markup {
     for trip in trips {
         let shielded = trip.sound.track(trip.timeline, Role::Shielded);
         for exposed in trip.sound.tracks.iter().filter(|track| track.prototype.role == Role::Exposed) {
-            let fresh = Survey::new(&exposed.prototype, shielded.is_some(), grid);
+            let twins = shielded.map_or(0, |shielded| shielded.prototype.channels.len());
+            let fresh = Survey::new(&exposed.prototype, twins, grid);
             let index = surveys.iter().position(|survey| survey.is_like(&fresh)).unwrap_or_else(|| {
                 surveys.push(fresh);
                 surveys.len() - 1
@@ -87,15 +88,15 @@ pub(super) fn section(trips: &[Trip], grid: &Grid) -> Markup {
 }
 
 impl<'a> Survey<'a> {
-    fn new(prototype: &'a Prototype, shielded: bool, grid: &Grid) -> Self {
+    fn new(prototype: &'a Prototype, twins: usize, grid: &Grid) -> Self {
         let cells = vec![vec![Sums::default(); grid.sectors()]; grid.speed_edges.len()];
-        Self { prototype, shielded, sums: vec![cells; prototype.channels.len()] }
+        Self { prototype, twins, sums: vec![cells; prototype.channels.len()] }
     }
 
     fn is_like(&self, other: &Self) -> bool {
         let (own, theirs) = (self.prototype, other.prototype);
-        (&own.name, own.channels.len(), &own.mic_azimuth_deg, self.shielded)
-            == (&theirs.name, theirs.channels.len(), &theirs.mic_azimuth_deg, other.shielded)
+        (&own.name, own.channels.len(), &own.mic_azimuth_deg, self.twins)
+            == (&theirs.name, theirs.channels.len(), &theirs.mic_azimuth_deg, other.twins)
     }
 
     fn cells(&self) -> impl Iterator<Item = &Sums> {
@@ -104,10 +105,10 @@ impl<'a> Survey<'a> {
 
     fn add(&mut self, trip: &Trip, exposed: &Track, shielded: Option<&Track>, grid: &Grid) {
         let Trip { timeline, sound, .. } = trip;
-        let prototypes: Vec<_> =
-            [Some(exposed), shielded].iter().flatten().map(|track| &track.prototype).collect();
-        let pairs = prototypes.iter().map(|prototype| prototype.channels.len()).min().unwrap_or(0);
-        for mic in (0..pairs).map(Mic::from_index) {
+        for mic in exposed.prototype.mics() {
+            let shielded = shielded.filter(|_| mic.index() < self.twins);
+            let prototypes: Vec<_> =
+                [Some(exposed), shielded].iter().flatten().map(|track| &track.prototype).collect();
             let gain = shielded.map_or(0.0, |shielded| sensitivity_ratio(trip, exposed, shielded, mic));
             let azimuth = exposed.prototype.azimuth(mic).unwrap_or_default();
             let mut add = |index: usize| {
@@ -147,7 +148,7 @@ impl<'a> Survey<'a> {
             p {
                 "The mean level from " (WIND_BAND_HZ.start) " to " (WIND_BAND_HZ.end) " Hz at each microphone of "
                 strong { (self.prototype.name) }
-                @if self.shielded { ", less what its shielded twin hears. " }
+                @if self.twins > 0 { ", less what its shielded twin hears. " }
                 @else { ". With no shielded prototype to compare, the programme is included. " }
                 @if self.prototype.mic_azimuth_deg.is_some() { "At 0° the wind blows straight at that microphone. " }
                 @else { "The profile gives no " code { "mic_azimuth_deg" } ", so 0° is the prototype's front. " }
@@ -156,7 +157,9 @@ impl<'a> Survey<'a> {
             (wide_figure("By speed, over the angles that were met", "", &self.by_speed()))
             div.figures {
                 @for mic in self.prototype.mics() {
-                    (figure(&self.title(mic), "", &self.map(mic, grid, bins, colour.clone())))
+                    @let lone = (1..=mic.index()).contains(&self.twins);
+                    @let caption = if lone { "It has no shielded twin, so the programme is included." } else { "" };
+                    (figure(&self.title(mic), caption, &self.map(mic, grid, bins, colour.clone())))
                 }
             }
         }
