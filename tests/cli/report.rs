@@ -94,6 +94,12 @@ fn a_campaign_is_one_page_that_replaces_nobody_elses_file() {
     desk.expect(0, "report all all/one");
     let campaign = page(&desk, "all/report.html");
     assert!(["Campaign of 2 trips", "Trip one", "Trip two"].iter().all(|words| campaign.contains(words)));
+    assert!(!campaign.contains("different gains"));
+
+    fs::remove_dir_all(desk.path("all/two/raw")).unwrap();
+    fs::remove_dir_all(desk.path("all/two/aligned")).unwrap();
+    desk.expect(3, "report all");
+    assert!(page(&desk, "all/report.html").split("<nav>").next().unwrap().contains("could not be aligned"));
 }
 
 #[test]

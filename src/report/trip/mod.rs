@@ -1,6 +1,7 @@
 //! The page that `windrig report` writes, for one session or a campaign.
 
 mod clocks;
+mod gain;
 mod gust;
 mod microphones;
 mod noise;
@@ -94,7 +95,7 @@ fn campaign(
     position: Position,
 ) -> Markup {
     html! {
-        (summary::campaign(verdict))
+        (summary::campaign(trips, verdict))
         (left_out)
         (sections(&wind))
         @for (index, trip) in trips.iter().enumerate() {

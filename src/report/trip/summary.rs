@@ -4,7 +4,7 @@ use std::path::Path;
 
 use maud::{Markup, html};
 
-use super::{Position, Trip, microphones, noise, number};
+use super::{Position, Trip, gain, microphones, noise, number};
 use crate::report::page::table;
 use crate::session::verdict::{CampaignVerdict, Tally, shell_word};
 use crate::session::{Event, Session};
@@ -53,19 +53,38 @@ pub(super) fn verdict(trip: &Trip) -> Markup {
         }
         (banner(verdict.lost_data || !verdict.aligned, &verdict.headline()))
         (totals(verdict.tally, &verdict.coverage))
-        @if !cautions.is_empty() { ul { @for caution in &cautions { li { (with_code(caution)) } } } }
+        (list(&cautions))
     }
 }
 
-pub(super) fn campaign(verdict: &CampaignVerdict) -> Markup {
-    let losses = match verdict.sessions.iter().filter(|own| own.lost_data).count() {
-        0 => "Nothing was lost.".to_owned(),
-        count => format!("Data was lost on {count} of {} trips.", verdict.sessions.len()),
+fn list(cautions: &[String]) -> Markup {
+    html! { @if !cautions.is_empty() { ul { @for caution in cautions { li { (with_code(caution)) } } } } }
+}
+
+/// What makes the pooled figures doubtful, which a reader must know before coming to each trip.
+fn doubts(trips: &[Trip]) -> Vec<String> {
+    let own = trips.iter().flat_map(|trip| {
+        let cautions = noise::caution(trip).into_iter().chain(microphones::caution(trip));
+        cautions.map(move |caution| format!("Trip {}: {caution}", trip.verdict.session))
+    });
+    gain::caution(trips).into_iter().chain(own).collect()
+}
+
+pub(super) fn campaign(trips: &[Trip], verdict: &CampaignVerdict) -> Markup {
+    let unaligned = verdict.sessions.iter().filter(|own| !own.aligned).count();
+    let losses = match (verdict.sessions.iter().filter(|own| own.lost_data).count(), unaligned) {
+        (0, 0) => "Nothing was lost.".to_owned(),
+        (0, _) => format!("{unaligned} of {} trips could not be aligned.", trips.len()),
+        (lost, 0) => format!("Data was lost on {lost} of {} trips.", trips.len()),
+        (lost, _) => {
+            format!("Data was lost on {lost} of {} trips, and {unaligned} could not be aligned.", trips.len())
+        }
     };
     html! {
         @if verdict.simulated { p { strong { "Simulated, not measured" } } }
-        (banner(verdict.lost_data, &format!("{} {losses}", verdict.tally.sentence())))
+        (banner(verdict.lost_data || unaligned > 0, &format!("{} {losses}", verdict.tally.sentence())))
         (totals(verdict.tally, &verdict.coverage))
+        (list(&doubts(trips)))
         div.table { table {
             thead { tr { @for heading in ["Trip", "Site", "Started (UTC)", "Usable", "Calm", "Faults"] { th { (heading) } } } }
             tbody { @for (index, own) in verdict.sessions.iter().enumerate() { tr {
@@ -74,7 +93,7 @@ pub(super) fn campaign(verdict: &CampaignVerdict) -> Markup {
                 td { @if let Some(start) = own.started_utc { (start.format("%F %H:%M")) } }
                 td.whole { (verdict.tally.spell(own.tally.usable_s)) }
                 td.whole { (verdict.tally.spell(own.tally.calm_s)) }
-                td { (own.faults.len()) @if own.lost_data { strong { ", data lost" } } }
+                td { (own.faults.len()) @if own.lost_data { strong { ", data lost" } } @if !own.aligned { strong { ", not aligned" } } }
             } } }
         } }
     }
