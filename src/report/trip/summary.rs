@@ -5,6 +5,7 @@ use std::path::Path;
 use maud::{Markup, html};
 
 use super::{Position, Trip, gain, microphones, noise, number};
+use crate::profile::Plan;
 use crate::report::page::table;
 use crate::session::verdict::{CampaignVerdict, Tally, shell_word};
 use crate::session::{Event, Session};
@@ -103,6 +104,7 @@ pub(super) fn set_up(trip: &Trip, position: Position) -> Markup {
     let session = trip.timeline.session;
     let mut rows = vec![
         ("Rig", session.profile.name.clone()),
+        ("Motion", plan(session)),
         ("Bearing of head angle 0", format!("{}°", number(session.zero().degrees(), 1))),
         (
             "Corrections",
@@ -116,6 +118,17 @@ pub(super) fn set_up(trip: &Trip, position: Position) -> Markup {
         Position::Withheld => ("Position", "withheld; --position shows it".to_owned()),
     }));
     table(&["Item", "Value"], rows.into_iter().map(|(item, value)| vec![item.to_owned(), value]))
+}
+
+fn plan(session: &Session) -> String {
+    let Some(motion) = &session.profile.motion else { return "no plan".to_owned() };
+    let angles: Vec<_> = motion.angles().into_iter().map(|angle| number(angle, 0) + "°").collect();
+    match motion.plan {
+        Plan::Fixed => format!("fixed, at head angle {}", angles.join(", ")),
+        Plan::Steps => format!("steps, through head angles {}", angles.join(", ")),
+        Plan::Track => format!("track, holding the wind at {}", angles.join(", ")),
+        Plan::Cover => "cover, going after the missing cells".to_owned(),
+    }
 }
 
 fn last_fix(session: &Session) -> Option<String> {

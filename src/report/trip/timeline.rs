@@ -3,13 +3,13 @@
 use maud::{Markup, html};
 
 use super::summary::with_code;
-use super::{Trip, mean, time_axis};
+use super::{Trip, mean, number, time_axis};
 use crate::report::page::{table, wide_figure};
 use crate::report::plot::{Axis, Chart};
 use crate::session::Reason;
 use crate::session::verdict::{Timeline, clock};
 use crate::units::{Bearing, Dbfs, Mic, RelativeAngle, Seconds, Span};
-use crate::wind::{CALM, MAX_READING_GAP};
+use crate::wind::{CALM, MAX_READING_GAP, wind_angle};
 
 /// A curve has about as many points as a wide chart has room for.
 const MOST_STEPS: f64 = 400.0;
@@ -24,6 +24,7 @@ pub(super) fn section(trip: &Trip) -> Markup {
         ("Wind speed", has_wind.then(|| speed(timeline))),
         ("Wind direction", has_wind.then(|| direction(timeline))),
         ("Head angle", head(timeline)),
+        ("Wind angle at the prototypes' front", has_wind.then(|| front_angle(timeline)).flatten()),
         ("Level, mean of each prototype's microphones", levels(trip)),
     ];
     let lanes = lanes(trip).indent(INDENT);
@@ -72,12 +73,37 @@ fn mean_bearing(bearings: impl IntoIterator<Item = Bearing>) -> Option<Bearing> 
 }
 
 fn direction(timeline: &Timeline) -> Chart {
-    let readings = || timeline.wind.readings().iter().filter_map(|&(time, wind)| Some((time, wind?.from?)));
+    let readings = timeline.wind.readings().iter().filter_map(|&(time, wind)| Some((time, wind?.from?)));
+    round_the_compass(timeline.span, &readings.collect::<Vec<_>>(), "From (°)", |degrees| {
+        Bearing::from_degrees(degrees).degrees()
+    })
+}
+
+/// What a plan steers, and coverage counts. None for a rig that cannot turn.
+fn front_angle(timeline: &Timeline) -> Option<Chart> {
+    let head = timeline.head.as_ref()?;
+    let readings = timeline.wind.readings().iter().filter_map(|&(time, wind)| {
+        let from = wind.filter(|wind| wind.speed >= CALM)?.from?;
+        let angle = wind_angle(from, timeline.session.zero(), head.at(time)?, RelativeAngle::default());
+        Some((time, Bearing::from_degrees(angle.degrees())))
+    });
+    Some(round_the_compass(timeline.span, &readings.collect::<Vec<_>>(), "Angle (°)", |degrees| {
+        RelativeAngle::from_degrees(degrees).degrees()
+    }))
+}
+
+/// A curve of angles on a whole turn, whose ticks `wrap` brings into their usual range.
+fn round_the_compass(
+    span: Span,
+    readings: &[(Seconds, Bearing)],
+    label: &str,
+    wrap: fn(f64) -> f64,
+) -> Chart {
     // The prevailing wind runs along the middle, or a northerly would be split between the edges.
-    let prevailing = mean_bearing(readings().map(|reading| reading.1)).unwrap_or_default();
+    let prevailing = mean_bearing(readings.iter().map(|reading| reading.1)).unwrap_or_default();
     let middle = (prevailing.degrees() / 90.0).round() * 90.0;
     let mut points: Vec<(f64, f64)> = Vec::new();
-    for (time, bearings) in in_steps(timeline.span, readings()) {
+    for (time, bearings) in in_steps(span, readings.iter().copied()) {
         let turn = |from: Bearing| RelativeAngle::from_degrees(from.degrees() - middle).degrees();
         let turn = mean_bearing(bearings).map_or(f64::NAN, turn);
         if points.last().is_some_and(|last| (last.1 - turn).abs() > 180.0) {
@@ -85,10 +111,8 @@ fn direction(timeline: &Timeline) -> Chart {
         }
         points.push((time, turn));
     }
-    let ticks =
-        [-180.0, -90.0, 0.0, 90.0, 180.0].map(|turn| (turn, Bearing::from_degrees(middle + turn).degrees()));
-    let bearings = Axis::new("From (°)").range(-180.0, 180.0).ticks(ticks);
-    Chart::new(time_axis::bare(timeline.span), bearings).line("", points)
+    let ticks = [-180.0, -90.0, 0.0, 90.0, 180.0].map(|turn| (turn, number(wrap(middle + turn), 0)));
+    Chart::new(time_axis::bare(span), Axis::new(label).range(-180.0, 180.0).ticks(ticks)).line("", points)
 }
 
 fn head(timeline: &Timeline) -> Option<Chart> {
