@@ -51,6 +51,13 @@ impl Cover {
         (worth > to_beat).then_some(best)
     }
 
+    /// Whether the wind blows, but would fill nothing at any angle that the head can reach.
+    pub fn is_sated(&self, situation: &Situation) -> bool {
+        Outlook::new(situation).is_some_and(|outlook| {
+            self.options(&outlook).into_iter().all(|angle| outlook.worth(angle) <= 0.0)
+        })
+    }
+
     /// The angles that put the mean wind in a sector that still lacks some: in its middle, or to one
     /// side, where the flutter falls into a neighbour that may lack some too.
     fn options(&self, outlook: &Outlook) -> Vec<HeadAngle> {

@@ -90,6 +90,7 @@ impl Planner {
             }
             _ if situation.upwind_deg().is_none() => return MotionState::Becalmed(situation.head),
             Strategy::Track(track) => track.left(),
+            Strategy::Cover(cover) if cover.is_sated(situation) => return MotionState::Sated(situation.head),
             Strategy::Cover(_) => None,
         };
         MotionState::Holding { angle: situation.head, left }

@@ -24,6 +24,8 @@ pub enum MotionState {
     },
     /// At rest, since there is no wind to steer by.
     Becalmed(HeadAngle),
+    /// At rest, since no angle would add anything to the coverage in this wind.
+    Sated(HeadAngle),
     /// Kept still by the operator.
     Paused(Option<HeadAngle>),
     /// Stopped, because it did not reach its target or left it.
@@ -50,6 +52,7 @@ impl fmt::Display for MotionState {
                 format!("at {}, {} left", degrees(angle), seconds(left))
             }
             Self::Becalmed(angle) => format!("at {}, waiting for wind", degrees(angle)),
+            Self::Sated(angle) => format!("at {}, this wind fills no cell", degrees(angle)),
             Self::Paused(Some(angle)) => format!("paused at {}", degrees(angle)),
             Self::Paused(None) => "paused".to_owned(),
             Self::Stalled { retry_in: Some(time) } => format!("stalled, next try in {}", seconds(time)),
