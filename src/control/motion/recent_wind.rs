@@ -23,6 +23,8 @@ pub struct RecentWind {
     last: Option<HostTime>,
     /// How long there have been readings, since the last long gap.
     history: Seconds,
+    /// How long there have been readings in all. A gap makes the gusts stale, but not the climate.
+    climate_history: Seconds,
     east: f64,
     north: f64,
     /// With the memory of `east` and `north`.
@@ -38,6 +40,7 @@ impl RecentWind {
         Self {
             last: None,
             history: Seconds(0.0),
+            climate_history: Seconds(0.0),
             east: 0.0,
             north: 0.0,
             mean_speed: 0.0,
@@ -57,6 +60,8 @@ impl RecentWind {
         }
         let step = step.0.clamp(0.0, MAX_READING_GAP.0);
         self.history += Seconds(step);
+        self.climate_history += Seconds(step);
+        let climate_memory = self.climate_history.0.clamp(f64::EPSILON, CLIMATE_MEMORY.0);
         // A plain mean until there is enough history to forget any.
         let history = self.history.0.max(f64::EPSILON);
         let blend = |mean: &mut f64, value: f64, memory: Seconds| {
@@ -71,7 +76,7 @@ impl RecentWind {
         for bin in 0..self.grid.bins() {
             let share = f64::from(blowing == Some(bin));
             blend(&mut self.recent_shares[bin], share, SPEED_MEMORY);
-            blend(&mut self.usual_shares[bin], share, CLIMATE_MEMORY);
+            self.usual_shares[bin] += (share - self.usual_shares[bin]) * step / climate_memory;
         }
     }
 
@@ -100,5 +105,23 @@ impl RecentWind {
 
     fn steadiness(&self) -> f64 {
         self.east.hypot(self.north) / self.mean_speed.max(f64::EPSILON)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_gap_in_the_readings_forgets_the_direction_but_not_which_speeds_are_usual() {
+        let speed_edges = [1.0, 2.0, 4.0].map(Speed).to_vec();
+        let grid = Grid { sector_deg: 30.0, speed_edges, per_cell: Seconds(60.0) };
+        let mut recent = RecentWind::new(grid, Seconds(12.0));
+        for (seconds, speed, from_deg) in [(0..=90, 1.5, 0.0), (200..=210, 3.0, 90.0)] {
+            let wind = Wind::checked(Speed(speed), Some(from_deg)).unwrap();
+            seconds.for_each(|second: u8| recent.add(HostTime(second.into()), wind));
+        }
+        assert!((recent.direction(HostTime(210.0)).unwrap().degrees() - 90.0).abs() < 1e-6);
+        assert!((recent.usual_share(0) - 0.9).abs() < 1e-9);
     }
 }
