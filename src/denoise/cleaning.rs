@@ -1,6 +1,7 @@
 //! From a noisy pair to a cleaned file, in two streaming passes.
 
 use std::collections::VecDeque;
+use std::ops::Range;
 use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
@@ -19,6 +20,10 @@ use crate::units::{Decibels, SampleRate, Seconds};
 
 /// Steady hiss varies by about half of this, and a voice by far more.
 const LEAST_VOICE_RANGE: Decibels = Decibels(4.0);
+/// 125 to 2000 Hz, where both microphones hear the voice.
+const SHARED_BINS: Range<usize> = 4..64;
+/// A real throat in gusts 10 dB above the speech still gives twice this; unrelated sounds give far less.
+const LEAST_COHERENCE: f64 = 0.02;
 
 /// A way to remove the wind.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, clap::ValueEnum)]
@@ -139,6 +144,13 @@ fn check_channels(
         warnings.push(format!(
             "channel {} holds only a steady sound: the contact microphone may be dead or loose{remedy}",
             file.channels.contact
+        ));
+    } else if survey.whole.coherence(SHARED_BINS) < LEAST_COHERENCE {
+        warnings.push(format!(
+            "channels {} and {} share hardly any speech, so the result may be worse than the input: a \
+             microphone may be dead or on another channel, the two may be out of step (`windrig align` \
+             mends that), or there is only wind",
+            file.channels.acoustic, file.channels.contact
         ));
     }
     Ok(())

@@ -245,3 +245,15 @@ fn scores_match_known_answers() {
     assert!(desk.expect(1, "denoise score clean.wav short.wav").err.contains("32000 samples"));
     assert!(desk.expect(1, "denoise score short.wav short.wav").err.contains("too little speech"));
 }
+
+#[test]
+fn an_acoustic_microphone_that_only_hisses_or_is_out_of_step_gets_a_warning() {
+    let (desk, _) = desk(0.0);
+    let (pair, hiss) = (in_wind(&SPEECH, 1.0, 2), in_wind(&vec![0.0; SPEECH.len()], 1.0, 3));
+    // The hiss is the other pair's contact channel, and the late one is this pair's acoustic channel.
+    for acoustic in [&hiss[1..], &pair[RATE..]] {
+        let frames = acoustic.chunks(2).zip(pair.chunks(2));
+        write_wav(&desk.path("pair.wav"), 16_000, 2, frames.flat_map(|(air, body)| [air[0], body[1]]));
+        assert!(desk.expect(0, "denoise run pair.wav --out out.wav").err.contains("share hardly any speech"));
+    }
+}
