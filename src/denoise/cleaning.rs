@@ -11,7 +11,7 @@ use serde::Serialize;
 use super::filters::{Beamformer, colour};
 use super::fusion::Fusion;
 use super::input::Facts;
-use super::spectrum::{RATE, Spectrum, Synthesiser};
+use super::spectrum::{RATE, Spectrum, Synthesiser, duration_of};
 use super::survey::Survey;
 use super::{Model, Pair, PairFile, Solver};
 use crate::audio::{Encoding, Format, LengthFault, WavWriter};
@@ -20,6 +20,8 @@ use crate::units::{Decibels, SampleRate, Seconds};
 
 /// Steady hiss varies by about half of this, and a voice by far more.
 const LEAST_VOICE_RANGE: Decibels = Decibels(4.0);
+/// Less than this is the odd frame at the edge of a silence.
+const LEAST_DROPOUT: Seconds = Seconds(0.1);
 /// 125 to 2000 Hz, where both microphones hear the voice.
 const SHARED_BINS: Range<usize> = 4..64;
 /// A real throat in gusts 10 dB above the speech still gives twice this; unrelated sounds give far less.
@@ -140,6 +142,14 @@ fn check_channels(
         "both channels of {} hold the same mono signal, so there is no contact microphone{remedy}",
         file.path.display()
     );
+    if duration_of(survey.dropouts) >= LEAST_DROPOUT {
+        let effect = if method == Method::Adaptive { "the wind is left in" } else { "speech may be lost" };
+        warnings.push(format!(
+            "the contact microphone drops out for {} in all, and there {effect}; check its cable, and turn \
+             off any noise gate",
+            duration_of(survey.dropouts)
+        ));
+    }
     if survey.contact_range() < LEAST_VOICE_RANGE {
         warnings.push(format!(
             "channel {} holds only a steady sound: the contact microphone may be dead or loose{remedy}",

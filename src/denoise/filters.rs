@@ -6,7 +6,7 @@ use realfft::num_complex::Complex64;
 
 use super::Pair;
 use super::covariance::{Covariance, narrow, widen};
-use super::spectrum::{BINS, Spectrum, bin_at};
+use super::spectrum::{BINS, Spectrum, bin_at, energy};
 use crate::dsp::median;
 use crate::units::SampleRate;
 
@@ -95,6 +95,10 @@ impl Beamformer {
     pub fn adaptive(self) -> impl FnMut(&Pair<Spectrum>) -> Spectrum {
         let mut wiener = Wiener::new(0.85, 0.2);
         move |frame| {
+            // A contact microphone that has dropped out would vouch that nobody is speaking.
+            if energy(&frame.contact) == 0.0 {
+                return frame.acoustic;
+            }
             let gust = self.gust(frame);
             std::array::from_fn(|bin| {
                 let mismatch = THROAT_MISMATCH * f64::from(frame.contact[bin].norm_sqr());

@@ -80,6 +80,8 @@ pub(super) struct Survey {
     /// Of all frames but digital silence.
     pub whole: CovarianceSums,
     pub excerpt: Excerpt,
+    /// How many frames have digital silence on the contact microphone alone.
+    pub dropouts: usize,
     /// The same frames by the contact microphone's level, in steps.
     by_level: BTreeMap<i32, LogPowerSums>,
 }
@@ -88,7 +90,7 @@ impl Survey {
     pub fn of(file: &PairFile, progress: &ProgressBar) -> Result<Self> {
         let mut excerpt = Excerpt { frames: Vec::new(), stride: 1, seen: 0 };
         let (mut whole, mut by_level) = (CovarianceSums::default(), BTreeMap::<_, LogPowerSums>::new());
-        let mut recent = VecDeque::new();
+        let (mut recent, mut dropouts) = (VecDeque::new(), 0);
         let facts = file.read(progress, |block| {
             for frame in block.pairs() {
                 excerpt.add(&frame);
@@ -97,6 +99,7 @@ impl Survey {
                 if voice > 0.0 || air > 0.0 {
                     whole.add(&frame);
                 }
+                dropouts += usize::from(voice == 0.0 && air > 0.0);
                 // Lost audio is digital silence, which would pass for the quietest of pauses.
                 if voice == 0.0 || air == 0.0 {
                     recent.clear();
@@ -114,7 +117,7 @@ impl Survey {
             }
             Ok(())
         })?;
-        Ok(Self { facts, whole, excerpt, by_level })
+        Ok(Self { facts, whole, excerpt, dropouts, by_level })
     }
 
     /// The levels, from the quietest up, that hold a `share` of the frames.

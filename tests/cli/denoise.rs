@@ -257,3 +257,15 @@ fn an_acoustic_microphone_that_only_hisses_or_is_out_of_step_gets_a_warning() {
         assert!(desk.expect(0, "denoise run pair.wav --out out.wav").err.contains("share hardly any speech"));
     }
 }
+
+#[test]
+fn speech_survives_where_the_contact_microphone_drops_out() {
+    let (desk, speech) = desk(0.0);
+    let mut pair = in_wind(speech, 1.0, 2);
+    pair.iter_mut().skip(4 * RATE + 1).step_by(2).for_each(|contact| *contact = 0.0);
+    write_wav(&desk.path("pair.wav"), 16_000, 2, pair.iter().copied());
+    assert!(desk.expect(0, "denoise run pair.wav --out out.wav").err.contains("drops out for"));
+    let acoustic: Vec<_> = pair.into_iter().step_by(2).collect();
+    let from = 2 * RATE + 1024;
+    assert!(snr_db(&acoustic[from..], &read_wav(&desk.path("out.wav")).1[from..]) > 50.0);
+}
