@@ -14,7 +14,7 @@ use super::input::Facts;
 use super::spectrum::{RATE, Spectrum, Synthesiser, duration_of};
 use super::survey::Survey;
 use super::{Model, Pair, PairFile, Solver};
-use crate::audio::{Encoding, Format, LengthFault, WavWriter};
+use crate::audio::{Encoding, Format, LengthFault, SoundReader, WavWriter};
 use crate::dsp::RateConverter;
 use crate::units::{Decibels, SampleRate, Seconds};
 
@@ -100,6 +100,12 @@ pub fn clean(
     out: &Path,
     progress: &ProgressBar,
 ) -> Result<Cleaned> {
+    let mut file = file.clone();
+    if settings.method == Method::Acoustic && SoundReader::open(&file.path)?.format().channels == 1 {
+        // This method never listens to the contact microphone, so any channel can stand in for it.
+        file.channels.contact = file.channels.acoustic;
+    }
+    let file = &file;
     progress.set_message("measuring");
     let survey = Survey::of(file, progress)?;
     let Facts { format, frames, length_fault, .. } = survey.facts;

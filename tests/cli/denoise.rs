@@ -193,7 +193,15 @@ fn unusable_input_is_named_and_nothing_is_written() {
         assert!(said.contains(words) && !desk.path("out.wav").exists(), "{line}: {said}");
     }
     assert!(desk.expect(1, "denoise run pair.wav --out pair.wav").err.contains("left alone"));
-    desk.expect(0, "denoise run dead.wav --dictionary dictionary --method acoustic --out out.wav");
+    assert!(desk.expect(2, "denoise run pair.wav --out out.flac").err.contains(".wav"));
+    let [dead, mono] = ["dead", "mono"].map(|name| {
+        desk.expect(
+            0,
+            &format!("denoise run {name}.wav --dictionary dictionary --method acoustic --out out.wav"),
+        );
+        read_wav(&desk.path("out.wav")).1
+    });
+    assert!(snr_db(&dead, &mono) > 60.0);
 }
 
 #[test]

@@ -9,7 +9,7 @@ use clap::ValueEnum;
 use super::{Channels, warn_of};
 use crate::audio::was_made_by;
 use crate::cli::console::{Console, Outcome, UsageError, progress};
-use crate::denoise::{Cleaned, Method, Model, Settings, Solver, clean};
+use crate::denoise::{Cleaned, Method, Model, Pair, Settings, Solver, clean};
 use crate::output::StagedFile;
 
 const SPARSE: &str = "Sparse coding (fusion, acoustic, contact)";
@@ -30,8 +30,8 @@ pub struct Arguments {
     /// How to remove the wind
     #[arg(long, value_name = "M", default_value = "adaptive")]
     method: Method,
-    /// The file to write
-    #[arg(long, value_name = "CLEAN.wav")]
+    /// The WAV file to write
+    #[arg(long, value_name = "CLEAN.wav", value_parser = wav_name)]
     out: PathBuf,
     #[command(flatten)]
     channels: Channels,
@@ -47,6 +47,12 @@ pub struct Arguments {
     /// How the codes are found [default: admm]
     #[arg(long, help_heading = SPARSE)]
     solver: Option<Solver>,
+}
+
+fn wav_name(text: &str) -> Result<PathBuf, &'static str> {
+    let path = PathBuf::from(text);
+    let is_wav = path.extension().is_none_or(|own| own.eq_ignore_ascii_case("wav"));
+    is_wav.then_some(path).ok_or("the result is a WAV file, so end its name in .wav")
 }
 
 fn within(text: &str, range: RangeInclusive<f32>) -> Result<f32, String> {
@@ -85,14 +91,17 @@ pub fn run(arguments: Arguments, console: Console) -> Result<Outcome> {
     let cleaned = clean(&file, model.as_ref(), settings, staged.path(), &progress("Denoising"))?;
     staged.commit()?;
     warn_of(&cleaned.warnings);
-    console.result(
-        &cleaned,
-        format_args!(
-            "Wrote {}: {} at {}, cleaned by `{name}`.",
-            out.display(),
-            cleaned.duration_s,
-            cleaned.rate_hz
-        ),
-    )?;
+    let Cleaned { duration_s, rate_hz, .. } = cleaned;
+    let mut text = format!("Wrote {}: {duration_s} at {rate_hz}, cleaned by `{name}`.\n", out.display());
+    if method != Method::Acoustic {
+        let Pair { acoustic, contact } = file.channels;
+        text += &format!(
+            "Channel {acoustic} was taken as the acoustic microphone, and {contact} as the contact one.\n"
+        );
+    }
+    if method == Method::Adaptive && model.is_some() {
+        text += "This method does not use the dictionary; --method fusion does.\n";
+    }
+    console.result(&cleaned, text)?;
     Ok(Outcome::lossy_if(cleaned.cut_short))
 }
