@@ -18,7 +18,7 @@ const LOOKS_PER_LOGGED_LINE: usize = 15;
 
 /// Show a running or ended session's usable minutes, calm minutes, faults and coverage
 ///
-/// Reads only the journal and the logs, so it is safe to run during a trip. Exits with 3 if data
+/// Changes nothing, so it is safe to run during a trip. Exits with 3 if data
 /// was lost.
 #[derive(Debug, clap::Args)]
 pub struct Arguments {

@@ -230,8 +230,10 @@ pub enum FaultKind {
     CableLimit,
     /// The disk is not keeping up.
     DiskSlow,
-    /// The disk is nearly full, or writing failed.
+    /// The disk is nearly full.
     DiskFull,
+    /// Writing failed, which ends the trip.
+    DiskFailed,
     /// The battery is nearly flat.
     BatteryLow,
     /// The GNSS receiver does not answer.

@@ -60,7 +60,8 @@ impl Session {
         self.journal.iter().filter_map(|entry| part(&entry.event)).collect()
     }
 
-    fn segments(&self, name: &str) -> Vec<Part> {
+    /// The raw files of the card `name` that are there.
+    pub(super) fn segments(&self, name: &str) -> Vec<Part> {
         let journaled: BTreeMap<_, _> = (self.journal.iter())
             .filter_map(|entry| match &entry.event {
                 Event::Segment { card, number, first_frame } if card == name => Some((*number, *first_frame)),

@@ -96,6 +96,26 @@ fn a_disk_that_fails_ends_the_trip_and_keeps_what_was_written() {
 }
 
 #[test]
+fn audio_that_a_failing_disk_never_took_is_not_called_usable() {
+    let faults =
+        r#"fault = [{ kind = "disk_stall", at = "5s", lasts = "20s" }, { kind = "disk_error", at = "10s" }]"#;
+    let verdict = Trip::record(3, 40, faults).desk.expect(3, "status trip --json").json();
+    assert!(verdict["usable_s"].as_f64().unwrap() < 5.0, "{verdict}");
+    let failure = verdict["faults"].as_array().unwrap().iter().find(|fault| fault["kind"] == "disk_failed");
+    assert!(failure.unwrap()["cost_s"].as_f64().unwrap() > 18.0, "{verdict}");
+}
+
+#[test]
+fn an_unfinished_copy_is_not_said_to_have_lost_nothing() {
+    let trip = Trip::record(0, 12, "");
+    let raw = std::fs::File::options().write(true).open(trip.desk.path("trip/raw/box-0001.wav")).unwrap();
+    raw.set_len(5 * 48_000 * 12).unwrap();
+    let verdict = trip.desk.expect(3, "status trip --json").json();
+    assert!(verdict["usable_s"].as_f64().unwrap() < 5.0, "{verdict}");
+    assert!(verdict["next"].to_string().contains("unfinished copy"), "{verdict}");
+}
+
+#[test]
 fn audio_goes_on_without_the_anemometer() {
     for kind in ["anemometer_unplugged", "anemometer_silent", "anemometer_garbled"] {
         let trip = Trip::with_fault(3, &format!(r#"kind = "{kind}", at = "8s", lasts = "5s""#));

@@ -311,10 +311,9 @@ impl Controller {
     }
 
     fn write_failed(&mut self, now: HostTime, message: String) {
-        self.ledger.clear(now, FaultKind::DiskFull, None);
         self.ledger.raise(
             now,
-            FaultKind::DiskFull,
+            FaultKind::DiskFailed,
             None,
             format!("{message}; record the rest to another disk"),
         );

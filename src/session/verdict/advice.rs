@@ -2,6 +2,7 @@
 
 use std::path::Path;
 
+use super::absent::absent_audio;
 use super::{CALM_NEEDED, State, Verdict};
 use crate::profile::{Prototype, Role};
 use crate::session::{Ending, Reason, Session};
@@ -46,6 +47,9 @@ impl Verdict {
                 steps.push("Make room on the disk before the next trip.".to_owned())
             }
             State::Ended(Ending::WriteFailed) => steps.push("Test the disk before the next trip.".to_owned()),
+            State::Ended(_) if self.without_audio.is_empty() && !absent_audio(session).is_empty() => steps.push(format!(
+                "raw/ holds less than was recorded, as in an unfinished copy; `windrig verify {folder}` names the files."
+            )),
             _ => {}
         }
         if !running {

@@ -75,12 +75,15 @@ fn lost_audio(timeline: &Timeline) -> Vec<Damage> {
         reason: Reason::LostAudio,
         device: Some(recorder.to_owned()),
     };
-    let outages = timeline.outages().into_iter().map(|(card, span)| damage(span.start, span.length(), card));
+    let of_card = |(card, span): (&str, Span)| damage(span.start, span.length(), card);
+    let outages = timeline.outages().into_iter().map(of_card);
     let logged = session.journal.iter().filter_map(|entry| match &entry.event {
         Event::Gap(gap) => Some(damage(timeline.time_of(entry.host_s), session.duration_of(gap), &gap.card)),
         _ => None,
     });
-    let Some(aligned) = &timeline.aligned else { return outages.chain(logged).collect() };
+    let Some(aligned) = &timeline.aligned else {
+        return outages.chain(logged).chain(timeline.absent().into_iter().map(of_card)).collect();
+    };
     let mut measured = Vec::new();
     for prototype in &session.profile.prototypes {
         let card = session.profile.cards.iter().find(|card| prototype.card.as_ref() == Some(&card.name));
@@ -138,7 +141,7 @@ fn suspects(faults: &[Fault], damage: &Damage) -> Vec<usize> {
     let rank = |&index: &usize| {
         let fault = &faults[index];
         let depth = match fault.kind {
-            FaultKind::Suspended => 0,
+            FaultKind::Suspended | FaultKind::DiskFailed => 0,
             FaultKind::AudioLost | FaultKind::SpeakerSilent | FaultKind::DiskFull => 2,
             _ => 1,
         };

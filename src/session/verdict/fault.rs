@@ -40,6 +40,7 @@ impl Fault {
             FaultKind::CableLimit => "cable limit",
             FaultKind::DiskSlow => "disk slow",
             FaultKind::DiskFull => "disk full",
+            FaultKind::DiskFailed => "disk failed",
             FaultKind::BatteryLow => "battery low",
             FaultKind::GnssLost => "GNSS receiver lost",
         };
@@ -55,6 +56,7 @@ impl Fault {
             Some(Reason::DeadMic) => format!("{time} of that microphone"),
             Some(Reason::NoWindReading) => format!("{time} without wind readings"),
             Some(_) => format!("{time} at an unknown angle"),
+            None if self.kind == FaultKind::DiskFailed => "it ended the trip".to_owned(),
             None if self.shares_cost => "counted under another fault".to_owned(),
             None if self.kind == FaultKind::AudioLost && self.end_s.is_none() => {
                 "amount not known".to_owned()
@@ -74,7 +76,7 @@ impl Fault {
 pub(super) fn spoils(kind: FaultKind) -> Option<Reason> {
     use FaultKind::*;
     match kind {
-        AudioLost | CardLost | Suspended | DiskSlow | DiskFull => Some(Reason::LostAudio),
+        AudioLost | CardLost | Suspended | DiskSlow | DiskFull | DiskFailed => Some(Reason::LostAudio),
         PlaybackLost | SpeakerSilent => Some(Reason::NoStimulus),
         DeadMic => Some(Reason::DeadMic),
         AnemometerLost => Some(Reason::NoWindReading),

@@ -1,5 +1,6 @@
-//! What a trip yielded, what went wrong and what to do next, without reading its audio.
+//! What a trip yielded, what went wrong and what to do next, without reading its samples.
 
+mod absent;
 mod advice;
 mod campaign;
 mod costs;

@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use anyhow::Result;
 use indicatif::ProgressBar;
 
+use super::absent::absent_audio;
 use crate::audio::SoundReader;
 use crate::profile::{Prototype, Role};
 use crate::session::{Aligned, Event, Exclusion, FaultKind, Origin, Reason, Session};
@@ -69,7 +70,7 @@ impl<'a> Timeline<'a> {
             head: session.has_head().then(|| counted_from(origin, &session.head)),
             origin,
         };
-        let outages = timeline.outages().into_iter().flat_map(|(card, span)| {
+        let outages = timeline.outages().into_iter().chain(timeline.absent()).flat_map(|(card, span)| {
             let lost = Exclusion::new(span, Reason::LostAudio);
             session
                 .profile
@@ -101,6 +102,12 @@ impl<'a> Timeline<'a> {
         away.into_iter()
             .map(|(card, since)| (card, Span::new(since, end).map(|time| self.time_of(time))))
             .collect()
+    }
+
+    /// The stretches that each card delivered, and that its raw files lack.
+    pub(super) fn absent(&self) -> Vec<(&'a str, Span)> {
+        let absent = absent_audio(self.session).into_iter();
+        absent.map(|(card, span)| (card, span.map(|time| self.time_of(time)))).collect()
     }
 
     /// The aligned time of an entry in the journal.
