@@ -14,9 +14,10 @@ pub enum Event {
     Tick {
         /// The wall clock.
         utc: DateTime<Utc>,
-        /// The time that the host has spent suspended, in all.
-        asleep: Seconds,
     },
+    /// The time that the host has spent suspended, in all. It comes before what the devices
+    /// report, so that a sleep is known before the harm that it did.
+    Asleep(Seconds),
     /// A card delivered a block, which is on its way to the disk.
     Audio {
         /// Which card.

@@ -4,7 +4,10 @@ use chrono::{DateTime, TimeDelta, Utc};
 
 use super::Action;
 use crate::session::{Entry, Event, FaultKind, Subject};
-use crate::units::HostTime;
+use crate::units::{HostTime, Seconds, Span};
+
+/// Sound that breaks off this close to a sleep of the host was broken by it.
+const AROUND_SLEEP: Seconds = Seconds(5.0);
 
 /// A fault, as the operator sees it. It is kept until it is both over and acknowledged.
 #[derive(Clone, Debug, PartialEq)]
@@ -31,16 +34,33 @@ pub(super) struct Ledger {
     pub excluded: Vec<Subject>,
     /// The latest reading of both clocks.
     pub wall_clock: (HostTime, DateTime<Utc>),
+    pub last_sleep: Option<Span<HostTime>>,
 }
 
 impl Ledger {
     pub fn new(now: HostTime, utc: DateTime<Utc>) -> Self {
-        Self { actions: Vec::new(), alarms: Vec::new(), excluded: Vec::new(), wall_clock: (now, utc) }
+        Self {
+            actions: Vec::new(),
+            alarms: Vec::new(),
+            excluded: Vec::new(),
+            wall_clock: (now, utc),
+            last_sleep: None,
+        }
     }
 
     pub fn utc_at(&self, time: HostTime) -> DateTime<Utc> {
         let (then, utc) = self.wall_clock;
         utc.checked_add_signed(TimeDelta::microseconds(((time - then).0 * 1e6) as i64)).unwrap_or(utc)
+    }
+
+    /// What to tell the operator of sound that broke off at `time` with its device still there.
+    pub fn advice_on_break(&self, time: HostTime) -> &'static str {
+        match self.last_sleep {
+            Some(sleep) if sleep.start - AROUND_SLEEP <= time && time <= sleep.end + AROUND_SLEEP => {
+                "the computer was asleep"
+            }
+            _ => "close other programs",
+        }
     }
 
     /// Journals `event`, unless it only repeats that a fault or an exclusion is open or closed.

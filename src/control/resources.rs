@@ -5,7 +5,7 @@ use chrono::{DateTime, Utc};
 use super::Power;
 use super::ledger::Ledger;
 use crate::session::{Event, FaultKind};
-use crate::units::{HostTime, Seconds};
+use crate::units::{HostTime, Seconds, Span};
 
 /// Below this charge the operator is warned.
 pub const LOW_BATTERY_PERCENT: f64 = 15.0;
@@ -75,19 +75,23 @@ impl ResourceWatch {
         }
     }
 
-    pub fn tick(&mut self, now: HostTime, utc: DateTime<Utc>, asleep: Seconds, ledger: &mut Ledger) {
-        let step = Seconds((utc - ledger.utc_at(now)).as_seconds_f64());
-        ledger.wall_clock = (now, utc);
-        if step.0.abs() > CLOCK_STEP.0 {
-            ledger.log(now, Event::WallClockStep { by_s: step });
-        }
+    pub fn asleep(&mut self, now: HostTime, asleep: Seconds, ledger: &mut Ledger) {
         let slept = asleep - self.asleep.unwrap_or(asleep);
         self.asleep = Some(Seconds(self.asleep.map_or(asleep.0, |before| before.0.max(asleep.0))));
         if slept > CLOCK_STEP {
             let message =
                 format!("the computer slept for {slept}; keep its lid open, and turn automatic sleep off");
+            ledger.last_sleep = Some(Span::new(now - slept, now));
             ledger.raise(now - slept, FaultKind::Suspended, None, message);
             ledger.clear(now, FaultKind::Suspended, None);
+        }
+    }
+
+    pub fn tick(&mut self, now: HostTime, utc: DateTime<Utc>, ledger: &mut Ledger) {
+        let step = Seconds((utc - ledger.utc_at(now)).as_seconds_f64());
+        ledger.wall_clock = (now, utc);
+        if step.0.abs() > CLOCK_STEP.0 {
+            ledger.log(now, Event::WallClockStep { by_s: step });
         }
         if self.disk_left.is_some() && self.reported_at.is_none_or(|last| now - last >= REPORT_EVERY) {
             self.reported_at = Some(now);

@@ -46,7 +46,7 @@ impl SpeakerWatch {
     pub fn played(&mut self, at: HostTime, frames: Span<Frames>, ledger: &mut Ledger) {
         let time_of = |frame: Frames| at + SampleRate::STANDARD.seconds(Frames(frame.0 - frames.start.0));
         if let Some(due) = self.sounds_until.replace(time_of(frames.end)).filter(|&due| at - due > STALL) {
-            let message = format!("the playback broke off for {}; close other programs", at - due);
+            let message = format!("the playback broke off for {}; {}", at - due, ledger.advice_on_break(at));
             ledger.raise(due, FaultKind::PlaybackLost, None, message);
             ledger.log(due, Event::Exclude(Reason::NoStimulus.into()));
         }

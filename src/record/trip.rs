@@ -80,6 +80,7 @@ impl Trip {
             listener,
             player,
         };
+        running.handle(now, Event::Asleep(running.rig.host.asleep()));
         running.tick(now);
         if !forced.is_empty() {
             running.storage.line(Line::Journal(Entry {
@@ -152,6 +153,7 @@ impl Running {
     }
 
     fn pass(&mut self, now: HostTime) {
+        self.handle(now, Event::Asleep(self.rig.host.asleep()));
         if self.controller.phase() < Phase::Unwinding {
             self.follow_speaker(now);
             (0..self.rig.cards.len()).for_each(|card| self.drain_card(card, now));
@@ -170,7 +172,7 @@ impl Running {
     fn tick(&mut self, now: HostTime) {
         // The wall clock is read a little after `now`, and much later if the process was stopped.
         let (later, utc) = (self.rig.host.now(), self.rig.host.utc());
-        self.handle(now, Event::Tick { utc: utc - delta(later - now), asleep: self.rig.host.asleep() });
+        self.handle(now, Event::Tick { utc: utc - delta(later - now) });
     }
 
     fn watch_host(&mut self, now: HostTime) {

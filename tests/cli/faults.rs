@@ -55,7 +55,9 @@ fn a_card_that_never_returns_leaves_a_gap_to_the_end() {
 #[test]
 fn a_suspend_is_a_gap_and_the_trip_still_ends_on_time() {
     let trip = Trip::record(3, 120, r#"fault = [{ kind = "suspend", at = "17s", lasts = "90s" }]"#);
-    assert!(trip.faults().contains(&FaultKind::Suspended));
+    assert_eq!(trip.faults()[0], FaultKind::Suspended);
+    assert!(!trip.run.err.contains("close other programs"), "{}", trip.run.err);
+    assert!(trip.run.out.contains("computer asleep: 90.0 s of audio lost"), "{}", trip.run.out);
     expect_gap(&trip, Evidence::Overrun, 4_320_259);
     assert!(trip.session.recorded_span().unwrap().length().0 < 128.0);
 }

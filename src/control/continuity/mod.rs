@@ -87,7 +87,8 @@ impl Continuity {
         // Before the first block there is no recording for it to be missing from.
         if self.baseline.last().is_some() {
             self.reported.get_or_insert(Evidence::Overrun);
-            self.raise_loss(now, "overran and lost audio; close other programs", ledger);
+            let what = format!("overran and lost audio; {}", ledger.advice_on_break(now));
+            self.raise_loss(now, &what, ledger);
         }
     }
 
@@ -300,7 +301,11 @@ impl Continuity {
                 ..self.gap(marks[0].frames.start, evidence)
             };
             if evidence == Evidence::Timestamps {
-                let what = format!("lost about {} without reporting it; close other programs", Seconds(step));
+                let what = format!(
+                    "lost about {} without reporting it; {}",
+                    Seconds(step),
+                    ledger.advice_on_break(since)
+                );
                 self.raise_loss(since, &what, ledger);
             }
             self.log_gap(since, gap, ledger);

@@ -129,10 +129,11 @@ impl Controller {
     pub fn handle(&mut self, time: HostTime, event: Event) -> Vec<Action> {
         let ledger = &mut self.ledger;
         match event {
-            Event::Tick { utc, asleep } => {
-                self.resources.tick(time, utc, asleep, ledger);
+            Event::Tick { utc } => {
+                self.resources.tick(time, utc, ledger);
                 self.tick(time);
             }
+            Event::Asleep(in_all) => self.resources.asleep(time, in_all, ledger),
             Event::Audio { card, frames, captured } => self.cards[card].block(time, captured, frames, ledger),
             Event::AudioDropped(card, frames) => self.cards[card].dropped(time, frames, ledger),
             Event::Overrun(card) => self.cards[card].overrun(time, ledger),

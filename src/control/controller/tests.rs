@@ -40,7 +40,7 @@ impl Bench {
             }
             self.angle.0 += (self.targets().last().unwrap_or(&0.0) - self.angle.0).clamp(-5.0, 5.0);
             self.send(Event::HeadAt(HeadReading { angle: self.angle, measured: true }));
-            self.send(Event::Tick { utc: self.controller.ledger.utc_at(self.now), asleep: Seconds(0.0) });
+            self.send(Event::Tick { utc: self.controller.ledger.utc_at(self.now) });
         }
     }
 
