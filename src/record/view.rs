@@ -31,6 +31,8 @@ pub struct View {
     pub head: Option<HeadAngle>,
     /// What the motion plan is doing.
     pub motion: String,
+    /// Whether the operator has paused or stopped the head.
+    pub head_paused: bool,
     /// What the operator must do to the head.
     pub prompt: Option<String>,
     /// Of this trip and its campaign.
@@ -60,6 +62,7 @@ impl View {
             wind: controller.wind(),
             head: controller.head(),
             motion: controller.motion().state().to_string(),
+            head_paused: controller.motion().is_paused(),
             prompt: controller.prompt().map(str::to_owned),
             coverage: controller.motion().coverage().clone(),
             marked_bad: controller.is_marked_bad(),

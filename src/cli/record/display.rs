@@ -14,6 +14,7 @@ use crate::cli::console::{progress, say};
 use crate::control::{Alarm, Command, Phase};
 use crate::profile::HeadDriver;
 use crate::record::View;
+use crate::record::preflight::{Finding, Grade};
 use crate::session::Header;
 use crate::session::verdict::printable;
 use crate::units::Seconds;
@@ -26,13 +27,15 @@ pub(super) struct Display {
     pub has_anemometer: bool,
     pub has_head: bool,
     pub has_speaker: bool,
+    /// What preflight did not pass. The dashboard covers those lines as soon as they are written.
+    pub cautions: Vec<String>,
     has_manual_head: bool,
     /// Whether a progress bar is all that is worth showing.
     brief: bool,
 }
 
 impl Display {
-    pub fn new(header: &Header, options: &Options, real_time: bool) -> Self {
+    pub fn new(header: &Header, findings: &[Finding], options: &Options, real_time: bool) -> Self {
         let site = header.site.as_ref().map(|site| format!(" at {site}")).unwrap_or_default();
         let simulated = if header.simulated { " (simulated)" } else { "" };
         let profile = &header.profile;
@@ -42,6 +45,9 @@ impl Display {
             has_head: profile.head.is_some(),
             has_speaker: profile.playback.as_ref().is_some_and(|playback| playback.device.is_some()),
             has_manual_head: profile.head.as_ref().is_some_and(|head| head.driver == HeadDriver::Manual),
+            cautions: (findings.iter().filter(|finding| finding.grade != Grade::Pass))
+                .map(wording::caution)
+                .collect(),
             brief: options.quiet || !real_time,
         }
     }

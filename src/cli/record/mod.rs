@@ -6,6 +6,7 @@ pub(super) mod rig;
 mod signals;
 mod wording;
 
+use std::io::IsTerminal;
 use std::path::{Path, PathBuf};
 use std::sync::mpsc;
 use std::time::Duration;
@@ -94,6 +95,10 @@ pub fn run(arguments: Arguments, console: Console) -> Result<Outcome> {
     run_trip(profile, &options)?;
     let verdict = Verdict::of(&Session::open(&options.out)?)?;
     console.result(&verdict, &verdict)?;
+    if verdict.lost_data && std::io::stdout().is_terminal() {
+        // A list of faults pushes the verdict off the top of a small screen.
+        say(format_args!("\n{}", verdict.headline()));
+    }
     Ok(Outcome::lossy_if(verdict.lost_data))
 }
 
@@ -140,7 +145,7 @@ pub(super) fn run_trip(profile: Profile, options: &Options) -> Result<()> {
     let _signals_end_the_trip = signals::forward_to(command.clone());
     let session = SessionWriter::create(&options.out, &header, programme.as_ref())?;
     let real_time = paced || !profile.is_wholly_simulated();
-    let display = Display::new(&header, options, real_time).start(views, command)?;
+    let display = Display::new(&header, &findings, options, real_time).start(views, command)?;
     let outcome = Trip { profile, duration, player, coverage, forced, standing }.run(
         rig,
         session,

@@ -2,6 +2,7 @@
 
 use crate::control::{Alarm, Phase, Reception};
 use crate::record::View;
+use crate::record::preflight::Finding;
 use crate::session::verdict::{clock, printable};
 use crate::units::Seconds;
 
@@ -59,4 +60,9 @@ pub(super) fn alarm(view: &View, alarm: &Alarm) -> String {
         clock(Seconds((view.recorded - (view.now - alarm.since)).0.max(0.0))),
         printable(&alarm.message)
     )
+}
+
+pub(super) fn caution(finding: &Finding) -> String {
+    let words: Vec<_> = finding.message.split_whitespace().collect();
+    printable(&format!("Preflight, {}: {}", finding.item, words.join(" ")))
 }

@@ -48,6 +48,7 @@ pub(super) fn run(
     // Dropping it would print an error, and so panic, if the terminal has closed.
     let mut terminal = ManuallyDrop::new(Terminal::new(CrosstermBackend::new(stderr()))?);
     let (mut keys, mut redrawn) = (Keys::default(), Instant::now());
+    let mut cautions = &display.cautions[..];
     while views.has_changed().is_ok() {
         if redrawn.elapsed() > REDRAW_EVERY {
             redraw(&mut terminal)?;
@@ -56,13 +57,16 @@ pub(super) fn run(
         // Cloned, so that the trip never waits for this thread's lock.
         let view = views.borrow().clone();
         if let Some(view) = view {
-            terminal.draw(|frame| screen::draw(frame, display, &view, &keys))?;
+            terminal.draw(|frame| screen::draw(frame, display, &view, cautions, &keys))?;
         }
         // crossterm's own reader spins for ever once the terminal has closed.
         let mut typed = [0; 1024];
         let count = rustix::io::retry_on_intr(|| rustix::io::read(stdin(), &mut typed))?;
         ensure!(is_possible(), "the terminal has closed");
         for command in keys.take_in(&String::from_utf8_lossy(&typed[..count])) {
+            if command == Command::Acknowledge {
+                cautions = &[];
+            }
             let _ = commands.send(command);
         }
     }

@@ -17,14 +17,14 @@ use crate::session::verdict::printable;
 const METER_FLOOR_DBFS: f64 = -72.0;
 const MIN_METER_WIDTH: usize = 26;
 const METER_ROWS: usize = 8;
-const KEYS: &str = "n note  b bad stretch  p pause head  s STOP head  a acknowledge  q end";
 
-pub(super) fn draw(frame: &mut Frame, display: &Display, view: &View, keys: &Keys) {
+pub(super) fn draw(frame: &mut Frame, display: &Display, view: &View, cautions: &[String], keys: &Keys) {
     let Rect { width, height, .. } = frame.area();
     let (width, height) = (usize::from(width), usize::from(height));
     let top = top_lines(display, view, width);
     let mut room = height.saturating_sub(top.len() + 1);
     let mut notices = notice_lines(view);
+    notices.extend(cautions.iter().map(|caution| Line::from(format!("!  {caution}"))));
     // With room for one more word, since lines break between words.
     let rows_of =
         |line: &Line| if line.width() <= width { 1 } else { (line.width() + 12).div_ceil(width.max(1)) };
@@ -50,7 +50,7 @@ pub(super) fn draw(frame: &mut Frame, display: &Display, view: &View, keys: &Key
     frame.render_widget(Paragraph::new(notices).wrap(Wrap { trim: true }), notice_area);
     frame.render_widget(Paragraph::new(meters), meter_area);
     frame.render_widget(Paragraph::new(coverage), coverage_area);
-    frame.render_widget(key_line(keys, width), key_area);
+    frame.render_widget(key_line(view, keys, width), key_area);
 }
 
 fn spread(left: &str, right: &str, width: usize) -> String {
@@ -140,10 +140,12 @@ fn coverage_lines(display: &Display, view: &View, room: usize) -> Vec<Line<'stat
     lines
 }
 
-fn key_line(keys: &Keys, width: usize) -> Line<'static> {
+fn key_line(view: &View, keys: &Keys, width: usize) -> Line<'static> {
+    let pause = if view.head_paused { "resume" } else { "pause" };
+    let commands = format!("n note  b bad stretch  p {pause} head  s STOP head  a acknowledge  q end");
     let text = match keys {
-        Keys::Ready => KEYS.to_owned(),
-        Keys::Noted => format!("Noted.  {KEYS}"),
+        Keys::Ready => commands,
+        Keys::Noted => format!("Noted.  {commands}"),
         Keys::Confirming => "End the trip? y ends it; any other key goes on".to_owned(),
         Keys::Typing(note) => {
             let label = "Note (Enter keeps, Esc drops): ";
