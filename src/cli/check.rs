@@ -33,11 +33,11 @@ pub fn run(arguments: Arguments, console: Console) -> Result<Outcome> {
     let unplayable = profile.playback.as_ref().and_then(|playback| Programme::load(playback).err());
     let mut findings: Vec<_> =
         unplayable.map(|error| Grade::Fail.of("stimulus", format!("{error:#}"))).into_iter().collect();
-    match rig::open(&profile, false) {
-        Ok((mut rig, of_settings)) => {
+    match rig::open_what_is_there(&profile) {
+        Ok((mut rig, of_opening)) => {
             let duration = arguments.duration.map(Into::into);
+            findings.extend(of_opening);
             findings.extend(preflight::run(&mut rig, &profile, &arguments.out, duration)?.findings);
-            findings.extend(of_settings);
         }
         Err(error) => findings.push(Grade::Fail.of("devices", format!("{error:#}"))),
     }

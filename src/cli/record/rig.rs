@@ -37,6 +37,29 @@ pub fn resolve(mut profile: Profile) -> Result<Profile> {
 /// Opens every device, and reviews the settings of those that have any. A rig that is wholly
 /// simulated runs in real time only if `paced`.
 pub fn open(profile: &Profile, paced: bool) -> Result<(Rig, Vec<Finding>)> {
+    open_with(profile, paced, |item, error| Err(error.context(item)))
+}
+
+/// The same for a check, in which a card or speaker that cannot be opened is only a failed item.
+/// The rig then has no sound devices at all.
+pub fn open_what_is_there(profile: &Profile) -> Result<(Rig, Vec<Finding>)> {
+    let mut failures = Vec::new();
+    let (mut rig, findings) = open_with(profile, false, |item, error| {
+        failures.push(Grade::Fail.of(item, format!("{error:#}")));
+        Ok(())
+    })?;
+    if !failures.is_empty() {
+        (rig.cards, rig.speaker) = (Vec::new(), None);
+    }
+    failures.extend(findings);
+    Ok((rig, failures))
+}
+
+fn open_with(
+    profile: &Profile,
+    paced: bool,
+    mut on_missing: impl FnMut(String, anyhow::Error) -> Result<()>,
+) -> Result<(Rig, Vec<Finding>)> {
     let simulated = profile.is_wholly_simulated();
     let clock = SystemHost::clock();
     let world = World::new(profile, if simulated { SimulatedHost::BOOTED } else { clock() });
@@ -53,15 +76,22 @@ pub fn open(profile: &Profile, paced: bool) -> Result<(Rig, Vec<Finding>)> {
     let findings = wmt700.map(review_wmt700).into_iter().collect();
     let open_card = |card: &profile::Card| match &*card.device {
         SIMULATED => Ok(world.card(card)),
-        _ => sound::open_card(card, clock.clone()).with_context(|| format!("card `{}`", card.name)),
+        _ => sound::open_card(card, clock.clone()),
     };
-    let cards = profile.cards.iter().map(open_card).collect::<Result<_>>()?;
+    let mut cards = Vec::new();
+    for card in &profile.cards {
+        match open_card(card) {
+            Ok(capture) => cards.push(capture),
+            Err(error) => on_missing(format!("card {}", card.name), error)?,
+        }
+    }
     let speaker = profile.playback.iter().find_map(|playback| {
         Some(match playback.device.as_deref()? {
             SIMULATED => Ok(world.speaker()),
-            device => sound::open_speaker(device, playback.channels, clock.clone()).context("[playback]"),
+            device => sound::open_speaker(device, playback.channels, clock.clone()),
         })
     });
+    let speaker = speaker.transpose().or_else(|error| on_missing("speaker".into(), error).map(|()| None))?;
     let open_anemometer = |sensor: &profile::Anemometer| -> Result<Box<dyn Anemometer>> {
         Ok(match sensor.driver {
             AnemometerDriver::Simulated => world.anemometer(sensor.rate_hz),
@@ -79,7 +109,7 @@ pub fn open(profile: &Profile, paced: bool) -> Result<(Rig, Vec<Finding>)> {
         host,
         disk,
         cards,
-        speaker: speaker.transpose()?,
+        speaker,
         anemometer: profile.anemometer.as_ref().map(open_anemometer).transpose()?,
         head: profile.head.as_ref().map(open_head).transpose()?,
         gnss: profile

@@ -52,6 +52,9 @@ impl<'a> SoundTrial<'a> {
 
     /// True once there is nothing more to wait for.
     pub fn step(&mut self, rig: &mut Rig, now: HostTime) -> bool {
+        if rig.cards.is_empty() {
+            return true;
+        }
         self.drain(rig, now);
         let has_audio_until =
             |time| self.cards.iter().all(|card| card.latest.is_some_and(|latest| latest.0 >= time));
@@ -116,6 +119,9 @@ impl<'a> SoundTrial<'a> {
     }
 
     pub fn findings(&self, rig: &Rig, wind: Option<Speed>) -> Vec<Finding> {
+        if rig.cards.is_empty() {
+            return vec![Warn.of("microphones", "not tried until every card and the speaker can be opened")];
+        }
         let (mut findings, mut mics) = (Vec::new(), Vec::new());
         for ((card, trial), capture) in self.profile.cards.iter().zip(&self.cards).zip(&rig.cards) {
             let rows = trial.recent.rows(card);
