@@ -141,7 +141,8 @@ impl Drop for SystemHost {
     }
 }
 
-/// The fullest of the batteries that power the host itself, rather than a mouse or a speaker.
+/// The fullest of the batteries that power the host itself, rather than a mouse or a speaker. A
+/// laptop with two drains one at a time, and is not on mains because the other rests.
 fn read_battery(supplies: &Path) -> Option<Battery> {
     let battery = |supply: fs::DirEntry| {
         let text = |name: &str| Some(fs::read_to_string(supply.path().join(name)).ok()?.trim().to_owned());
@@ -158,7 +159,9 @@ fn read_battery(supplies: &Path) -> Option<Battery> {
             .map(|(store, drain)| Seconds(3600.0 * store / drain));
         Some(Battery { percent: number("capacity")?, discharging, left })
     };
-    fs::read_dir(supplies).ok()?.flatten().filter_map(battery).max_by(|a, b| a.percent.total_cmp(&b.percent))
+    let batteries: Vec<Battery> = fs::read_dir(supplies).ok()?.flatten().filter_map(battery).collect();
+    let fullest = batteries.iter().max_by(|a, b| a.percent.total_cmp(&b.percent))?;
+    Some(Battery { discharging: batteries.iter().any(|battery| battery.discharging), ..*fullest })
 }
 
 /// The file system.
@@ -201,5 +204,10 @@ mod tests {
         add("BAT0", "type=Battery status=Discharging capacity=40 energy_now=20000000 power_now=10000000");
         let expected = Battery { percent: 40.0, discharging: true, left: Some(Seconds(7200.0)) };
         assert_eq!(read_battery(supplies.path()), Some(expected));
+        add("BAT1", "type=Battery status=Unknown capacity=95");
+        assert_eq!(
+            read_battery(supplies.path()),
+            Some(Battery { percent: 95.0, discharging: true, left: None })
+        );
     }
 }
