@@ -9,13 +9,18 @@ use super::console::{Console, Outcome};
 use crate::device::{serial, sound};
 use crate::session::verdict::printable;
 
+/// ALSA lists these as devices, but they only convert sound on its way to one, or discard it.
+const NOT_DEVICES: [&str; 7] = ["null", "lavrate", "samplerate", "speexrate", "speex", "upmix", "vdownmix"];
+
 /// List sound cards and serial ports, spelled as a profile needs them
 #[derive(Debug, clap::Args)]
 pub struct Arguments {}
 
 /// Runs the command.
 pub fn run(_: Arguments, console: Console) -> Result<Outcome> {
-    let (sound, serial) = (sound::devices()?, serial::ports());
+    let (mut sound, serial) = (sound::devices()?, serial::ports());
+    sound.retain(|device| !NOT_DEVICES.contains(&device.id.trim_start_matches("alsa:")));
+    sound.sort_by_key(|device| !device.id.starts_with("alsa:plughw:"));
     let cards = |suits: fn(&sound::SoundDevice) -> bool| {
         sound.iter().filter(|device| suits(device)).map(|device| (&*device.id, &*device.name)).collect()
     };
