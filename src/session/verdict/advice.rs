@@ -5,8 +5,12 @@ use std::path::Path;
 use super::absent::absent_audio;
 use super::{CALM_NEEDED, State, Verdict};
 use crate::profile::{Prototype, Role};
-use crate::session::{Ending, Reason, Session};
+use crate::session::{Ending, Reason, Session, names};
+use crate::units::Seconds;
 use crate::wind::CALM;
+
+/// A recorder that is well writes every second.
+const STALE: Seconds = Seconds(10.0);
 
 /// Sentences, the most urgent first. Those about the session's data come before the routine ones.
 pub(super) fn next_steps(verdict: &Verdict, session: &Session) -> Vec<String> {
@@ -38,6 +42,11 @@ impl Verdict {
             steps.push(format!("Put right {when}: {}.", fault.title()));
         }
         steps.dedup();
+        if let Some(silence) = since_last_write(session).filter(|&silence| running && silence > STALE) {
+            steps.push(format!(
+                "The recorder has written nothing for {silence}, so these figures are old; look at it and its disk."
+            ));
+        }
         match self.state {
             State::CutShort => {
                 steps
@@ -92,6 +101,13 @@ impl Verdict {
             format!("Calibration needs {CALM_NEEDED} below {limit} m/s, and there is {calm}; {remedy}.")
         })
     }
+}
+
+/// A recorder that is stopped, or whose disk hangs, still holds its lock and so counts as running.
+fn since_last_write(session: &Session) -> Option<Seconds> {
+    let written = |name: &str| session.folder.join(name).metadata().and_then(|file| file.modified()).ok();
+    let latest = [names::JOURNAL, names::WIND, names::HEAD].into_iter().filter_map(written).max()?;
+    latest.elapsed().ok().map(Seconds::from)
 }
 
 /// The prototypes that no raw file holds.

@@ -174,3 +174,23 @@ fn a_campaign_counts_neither_a_copy_nor_a_simulated_trip_among_real_ones() {
     assert!(seconds(true) > 50.0 && (seconds(false) - 2.0 * seconds(true)).abs() < 1e-6);
     assert_eq!(campaign.left_out, ["copy is a copy of a"]);
 }
+
+#[test]
+fn a_recorder_that_has_stopped_writing_is_pointed_out() {
+    let folder = tempfile::tempdir().unwrap();
+    let _recorder = trip(folder.path(), false, Vec::new());
+    let is_pointed_out = || {
+        let verdict = Verdict::of(&Session::open(folder.path()).unwrap()).unwrap();
+        verdict.next.iter().any(|step| step.contains("has written nothing"))
+    };
+    let date_logs = |time| {
+        for name in [names::JOURNAL, names::WIND, names::HEAD] {
+            std::fs::File::open(folder.path().join(name)).unwrap().set_modified(time).unwrap();
+        }
+    };
+    let (now, minute) = (std::time::SystemTime::now(), std::time::Duration::from_secs(60));
+    date_logs(now + minute);
+    assert!(!is_pointed_out());
+    date_logs(now - minute);
+    assert!(is_pointed_out());
+}
