@@ -219,12 +219,14 @@ impl Scribe {
     /// Tries every step whatever became of the others, to save all that can be saved.
     fn close(mut self) -> Result<()> {
         let mut outcome = self.logs.sync();
-        if outcome.is_ok() {
-            [names::JOURNAL, names::WIND, names::HEAD].into_iter().for_each(|name| self.sealer.add(name));
-        }
+        let logs_are_whole = outcome.is_ok();
         for segments in &mut self.segments {
             outcome =
                 outcome.and(segments.close().map(|name| name.iter().for_each(|name| self.sealer.add(name))));
+        }
+        if logs_are_whole {
+            // The journal goes last: `verify` takes a list that has it for a complete one.
+            [names::WIND, names::HEAD, names::JOURNAL].into_iter().for_each(|name| self.sealer.add(name));
         }
         outcome.and(self.sealer.finish())
     }

@@ -51,9 +51,11 @@ impl Verification {
         for name in expected_files(folder, &journal).into_iter().filter(|name| !sums.contains_key(name)) {
             if folder.join(&name).exists() { &mut found.unsealed } else { &mut found.missing }.push(name);
         }
-        // The recorder seals everything as it ends, so a list that lacks one of its files is not the last one.
-        let lacks_a_segment = segments(&journal).any(|name| found.unsealed.contains(&name));
-        if lacks_a_segment && sums.contains_key(names::JOURNAL) && has_ended(&journal) && !found.running {
+        // The recorder seals the journal last, so a list that has it and lacks another of its files is not whole.
+        let mut recorded = segments(&journal).chain([names::WIND, names::HEAD].map(str::to_owned));
+        let lacks_one = recorded.any(|name| found.unsealed.contains(&name));
+        let was_closed = journal.iter().any(|entry| matches!(entry.event, Event::Ended { .. }));
+        if lacks_one && sums.contains_key(names::JOURNAL) && was_closed && !found.running {
             found.damaged.push(names::CHECKSUMS.to_owned());
         }
         Ok(found)
@@ -68,7 +70,7 @@ impl Verification {
         let within =
             |name: &String| Path::new(name).components().all(|part| matches!(part, Component::Normal(_)));
         match checksums::read(folder) {
-            Ok(sums) if sums.is_empty() && has_ended(journal) && !self.running => {
+            Ok(sums) if sums.is_empty() && has_sealed(journal) && !self.running => {
                 self.missing.push(names::CHECKSUMS.to_owned());
             }
             Ok(sums) if sums.keys().all(within) => return sums,
@@ -96,8 +98,12 @@ impl Verification {
     }
 }
 
-fn has_ended(journal: &[Entry]) -> bool {
-    journal.iter().any(|entry| matches!(entry.event, Event::Ended { .. } | Event::AudioImported { .. }))
+/// Whether some file must have a checksum. The recorder takes its first as the trip starts.
+fn has_sealed(journal: &[Entry]) -> bool {
+    let follows_a_seal = |event: &Event| {
+        matches!(event, Event::BurstHeard { .. } | Event::Ended { .. } | Event::AudioImported { .. })
+    };
+    journal.iter().any(|entry| follows_a_seal(&entry.event))
 }
 
 fn in_raw(file: &str) -> String {

@@ -138,6 +138,21 @@ fn verify_names_what_is_damaged_or_missing() {
 }
 
 #[test]
+fn a_list_of_checksums_that_was_cut_short_or_left_behind_proves_nothing() {
+    let desk = desk_with_rig("");
+    desk.expect(0, "record rig.toml --out trip --duration 8s");
+    let drop_last_line = |name: &str| {
+        let text = fs::read_to_string(desk.path(name)).unwrap();
+        fs::write(desk.path(name), text.trim_end().rsplit_once('\n').unwrap().0.to_owned() + "\n").unwrap();
+    };
+    drop_last_line("trip/SHA256SUMS");
+    assert!(desk.expect(3, "verify trip").out.contains("damaged   SHA256SUMS"));
+    drop_last_line("trip/events.jsonl");
+    fs::remove_file(desk.path("trip/SHA256SUMS")).unwrap();
+    assert!(desk.expect(3, "verify trip").out.contains("missing   SHA256SUMS"));
+}
+
+#[test]
 fn after_a_power_cut_the_open_files_are_unsealed_and_not_damaged() {
     let desk = desk_with_rig(r#"fault = [{ kind = "power_cut", at = "6s" }]"#);
     desk.run("record rig.toml --out trip --duration 20s".split(' '));
