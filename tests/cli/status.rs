@@ -161,6 +161,14 @@ fn after_a_power_cut_the_open_files_are_unsealed_and_not_damaged() {
 }
 
 #[test]
+fn corrections_under_a_slightly_wrong_name_are_not_ignored_in_silence() {
+    let desk = desk_with_rig("");
+    desk.expect(0, "record rig.toml --out trip --duration 3s");
+    fs::write(desk.path("trip/corrections.toml.txt"), "zero_deg = 90").unwrap();
+    assert!(desk.expect(0, "status trip").out.contains("corrections.toml.txt is not read"));
+}
+
+#[test]
 fn a_corrected_zero_turns_the_coverage_and_the_microphones_angles() {
     let desk = desk_with_trip("", 0);
     let angles = aligned_wind(&desk, "mic1_angle_deg");

@@ -69,6 +69,10 @@ impl Verdict {
                 format!("corrections.toml excludes from {start} s, but the session ends at {:.0} s; correct that.", end.0)
             }));
         }
+        steps.extend(
+            misnamed_corrections(session)
+                .map(|name| format!("{name} is not read; rename it to {}.", names::CORRECTIONS)),
+        );
         for (role, name) in [(Role::Shielded, "shielded"), (Role::Exposed, "exposed")] {
             if session.profile.first(role).is_none() {
                 steps.push(format!(
@@ -108,6 +112,16 @@ fn since_last_write(session: &Session) -> Option<Seconds> {
     let written = |name: &str| session.folder.join(name).metadata().and_then(|file| file.modified()).ok();
     let latest = [names::JOURNAL, names::WIND, names::HEAD].into_iter().filter_map(written).max()?;
     latest.elapsed().ok().map(Seconds::from)
+}
+
+/// A file such as `Corrections.toml` or `corrections.toml.txt`, where there is no right one.
+fn misnamed_corrections(session: &Session) -> Option<String> {
+    let entries = std::fs::read_dir(&session.folder).ok()?.flatten();
+    let files: Vec<String> = entries.map(|entry| entry.file_name().to_string_lossy().into_owned()).collect();
+    if files.iter().any(|name| name == names::CORRECTIONS) {
+        return None;
+    }
+    files.into_iter().filter(|name| name.to_lowercase().starts_with("correction")).min()
 }
 
 /// The prototypes that no raw file holds.
