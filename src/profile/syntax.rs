@@ -3,10 +3,14 @@
 use anyhow::{Result, anyhow};
 use serde::de::DeserializeOwned;
 
+const TIME_HINT: &str = "\nGive a time in quotes with its unit, such as \"30s\" or \"1h 30m\".";
+
 /// Parses a file that a user typed.
 pub fn parse_toml<T: DeserializeOwned>(text: &str) -> Result<T> {
     toml::from_str(text).map_err(|error: toml::de::Error| {
         let hint = nearest_known_word(error.message()).map(|word| format!("\nDid you mean `{word}`?"));
+        let hint =
+            hint.or_else(|| error.message().contains("expected a duration").then(|| TIME_HINT.to_owned()));
         anyhow!("{}{}", error.to_string().trim_end(), hint.unwrap_or_default())
     })
 }

@@ -39,6 +39,7 @@ fn each_mistake_is_named_with_its_place() {
         ("[3, 4]", "[3, 4]\nmic_azimuth_deg = [0]", &["1 entries for 2"]),
         ("\"outside\"", "\"Inside\"", &["more than one prototype"]),
         ("\"outside\"", "\"../outside\"", &["cannot name a file"]),
+        ("-26", "-26\n[sync]\nevery = 30", &["with its unit"]),
         ("-26", "26", &["level_dbfs", "clip"]),
         ("-26", "-26\nstimulus = [\"absent.flac\"]", &["absent.flac"]),
         ("[playback]\nlevel_dbfs = -26", "", &["add a [playback]"]),
