@@ -137,5 +137,10 @@ fn a_missing_card_is_refused_before_anything_is_written_and_devices_lists_the_ri
     let (code, output) = windrig(folder.path(), "record rig.toml --out trip --force");
     assert!(code == Some(1) && output.contains("windrig devices"), "{output}");
     assert!(!folder.path().join("trip").exists());
+    let (code, output) = windrig(folder.path(), "check rig.toml");
+    assert!(
+        code == Some(1) && output.contains("FAIL  card box") && output.contains("disk speed"),
+        "{output}"
+    );
     assert!(windrig(folder.path(), "devices").1.contains(r#"device = "alsa:default""#));
 }

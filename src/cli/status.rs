@@ -33,12 +33,24 @@ pub struct Arguments {
     campaign: Option<PathBuf>,
 }
 
+/// The verdict on a session, on a campaign, or on both.
 #[derive(Serialize)]
-struct Status {
+pub(super) struct Status {
     #[serde(flatten)]
-    session: Option<Verdict>,
+    pub session: Option<Verdict>,
     #[serde(skip_serializing_if = "Option::is_none")]
     campaign: Option<CampaignVerdict>,
+}
+
+impl Status {
+    /// The campaign counts the session too, wherever that is.
+    pub fn of(session: Option<&Path>, campaign: Option<&Path>) -> Result<Self> {
+        let session = session.map(Session::open).transpose()?;
+        Ok(Self {
+            session: session.as_ref().map(Verdict::of).transpose()?,
+            campaign: campaign.map(|folder| add_up(folder, session)).transpose()?,
+        })
+    }
 }
 
 impl fmt::Display for Status {
@@ -57,11 +69,7 @@ pub fn run(arguments: Arguments, console: Console) -> Result<Outcome> {
     if let Some(folder) = session.as_ref().filter(|_| follow) {
         follow_trip(folder)?;
     }
-    let session = session.as_deref().map(Session::open).transpose()?;
-    let status = Status {
-        session: session.as_ref().map(Verdict::of).transpose()?,
-        campaign: campaign.map(|folder| add_up(&folder, session)).transpose()?,
-    };
+    let status = Status::of(session.as_deref(), campaign.as_deref())?;
     console.result(&status, &status)?;
     let own = status.session.map(|verdict| verdict.lost_data);
     Ok(Outcome::lossy_if(own.or(status.campaign.map(|verdict| verdict.lost_data)) == Some(true)))

@@ -15,11 +15,12 @@ use anyhow::{Context, Result, bail, ensure};
 use tokio::sync::watch;
 
 use super::console::{Console, Outcome, say};
+use super::status::Status;
 use crate::profile::Profile;
 use crate::record::preflight::{self, Finding, Grade, Preflight};
 use crate::record::{Operator, Trip};
-use crate::session::verdict::{Campaign, Verdict};
-use crate::session::{Header, Origin, Session, SessionWriter};
+use crate::session::verdict::{Campaign, printable};
+use crate::session::{Header, Origin, SessionWriter};
 use crate::stimulus::{Player, Programme, Schedule};
 use crate::units::{Bearing, Seconds};
 use crate::wind::Coverage;
@@ -93,8 +94,10 @@ pub fn run(arguments: Arguments, console: Console) -> Result<Outcome> {
     let out = out.unwrap_or_else(|| dated_folder(campaign.as_deref().unwrap_or(Path::new(""))));
     let options = Options { out, duration, site, zero, campaign, force, quiet: false };
     run_trip(profile, &options)?;
-    let verdict = Verdict::of(&Session::open(&options.out)?)?;
-    console.result(&verdict, &verdict)?;
+    let status =
+        Status::of(Some(&options.out), options.campaign.as_deref().filter(|folder| folder.is_dir()))?;
+    console.result(&status, &status)?;
+    let verdict = status.session.context("the new session has no verdict")?;
     if verdict.lost_data && std::io::stdout().is_terminal() {
         // A list of faults pushes the verdict off the top of a small screen.
         say(format_args!("\n{}", verdict.headline()));
@@ -171,10 +174,21 @@ fn player(
 
 fn earlier_coverage(profile: &Profile, options: &Options) -> Result<Coverage> {
     let Some(folder) = &options.campaign else { return Ok(Coverage::new(profile.coverage.grid())) };
-    let coverage =
-        Campaign::open(folder).and_then(|campaign| campaign.coverage(profile, profile.is_partly_simulated()));
-    let coverage = coverage.with_context(|| format!("the campaign {}", folder.display()))?;
-    say(format_args!("Campaign so far: {}", coverage.summary()));
+    let in_campaign = || format!("the campaign {}", folder.display());
+    let campaign = Campaign::open(folder).with_context(in_campaign)?;
+    campaign
+        .left_out
+        .iter()
+        .for_each(|why| say(format_args!("Left out of the campaign: {}", printable(why))));
+    let coverage = campaign.coverage(profile, profile.is_partly_simulated()).with_context(in_campaign)?;
+    if campaign.sessions.is_empty() {
+        say(format_args!(
+            "There is no session in {} yet, so this trip starts a new campaign.",
+            folder.display()
+        ));
+    } else {
+        say(format_args!("Campaign so far: {}", coverage.summary()));
+    }
     Ok(coverage)
 }
 

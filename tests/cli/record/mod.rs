@@ -101,6 +101,7 @@ fn a_campaign_counts_earlier_trips_and_takes_the_new_one() {
     let run = desk.expect(0, "record rig.toml --campaign spring --duration 3s --zero-deg -20 --site Roof");
     let summary = run.err.lines().find_map(|line| line.strip_prefix("Campaign so far: ")).unwrap();
     assert!(earlier.contains(summary), "{summary}\n{earlier}");
+    assert!(run.out.contains("2 simulated session(s)"), "{}", run.out);
     let new = fs::read_dir(desk.path("spring")).unwrap().map(|entry| entry.unwrap().path()).max().unwrap();
     let header = Session::open(&new).unwrap().header;
     assert_eq!((header.zero_deg.degrees(), header.site.as_deref()), (340.0, Some("Roof")));
