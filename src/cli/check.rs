@@ -14,7 +14,7 @@ use crate::stimulus::Programme;
 
 /// Try the rig for a few seconds: one pass, warn or fail line for each item
 ///
-/// Plays one burst, and turns the head five degrees and back. `record` does the same first.
+/// Plays one burst, and turns the head a few degrees and back. `record` does the same first.
 #[derive(Debug, clap::Args)]
 pub struct Arguments {
     /// A profile file, or the name of a built-in profile

@@ -19,13 +19,21 @@ const MAX_LISTENING: Seconds = Seconds(5.0);
 const ENOUGH: f64 = 0.75;
 /// More than the dead band of a coarse rotator, and too little to hurt anything.
 const TRIAL_TURN_DEG: f64 = 5.0;
-const ARRIVED_DEG: f64 = 1.0;
-const MAX_TURNING: Seconds = Seconds(6.0);
+/// The turn is at least this many of the head's tolerances, or standing still would pass for it.
+const TRIAL_TURN_TOLERANCES: f64 = 2.5;
+/// Less than this towards the target is encoder jitter.
+const HEADWAY_DEG: f64 = 0.2;
 const MAX_CLOCK_ERROR: Seconds = Seconds(60.0);
 
 enum HeadTrial {
     Unheard,
-    Turning { home: HeadAngle, target: HeadAngle, since: HostTime },
+    /// It has come no nearer than `nearest_deg` to its target `since`.
+    Turning {
+        home: HeadAngle,
+        target: HeadAngle,
+        nearest_deg: f64,
+        since: HostTime,
+    },
     Done(Finding),
 }
 
@@ -89,7 +97,7 @@ impl<'a> InstrumentTrial<'a> {
         let trouble = |usual: &str| self.head_trouble.clone().unwrap_or(usual.into());
         let mut turn = |home, target| {
             head.turn_to(now, target);
-            HeadTrial::Turning { home, target, since: now }
+            HeadTrial::Turning { home, target, nearest_deg: f64::INFINITY, since: now }
         };
         self.head = match (&self.head, self.head_at.map(|reading| reading.angle)) {
             (HeadTrial::Done(_), _) => return true,
@@ -104,14 +112,17 @@ impl<'a> InstrumentTrial<'a> {
                 Ok(target) => turn(angle, target),
                 Err(finding) => HeadTrial::Done(finding),
             },
-            (&HeadTrial::Turning { home, target, .. }, Some(angle)) if (angle.0 - target.0).abs() <= ARRIVED_DEG => {
+            (&HeadTrial::Turning { home, target, .. }, Some(angle)) if (angle.0 - target.0).abs() <= settings.tolerance_deg() => {
                 if target == home {
                     HeadTrial::Done(Pass.of("head", format!("turned a little and back, and reports {:.1}°", angle.0)))
                 } else {
                     turn(home, home)
                 }
             }
-            (&HeadTrial::Turning { target, since, .. }, Some(angle)) if now - since > MAX_TURNING => {
+            (&HeadTrial::Turning { home, target, nearest_deg, .. }, Some(angle)) if (angle.0 - target.0).abs() < nearest_deg - HEADWAY_DEG => {
+                HeadTrial::Turning { home, target, nearest_deg: (angle.0 - target.0).abs(), since: now }
+            }
+            (&HeadTrial::Turning { target, since, .. }, Some(angle)) if now - since > Seconds::from(settings.stall_after()) => {
                 head.stop(now);
                 let found = format!("told to turn to {:.1}°, it is at {:.1}°", target.0, angle.0);
                 HeadTrial::Done(Fail.of("head", format!("{found}: {}", trouble("check its motor's power, and what may block it"))))
@@ -127,15 +138,17 @@ impl<'a> InstrumentTrial<'a> {
         let Some(limits) = settings.limits().filter(|_| self.profile.motion.is_some()) else {
             return Err(Pass.of("head", unturned("the profile has no [motion]")));
         };
-        if (limits.clamp(angle).0 - angle.0).abs() > ARRIVED_DEG {
+        let tolerance_deg = settings.tolerance_deg();
+        if limits.excess_deg(angle) > tolerance_deg {
             let remedy = "that is beyond the cable limits; free the cables and bring it inside, or correct `limits_deg`";
             return Err(Fail.of("head", unturned(remedy)));
         }
         let inwards = (limits.lowest.0 + limits.highest.0) / 2.0 - angle.0;
-        let target = limits.clamp(HeadAngle(angle.0 + TRIAL_TURN_DEG.copysign(inwards)));
+        let turn_deg = TRIAL_TURN_DEG.max(TRIAL_TURN_TOLERANCES * tolerance_deg);
+        let target = limits.clamp(HeadAngle(angle.0 + turn_deg.copysign(inwards)));
         if !settings.turns_freely()
             || !limits.contains(angle)
-            || (target.0 - angle.0).abs() <= 2.0 * ARRIVED_DEG
+            || (target.0 - angle.0).abs() <= 2.0 * tolerance_deg
         {
             return Err(Warn.of("head", unturned("it cannot make a small move here; watch its first one")));
         }

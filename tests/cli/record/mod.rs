@@ -122,6 +122,11 @@ fn a_sound_rig_passes_the_check() {
 }
 
 #[test]
+fn a_slow_head_that_keeps_moving_passes_the_check() {
+    assert!(bench("head_deg_per_s = 0.4").expect(0, "check rig.toml").out.contains("pass  head"));
+}
+
+#[test]
 fn the_check_names_each_thing_that_is_wrong() {
     for (settings, item, words) in [
         (r#"fault = [{ kind = "copied_channels" }]"#, "card box", "identical"),
