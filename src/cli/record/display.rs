@@ -46,7 +46,7 @@ impl Display {
             has_speaker: profile.playback.as_ref().is_some_and(|playback| playback.device.is_some()),
             has_manual_head: profile.head.as_ref().is_some_and(|head| head.driver == HeadDriver::Manual),
             cautions: (findings.iter().filter(|finding| finding.grade != Grade::Pass))
-                .map(wording::caution)
+                .map(wording::finding)
                 .collect(),
             brief: options.quiet || !real_time,
         }

@@ -202,5 +202,5 @@ fn weigh(findings: &[Finding], options: &Options) -> Result<Vec<String>> {
             failed.iter().map(|finding| &*finding.item).collect::<Vec<_>>().join(", ")
         );
     }
-    Ok(failed.iter().map(|finding| format!("{}: {}", finding.item, finding.message)).collect())
+    Ok(failed.into_iter().map(wording::finding).collect())
 }

@@ -62,7 +62,8 @@ pub(super) fn alarm(view: &View, alarm: &Alarm) -> String {
     )
 }
 
-pub(super) fn caution(finding: &Finding) -> String {
-    let words: Vec<_> = finding.message.split_whitespace().collect();
-    printable(&format!("Preflight, {}: {}", finding.item, words.join(" ")))
+/// On one line, though the message may list commands one below the other.
+pub(super) fn finding(finding: &Finding) -> String {
+    let lines: Vec<_> = finding.message.lines().map(str::trim).collect();
+    printable(&format!("{}: {}", finding.item, lines.join("  ")))
 }

@@ -24,7 +24,7 @@ pub(super) fn draw(frame: &mut Frame, display: &Display, view: &View, cautions: 
     let top = top_lines(display, view, width);
     let mut room = height.saturating_sub(top.len() + 1);
     let mut notices = notice_lines(view);
-    notices.extend(cautions.iter().map(|caution| Line::from(format!("!  {caution}"))));
+    notices.extend(cautions.iter().map(|caution| Line::from(format!("!  Preflight, {caution}"))));
     // With room for one more word, since lines break between words.
     let rows_of =
         |line: &Line| if line.width() <= width { 1 } else { (line.width() + 12).div_ceil(width.max(1)) };
