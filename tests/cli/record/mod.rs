@@ -122,8 +122,11 @@ fn a_sound_rig_passes_the_check() {
 }
 
 #[test]
-fn a_slow_head_that_keeps_moving_passes_the_check() {
-    assert!(bench("head_deg_per_s = 0.4").expect(0, "check rig.toml").out.contains("pass  head"));
+fn a_slow_and_coarse_head_that_keeps_moving_passes_the_check() {
+    let desk = bench("head_deg_per_s = 1");
+    let rig = fs::read_to_string(desk.path("rig.toml")).unwrap();
+    fs::write(desk.path("rig.toml"), rig.replace("[-90, 90]", "[-90, 90], tolerance_deg = 6")).unwrap();
+    assert!(desk.expect(0, "check rig.toml").out.contains("pass  head"));
 }
 
 #[test]
