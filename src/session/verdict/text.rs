@@ -65,7 +65,9 @@ fn rows(f: &mut Formatter<'_>, label: &str, texts: impl IntoIterator<Item = Stri
 }
 
 fn tally(f: &mut Formatter<'_>, tally: Tally, planned: Option<Seconds>) -> fmt::Result {
-    let planned = planned.map(|planned| format!(" ({} planned)", tally.spell(planned))).unwrap_or_default();
+    // Early in a trip the recorded time is in seconds, which do not suit a plan of hours.
+    let spell = |planned: Seconds| if planned.0 < 120.0 { tally.spell(planned) } else { planned.to_string() };
+    let planned = planned.map(|planned| format!(" ({} planned)", spell(planned))).unwrap_or_default();
     row(f, "Recorded", tally.spell(tally.recorded_s) + &planned)?;
     row(f, "Usable", tally.spell(tally.usable_s))?;
     row(f, "Calm", tally.spell(tally.calm_s) + " for calibration")
