@@ -8,19 +8,21 @@ use super::host::HostLink;
 use super::losses::{Amendment, explain};
 use super::pairing::{Comparer, Link, Pairing};
 use super::probes::{self, Untied};
-use super::speaker;
+use super::speaker::{self, Interval};
 use super::survey::{Playlist, Sighting};
 use super::ties::Ties;
 use super::time_map::TimeMap;
 use super::tracker::{Point, track};
 use crate::dsp::{median, robust_deviation};
 use crate::stimulus::{BURST_LENGTH, BurstNumber};
-use crate::units::{Channel, Ppm, Seconds};
+use crate::units::{Channel, Ppm, Seconds, Span};
 
 /// An anchor's pace is the median over this many on each side, since each alone is noisy.
 const PACE_NEIGHBOURS: usize = 6;
 /// What a single anchor or a card's timestamps tell of the pace.
 const GUESSED_PACE_ERROR: Ppm = Ppm(30.0);
+/// From the middle of a measured block to the far end of the next.
+const TRACE_REACH: Seconds = Seconds(0.8);
 
 /// All that was measured between the reference and one other clock.
 pub(super) struct Following {
@@ -92,6 +94,22 @@ impl Following {
         Amendment::apply_all(of_reference, &mut reference.tape);
         Amendment::apply_all(of_other, &mut other.tape);
         Ok(Self { ties: Some(ties), guess, trouble: None })
+    }
+
+    /// Where the tapes were apart by just what `interval` lacks. Two recorders that each lose that much
+    /// leave this trace, whereas a speaker that skips leaves none.
+    pub fn traces(&self, reference: &Clock, other: &Clock, map: &TimeMap, interval: &Interval) -> Vec<Span> {
+        let lacking = -interval.excess.0;
+        let is_trace = |point: &Point| {
+            let apart = map.piece_at(point.first).0.step_to(&point.link(1.0));
+            interval.span.contains(point.first)
+                && (apart.0.abs() - lacking).abs() < interval.slack.0.min(lacking / 2.0)
+        };
+        let points = self.ties.iter().flat_map(|ties| ties.points(&reference.tape, &other.tape));
+        points
+            .filter(is_trace)
+            .map(|point| Span::new(point.first - TRACE_REACH, point.first + TRACE_REACH))
+            .collect()
     }
 
     /// The map on the tapes as they now are; none if nothing at all is known.

@@ -8,7 +8,7 @@ use super::clock::Clock;
 use super::follow::Following;
 use super::losses::Amendment;
 use super::probes::Untied;
-use super::speaker::{self, Shortfall};
+use super::speaker::{self, Interval, Shortfall};
 use super::survey::{Playlist, Survey};
 use super::time_map::TimeMap;
 use crate::audio::Take;
@@ -60,7 +60,16 @@ impl Solution {
             followings.iter().zip(&others).map(|(following, other)| following.map(reference, other)).collect()
         };
         let mut found = maps(&reference);
-        let (losses, ambiguous) = shortfalls(&reference, &found, playlist, programme)?;
+        let traces = |interval: &Interval| -> Vec<Span> {
+            let followed = followings.iter().zip(&others).zip(&found);
+            followed
+                .filter_map(|((following, other), map)| {
+                    Some(following.traces(&reference, other, map.as_ref()?, interval))
+                })
+                .flatten()
+                .collect()
+        };
+        let (losses, ambiguous) = shortfalls(&reference, &found, traces, playlist, programme)?;
         let ambiguous: Vec<_> =
             ambiguous.into_iter().map(|span| span.map(|time| reference.tape.position_at(time))).collect();
         if !losses.is_empty() {
@@ -148,11 +157,13 @@ impl Seat<'_> {
     }
 }
 
-/// The intervals between bursts that came up short while no other clock vouched for the reference:
-/// those that its timestamps prove to be losses, and the rest.
+/// The intervals between bursts that came up short: those that the reference's timestamps prove to
+/// be its losses, and those left in doubt. Another clock that stays in step puts the jump down to
+/// the speaker, unless `traces` or the timestamps suggest that both lost alike.
 fn shortfalls(
     reference: &Clock,
     maps: &[Option<TimeMap>],
+    traces: impl Fn(&Interval) -> Vec<Span>,
     playlist: Option<Playlist>,
     programme: Option<&Take>,
 ) -> Result<(Vec<Amendment>, Vec<Span>)> {
@@ -160,11 +171,18 @@ fn shortfalls(
     let is_vouched_for =
         |span: Span| span.without(maps.iter().flatten().flat_map(|map| map.placed.clone())).is_empty();
     let (mut losses, mut ambiguous) = (Vec::new(), Vec::new());
-    for interval in intervals.iter().filter(|interval| interval.is_short() && !is_vouched_for(interval.span))
-    {
+    for interval in intervals.iter().filter(|interval| interval.is_short()) {
+        ambiguous.extend(traces(interval));
+        let is_in_step = is_vouched_for(interval.span);
+        if is_in_step && reference.host_pairs.is_empty() {
+            continue;
+        }
         match speaker::examine(reference, interval, programme)? {
+            Shortfall::Lost(loss) if is_in_step => {
+                ambiguous.extend(loss.doubtful.map(|span| reference.tape.span_of(span)))
+            }
             Shortfall::Lost(loss) => losses.push(Amendment::Add(loss)),
-            Shortfall::Ambiguous(span) if !is_vouched_for(span) => ambiguous.push(span),
+            Shortfall::Ambiguous(span) if !is_in_step && !is_vouched_for(span) => ambiguous.push(span),
             Shortfall::Ambiguous(_) => {}
         }
     }

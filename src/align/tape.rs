@@ -172,7 +172,7 @@ impl Tape {
         self.silent_ticks(index).map(|tick| self.rate().seconds(tick))
     }
 
-    fn span_of(&self, frames: Span<Frames>) -> Span {
+    pub fn span_of(&self, frames: Span<Frames>) -> Span {
         frames.map(|frame| self.time_of(FilePosition(frame.0 as f64)))
     }
 }

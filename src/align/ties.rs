@@ -22,13 +22,18 @@ impl Ties {
         Self { ties: ties.collect(), pace, offset_error }
     }
 
-    /// The fit on the tapes as they now are.
-    pub fn fit(&self, first: &Tape, second: &Tape) -> Fit {
-        let timed = self.ties.iter().map(|&(a, b, point)| Point {
+    /// All of the points on the tapes as they now are, believed or not.
+    pub fn points(&self, first: &Tape, second: &Tape) -> impl Iterator<Item = Point> {
+        self.ties.iter().map(|&(a, b, point)| Point {
             first: first.time_of(a),
             second: second.time_of(b),
             ..point
-        });
+        })
+    }
+
+    /// The fit on the tapes as they now are.
+    pub fn fit(&self, first: &Tape, second: &Tape) -> Fit {
+        let timed = self.points(first, second);
         // A card that was opened again starts at a new phase, so its jump is no whole number of frames.
         let is_broken = |before: &Point, after: &Point| {
             let reopened = |tape: &Tape, span| {

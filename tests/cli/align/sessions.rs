@@ -247,3 +247,11 @@ fn channels_of_one_file_that_run_apart_are_not_passed_as_aligned() {
     assert_eq!(excluded(&desk.path("trip/aligned"), "b,,unaligned").len(), 1);
     assert!(desk.expect(0, "clock-test trip").out.contains("cannot correct"));
 }
+
+#[test]
+fn equal_losses_on_two_cards_do_not_pass_for_a_speaker_that_skipped() {
+    let desk = record(true, 42, &[DRIFTING, &fault("drop", 15.0, "frames = 64")].concat());
+    desk.expect(3, "align trip");
+    let ambiguous = excluded(&desk.path("trip/aligned"), "timing_ambiguous");
+    assert!(matches!(ambiguous[..], [(10.0..14.5, 13.5..21.5)]), "{ambiguous:?}");
+}
