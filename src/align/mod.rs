@@ -8,6 +8,7 @@
 mod clock;
 mod clock_test;
 mod destination;
+mod dropouts;
 mod files;
 mod findings;
 mod fit;

@@ -8,7 +8,7 @@ use indicatif::ProgressBar;
 use super::clock::Clock;
 use super::solution::Solution;
 use super::survey::Playlist;
-use super::{Summary, destination, findings, logs, mask, parting, render};
+use super::{Summary, destination, dropouts, findings, logs, mask, parting, render};
 use crate::audio::Take;
 use crate::profile::{Prototype, Role};
 use crate::session::verdict::shell_word;
@@ -39,7 +39,11 @@ pub fn align_session(session: &Session, progress: &ProgressBar) -> Result<Summar
         ..Exclusion::new(alignment.span(), Reason::LostAudio)
     });
     let parted = parting::exclusions(&solution, &alignment);
-    let measured = mask::measured(&solution)?.into_iter().chain(unrecorded).chain(parted.iter().cloned());
+    let measured = mask::measured(&solution)?
+        .into_iter()
+        .chain(dropouts::exclusions(&solution)?)
+        .chain(unrecorded)
+        .chain(parted.iter().cloned());
     let exclusions = Exclusion::tidy(measured.chain(logs::exclusions(session, &alignment)), alignment.span());
 
     destination::check_room(&solution, staged.path())?;

@@ -255,3 +255,17 @@ fn equal_losses_on_two_cards_do_not_pass_for_a_speaker_that_skipped() {
     let ambiguous = excluded(&desk.path("trip/aligned"), "timing_ambiguous");
     assert!(matches!(ambiguous[..], [(10.0..14.5, 13.5..21.5)]), "{ambiguous:?}");
 }
+
+#[test]
+fn digital_silence_between_bursts_is_excluded() {
+    let desk = Desk::new();
+    let (mut sound, import) = played(&desk);
+    sound.iter_mut().for_each(|sample| *sample += 1e-6);
+    write(&desk.path("a.wav"), 48_000, &[&sound]);
+    sound[14 * 48_000..15 * 48_000].fill(0.0);
+    write(&desk.path("b.wav"), 48_000, &[&sound]);
+    desk.expect(0, import);
+    assert!([0, 3].contains(&desk.run(["align", "trip"]).code));
+    let dead = excluded(&desk.path("trip/aligned"), "b,,dead_mic");
+    assert!(matches!(dead[..], [(13.8..=14.0, 15.0..15.2)]), "{dead:?}");
+}
