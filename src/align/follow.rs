@@ -42,13 +42,22 @@ impl Following {
         progress: &ProgressBar,
     ) -> Result<Self> {
         let by_host = HostLink::between(reference, other);
-        let same_numbered =
-            || reference.lead().channels.iter().copied().zip(other.lead().channels.iter().copied());
+        let mut pairs: Vec<(Channel, Channel)> =
+            reference.lead().channels.iter().copied().zip(other.lead().channels.iter().copied()).collect();
         let pairing = |pairs: Vec<(Channel, Channel)>| Pairing::new(&reference.tape, &other.tape, pairs);
         let mut anchors = burst_anchors(reference, other);
         let has_bursts = !anchors.is_empty();
         if !has_bursts {
-            anchors = match probes::anchors(&pairing(same_numbered().collect()), by_host)? {
+            let mut found = probes::anchors(&pairing(pairs.clone()), by_host)?;
+            // A camera with one microphone plugged in may have its sound on the right channel alone.
+            for (own, theirs) in [(1, 0), (0, 1)] {
+                let crossed = reference.lead().channels.get(own).zip(other.lead().channels.get(theirs));
+                if let Some((&own, &theirs)) = crossed.filter(|_| found == Err(Untied::Unrelated)) {
+                    pairs = vec![(own, theirs)];
+                    found = probes::anchors(&pairing(pairs.clone()), by_host)?;
+                }
+            }
+            anchors = match found {
                 Ok(anchors) => anchors,
                 Err(trouble) => {
                     return Ok(Self {
@@ -71,7 +80,7 @@ impl Following {
             .map_or(GUESSED_PACE_ERROR, |scatter| Ppm(scatter * 1e6));
         let guess = Some((Link { pace, ..anchors[0] }, scatter));
 
-        let mut learnt = Comparer::learn(pairing(same_numbered().collect()), &anchors)?;
+        let mut learnt = Comparer::learn(pairing(pairs), &anchors)?;
         if learnt.is_none() {
             // No same-numbered pair works, so the path between two others has to pass for an offset.
             learnt =

@@ -147,3 +147,13 @@ fn the_audio_between_two_losses_that_pass_for_one_is_not_vouched_for() {
     }
     assert!(marked.iter().map(|span| span.1 - span.0).sum::<f64>() < 2.0, "{marked:?}");
 }
+
+#[test]
+fn sound_on_the_right_channel_alone_is_matched_with_a_mono_file() {
+    let (desk, sound) = (Desk::new(), Pips::new(10, 10.0));
+    let truth = sound.sampled(0.0, RATE, 6.0);
+    write(&desk.path("a.wav"), 48_000, &[&vec![0.0; truth.len()], &truth]);
+    write(&desk.path("b.wav"), 48_000, &[&sound.sampled(-0.5, RATE, 7.0)]);
+    desk.expect(0, "align a.wav b.wav --out out");
+    assert_in_step(&read(&desk.path("out/b.wav"), 0), &truth, 0, &[]);
+}
