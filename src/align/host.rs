@@ -10,6 +10,8 @@ use crate::units::{HostTime, Ppm, Seconds, Span};
 const PAIRS_PER_KNOT: usize = 10;
 /// How many pairs on each side of a suspected loss are compared.
 const PAIRS_PER_SIDE: usize = 15;
+/// The recorder filters its timestamps, so they show a small loss only this long after it.
+const SETTLING: Seconds = Seconds(3.0);
 
 /// A card's tape time less host time, over host time.
 pub(super) struct HostLink {
@@ -43,7 +45,12 @@ impl HostLink {
         // A loss is sized at the nominal rate, so each run between two has an offset of its own.
         let run_of =
             |&(host, offset): &(HostTime, f64)| self.losses.partition_point(|loss| loss.0 < host.0 + offset);
-        let centred = self.offsets.chunk_by(|a, b| run_of(a) == run_of(b)).flat_map(|run| {
+        let is_settled = |&(host, offset): &(HostTime, f64)| {
+            let before = self.losses[..run_of(&(host, offset))].last();
+            before.is_none_or(|loss| host.0 + offset - loss.0 > SETTLING.0)
+        };
+        let settled: Vec<(HostTime, f64)> = self.offsets.iter().copied().filter(is_settled).collect();
+        let centred = settled.chunk_by(|a, b| run_of(a) == run_of(b)).flat_map(|run| {
             let mean =
                 |part: fn(&(HostTime, f64)) -> f64| run.iter().map(part).sum::<f64>() / run.len() as f64;
             let centre = (mean(|pair| pair.0.0), mean(|pair| pair.1));
