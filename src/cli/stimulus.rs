@@ -14,6 +14,7 @@ use crate::stimulus::{Player, Programme, Schedule};
 use crate::units::{SampleRate, Seconds};
 
 const COMMAND: &str = "stimulus";
+const MIN_DURATION: Duration = Duration::from_secs(2);
 /// Phones play no RF64, and a plain WAV of this format holds a little more than this.
 const MAX_DURATION: Duration = Duration::from_secs(12 * 3600);
 const FORMAT: Format = Format { rate: SampleRate::STANDARD, channels: 1, encoding: Encoding::I16 };
@@ -42,7 +43,19 @@ pub struct Arguments {
 pub fn run(arguments: Arguments, console: Console) -> Result<Outcome> {
     let Arguments { profile: profile_path, duration, seed, out } = arguments;
     let length = Seconds::from(duration);
-    ensure!(duration <= MAX_DURATION, UsageError(format!("--duration is {length}; a WAV file holds 12h")));
+    ensure!(
+        (MIN_DURATION..=MAX_DURATION).contains(&duration),
+        UsageError(format!(
+            "--duration is {length}; give from 2s, for two bursts, to the 12h that a WAV file holds"
+        ))
+    );
+    ensure!(
+        out.extension().is_none_or(|ending| ending.eq_ignore_ascii_case("wav")),
+        UsageError(format!(
+            "{} would be a WAV file; end its name in .wav, or players may refuse it",
+            out.display()
+        ))
+    );
     let mut profile = Profile::load(&profile_path)?;
     let seed = *profile.sync.seed.insert(seed.or(profile.sync.seed).unwrap_or_else(Seed::draw));
     let (playback, schedule) = profile.playback.as_ref().zip(Schedule::of(&profile)).with_context(|| {

@@ -223,6 +223,7 @@ fn stimulus_files_play_at_their_own_pitch_and_are_never_overwritten() {
     let desk = desk_that_plays("stimulus = ['tone.wav']");
     let tone = (0..44_100).map(|n| (TAU * 441.0 * f64::from(n) / 44_100.0).sin() as f32);
     write_wav(&desk.path("tone.wav"), 44_100, 1, tone);
+    desk.expect(2, "stimulus rig.toml --duration 5s --out played.mp3");
     desk.expect(0, "stimulus rig.toml --duration 5s --out played.wav");
     let second = &read_wav(&desk.path("played.wav")).1[60_000..108_000];
     assert_eq!(second.windows(2).filter(|pair| pair[0] < 0.0 && pair[1] >= 0.0).count(), 441);
