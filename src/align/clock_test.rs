@@ -235,6 +235,9 @@ impl ClockPair {
             }
             (ClockVerdict::Drifting, None) => format!("They wander, but stayed within 1 ms. {remedy}"),
             (ClockVerdict::SameClock, _) => "They keep the same time.".to_owned(),
+            _ if self.drift_ppm.is_none() => {
+                "They share too little sound. Check that the speaker plays and that both hear it.".to_owned()
+            }
             _ => "The test cannot tell. Run it for longer, louder or out of the wind.".to_owned(),
         };
         match self.lost_frames.0 {

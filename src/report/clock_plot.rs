@@ -13,13 +13,17 @@ pub const COMMAND: &str = "clock-test";
 pub fn render(test: &ClockTest) -> String {
     // At least a sample either way, so that the noise of two equal clocks does not look like drift.
     let ahead = Axis::new("Ahead by (samples)").including(-1.0).including(1.0);
-    let chart = test.pairs.iter().fold(Chart::new("Time (min)", ahead), |chart, pair| {
-        let name = format!("{}: {} against {}", pair.session, pair.b, pair.a);
-        chart.line(&name, pair.ahead.iter().map(|&(time, samples)| (time.0 / 60.0, samples)))
-    });
+    let chart = test.pairs.iter().filter(|pair| !pair.ahead.is_empty()).fold(
+        Chart::new("Time (min)", ahead),
+        |chart, pair| {
+            let name = format!("{}: {} against {}", pair.session, pair.b, pair.a);
+            chart.line(&name, pair.ahead.iter().map(|&(time, samples)| (time.0 / 60.0, samples)))
+        },
+    );
     let pairs = test.pairs.iter().map(|pair| {
         let clocks = format!("{} against {}", pair.b, pair.a);
-        vec![pair.session.clone(), clocks, pair.drift_text(), pair.lost_frames.0.to_string(), pair.advice()]
+        let (drift, advice) = (pair.drift_text().replace(' ', "\u{a0}"), pair.advice().replace('`', ""));
+        vec![pair.session.clone(), clocks, drift, pair.lost_frames.0.to_string(), advice]
     });
     let others = (test.others.iter()).map(|other| {
         vec![other.session.clone(), format!("{} against {}", other.clock, other.against), other.drift_text()]
