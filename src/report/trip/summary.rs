@@ -87,11 +87,13 @@ pub(super) fn campaign(trips: &[Trip], verdict: &CampaignVerdict) -> Markup {
         (totals(verdict.tally, &verdict.coverage))
         (list(&doubts(trips)))
         div.table { table {
-            thead { tr { @for heading in ["Trip", "Site", "Started (UTC)", "Usable", "Calm", "Faults"] { th { (heading) } } } }
+            thead { tr { @for heading in ["Trip", "Usable", "Calm", "Faults"] { th { (heading) } } } }
             tbody { @for (index, own) in verdict.sessions.iter().enumerate() { tr {
-                td { a href={ "#trip-" (index + 1) } { (own.session) } }
-                td { (own.site.as_deref().unwrap_or("")) }
-                td { @if let Some(start) = own.started_utc { (start.format("%F %H:%M")) } }
+                td {
+                    a href={ "#trip-" (index + 1) } { (own.session) }
+                    @if let Some(site) = &own.site { div.aside { (site) } }
+                    @if let Some(start) = own.started_utc { div.aside { (start.format("%F %H:%M UTC")) } }
+                }
                 td.whole { (verdict.tally.spell(own.tally.usable_s)) }
                 td.whole { (verdict.tally.spell(own.tally.calm_s)) }
                 td { (own.faults.len()) @if own.lost_data { strong { ", data lost" } } @if !own.aligned { strong { ", not aligned" } } }
