@@ -193,7 +193,7 @@ impl<'a> Survey<'a> {
                 None => map_cell(grid, cell, f64::NAN, if sums.is_enough() { "•" } else { "" }.to_owned()),
             }
         });
-        empty_map(grid, bins, "Wind angle (°)").height(190).heat(colour, cells)
+        empty_map(grid, bins, 190).heat(colour, cells)
     }
 }
 

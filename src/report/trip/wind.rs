@@ -10,6 +10,9 @@ use crate::units::{Seconds, Speed};
 use crate::wind::{Cell, Coverage, Grid};
 
 const ROSE_SECTORS: usize = 16;
+/// The least height of a row of a map, and the height of all but its rows, in pixels.
+const MAP_ROW: u32 = 17;
+const MAP_MARGINS: u32 = 52;
 
 pub(super) fn section(timelines: &[Timeline], coverage: &Coverage) -> Markup {
     let grid = coverage.grid();
@@ -37,13 +40,14 @@ pub(super) fn bin_name(grid: &Grid, bin: usize) -> String {
     }
 }
 
-/// An empty map of `bins` speed bins by the grid's sectors.
-pub(super) fn empty_map(grid: &Grid, bins: usize, angle_label: &str) -> Chart {
+/// An empty map of `bins` speed bins by the grid's sectors, which grows until each bin's name has room.
+pub(super) fn empty_map(grid: &Grid, bins: usize, least_height: u32) -> Chart {
     let half = grid.sector_deg / 2.0;
     let (first, last) = (grid.sector_centre(0).degrees(), grid.sector_centre(grid.sectors() - 1).degrees());
     let ticks = [-180.0, -90.0, 0.0, 90.0, 180.0].map(|angle| (angle, number(angle, 0)));
     let speeds = Axis::categories("Wind speed (m/s)", (0..bins).map(|bin| bin_name(grid, bin)));
-    Chart::new(Axis::new(angle_label).range(first - half, last + half).ticks(ticks), speeds)
+    Chart::new(Axis::new("Wind angle (°)").range(first - half, last + half).ticks(ticks), speeds)
+        .height(least_height.max(MAP_MARGINS + MAP_ROW * bins as u32))
 }
 
 /// The place of `cell` on such a map.
@@ -93,8 +97,7 @@ fn map(coverage: &Coverage) -> Chart {
         seconds @ ..1.0 => map_cell(grid, cell, seconds, "<1".to_owned()),
         seconds => map_cell(grid, cell, seconds, number(seconds.floor(), 0)),
     });
-    empty_map(grid, grid.bins(), "Wind angle (°)")
-        .heat(Axis::new("Time (s)").range(0.0, grid.per_cell.0), cells)
+    empty_map(grid, grid.bins(), 280).heat(Axis::new("Time (s)").range(0.0, grid.per_cell.0), cells)
 }
 
 fn missing(coverage: &Coverage) -> Markup {
