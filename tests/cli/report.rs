@@ -136,3 +136,11 @@ fn a_microphone_with_no_shielded_twin_is_marked_as_including_the_programme() {
     let figure = page.split("Microphone 2, facing").nth(1).unwrap().split("</figure>").next().unwrap();
     assert!(figure.contains("no shielded twin") && page.matches("no shielded twin").count() == 1);
 }
+
+#[test]
+fn wind_noise_that_clips_is_not_given_as_the_true_level() {
+    let desk = desk_with_rig("wind = { speed_mps = 20 }");
+    desk.expect(0, "record rig.toml --out trip --duration 10s --force");
+    desk.run(["report", "trip"]);
+    assert!(page(&desk, "trip/report.html").contains("It clips from 7 m/s"));
+}

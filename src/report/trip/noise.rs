@@ -18,6 +18,8 @@ const LEAST_SAMPLES: f64 = 3.0;
 /// The share of the programme's power that wind noise must reach to be told from a difference
 /// between the two microphones.
 const LEAST_EXCESS: f64 = 0.5;
+/// The share of a cell's samples that may clip before its level is in doubt.
+const MOST_CLIPPED: f64 = 0.1;
 /// A rise from the calmest quarter of a trip to the windiest that the programme alone does not explain.
 const CLEAR_RISE: Decibels = Decibels(6.0);
 
@@ -25,6 +27,7 @@ const CLEAR_RISE: Decibels = Decibels(6.0);
 #[derive(Clone, Copy, Debug, Default)]
 struct Sums {
     samples: f64,
+    clipped: f64,
     time: Seconds,
     /// Each of these is weighted by time.
     speed: f64,
@@ -36,6 +39,7 @@ impl Sums {
     fn plus(self, other: &Self) -> Self {
         Self {
             samples: self.samples + other.samples,
+            clipped: self.clipped + other.clipped,
             time: self.time + other.time,
             speed: self.speed + other.speed,
             exposed: self.exposed + other.exposed,
@@ -121,6 +125,7 @@ impl<'a> Survey<'a> {
                 let power = |track: &Track| weight * track.samples[index][mic.index()].low_power;
                 *sums = sums.plus(&Sums {
                     samples: 1.0,
+                    clipped: f64::from(u8::from(exposed.samples[index][mic.index()].clipped)),
                     time: sound.spacing,
                     speed: weight * wind.speed.0,
                     exposed: power(exposed),
@@ -157,9 +162,7 @@ impl<'a> Survey<'a> {
             (wide_figure("By speed, over the angles that were met", "", &self.by_speed()))
             div.figures {
                 @for mic in self.prototype.mics() {
-                    @let lone = (1..=mic.index()).contains(&self.twins);
-                    @let caption = if lone { "It has no shielded twin, so the programme is included." } else { "" };
-                    (figure(&self.title(mic), caption, &self.map(mic, grid, bins, colour.clone())))
+                    (figure(&self.title(mic), &self.caveats(mic, grid), &self.map(mic, grid, bins, colour.clone())))
                 }
             }
         }
@@ -171,6 +174,17 @@ impl<'a> Survey<'a> {
             .azimuth(mic)
             .map(|azimuth| format!(", facing {}°", number(azimuth.degrees().rem_euclid(360.0), 0)));
         format!("Microphone {mic}{}", facing.unwrap_or_default())
+    }
+
+    /// Where the map of `mic` is not to be taken at its word.
+    fn caveats(&self, mic: Mic, grid: &Grid) -> String {
+        let clips = |sums: &Sums| sums.is_enough() && sums.clipped >= MOST_CLIPPED * sums.samples;
+        let clipping = self.sums[mic.index()].iter().position(|row| row.iter().any(clips)).map(|bin| {
+            format!("It clips from {} m/s, so the levels there may be too low.", grid.speed_edges[bin].0)
+        });
+        let lone = (1..=mic.index()).contains(&self.twins);
+        let lone = lone.then(|| "It has no shielded twin, so the programme is included.".to_owned());
+        lone.into_iter().chain(clipping).collect::<Vec<_>>().join(" ")
     }
 
     fn by_speed(&self) -> Chart {
@@ -238,7 +252,7 @@ mod tests {
     #[test]
     fn the_programme_is_taken_out_and_what_is_lost_under_it_has_no_level() {
         let level = |exposed, time| {
-            Sums { samples: 20.0, time: Seconds(time), speed: 0.0, exposed, programme: 0.02 }.level()
+            Sums { samples: 20.0, time: Seconds(time), exposed, programme: 0.02, ..Sums::default() }.level()
         };
         assert!((level(0.04, 2.0).unwrap().0 + 20.0).abs() < 1e-9);
         assert_eq!((level(0.021, 2.0), level(0.04, 0.5)), (None, None));
