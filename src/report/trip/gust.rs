@@ -105,6 +105,8 @@ impl Gust<'_> {
             let level = Axis::new("Level (dBFS/Hz)").range(top - RANGE_DB, top);
             Chart::new(time_axis::labelled(span), frequency).raster(level, rows)
         };
+        let mut bursts = timeline.mask.iter().filter(|exclusion| exclusion.reason == Reason::SyncBurst);
+        let burst = bursts.find_map(|exclusion| exclusion.span.intersect(span));
         Ok(html! {
             p {
                 @match self.speed {
@@ -113,6 +115,9 @@ impl Gust<'_> {
                 }
                 ", at " (clock(self.time())) @if name_the_trip { " of trip " (verdict.session) }
                 ". Microphone " (mic) " heard the most of it."
+                @if let Some(burst) = burst {
+                    " The block of noise near " (clock(Seconds(burst.start.0.round()))) " is a sync burst."
+                }
             }
             div.figures {
                 @for (track, rows) in tracks.iter().zip(pictures) { (figure(&title(track, mic), "", &chart(rows))) }
