@@ -11,11 +11,6 @@ use crate::units::{Bearing, HeadAngle, RelativeAngle, Seconds, Span, Speed};
 const MAP_COLUMNS: usize = 78;
 const CELL_COLUMNS: usize = 5;
 
-/// Coverage on different cells cannot be added.
-#[derive(Debug, thiserror::Error)]
-#[error("the coverage was counted on different cells; give the profiles the same [coverage] table")]
-pub struct DifferentGrid;
-
 /// How long each wind has been recorded. Angles are those of the exposed prototype's front.
 #[derive(Clone, Debug, PartialEq, Serialize)]
 pub struct Coverage {
@@ -86,18 +81,6 @@ impl Coverage {
                 );
             }
         }
-    }
-
-    /// Adds another session's coverage.
-    pub fn merge(&mut self, other: &Self) -> Result<(), DifferentGrid> {
-        if self.grid != other.grid {
-            return Err(DifferentGrid);
-        }
-        for cell in self.grid.cells() {
-            self.seconds[cell.bin][cell.sector] += other.seconds(cell);
-        }
-        self.above_top += other.above_top;
-        Ok(())
     }
 
     /// The usable time in a cell.
@@ -222,18 +205,16 @@ mod tests {
     }
 
     #[test]
-    fn sessions_add_up_on_the_same_cells_only() {
+    fn the_summary_and_the_map_tell_full_cells_and_wind_beyond_the_bins() {
         let mut trip = coverage(90.0);
-        for (speed, angle, time) in [(1.5, 0.0, 6.0), (3.0, 170.0, 2.0), (0.5, 0.0, 9.0), (4.0, 0.0, 1.5)] {
+        for (speed, angle, time) in [(1.5, 0.0, 12.0), (3.0, 170.0, 4.0), (0.5, 0.0, 9.0), (4.0, 0.0, 3.0)] {
             trip.add(Speed(speed), angle.into(), Seconds(time));
         }
-        trip.merge(&trip.clone()).unwrap();
         assert_eq!(trip.summary(), "1 of 8 cells full, 66.0 s missing, 3.0 s above the top bin");
         assert_eq!(
             trip.lines(),
             ["m/s  -180  -90    0   90 deg", "2-4   40%    .    .    .", "1-2     .    . full    ."]
         );
-        assert!(trip.merge(&coverage(30.0)).is_err());
     }
 
     #[test]

@@ -5,7 +5,7 @@ mod grid;
 mod reading;
 mod series;
 
-pub use coverage::{Coverage, DifferentGrid};
+pub use coverage::Coverage;
 pub use grid::{Cell, Grid};
 pub use reading::{CALM, Wind, wind_angle};
 pub use series::{Blend, MAX_READING_GAP, Series};
