@@ -13,6 +13,8 @@ use crate::units::{Channel, Seconds};
 const LESSON_FRAMES: usize = 23;
 /// More lessons than this no longer improve a response.
 const MAX_LESSONS: usize = 24;
+const SCENE_SAMPLES: usize = 40;
+const SCENE_SAMPLE_FRAMES: usize = 4;
 /// The doubt about where the direct sound lies that no amount of data removes: echoes' tails and
 /// the analysis filter. It is 0.01 sample at 48 kHz.
 const LEAST_OFFSET_ERROR: Seconds = Seconds(2e-7);
@@ -109,6 +111,16 @@ impl<'a> Pairing<'a> {
         Ok(best.map_or((0, false), |(pair, score)| (pair, *score < 0.0)))
     }
 
+    /// Short stretches of every pair from all over the recordings, pauses and all.
+    fn samples_of_the_scene(&self, anchors: &[Link]) -> Result<Vec<Vec<(Spectra, Spectra)>>> {
+        let sample = |index: usize| {
+            let anchor = anchors[index * anchors.len() / SCENE_SAMPLES];
+            let start = anchor.first + Seconds(1.0 + 0.2 * index as f64);
+            Ok(self.spectra(self.all(), anchor, start, SCENE_SAMPLE_FRAMES)?.collect())
+        };
+        (0..SCENE_SAMPLES).into_par_iter().map(sample).collect()
+    }
+
     /// Each pair's response from the stretches at `anchors`, in which `measure` finds the delay;
     /// and the error that those delays leave in the responses' common offset.
     fn responses(
@@ -133,7 +145,11 @@ impl<'a> Pairing<'a> {
         let mut responses: Vec<Response> = totals.iter().map(ResponseSums::response).collect();
         // Delays between microphones are acoustics and stay; only what they share is the clock's.
         let Some(shared) = median(responses.iter().filter_map(Response::direct_lag)) else { return Ok(None) };
-        responses.iter_mut().for_each(|response| response.advance(shared));
+        let samples = self.samples_of_the_scene(anchors)?;
+        for (pair, response) in responses.iter_mut().enumerate() {
+            response.advance(shared);
+            response.learn_background(samples.iter().map(|sample| &sample[pair]));
+        }
         Ok(Some((
             responses,
             Seconds(analysis_seconds(precision.sqrt().recip()).0.hypot(LEAST_OFFSET_ERROR.0)),

@@ -111,29 +111,34 @@ impl Tracker<'_> {
         goal: Option<Link>,
     ) -> Result<Vec<Point>> {
         let (mut points, mut missed) = (Vec::new(), Vec::new());
+        // The delay that the anchor proved to be the speaker's, followed for as long as it is seen.
+        let mut home = link;
         for block in blocks {
             self.progress.inc((block_start(1).0 * 1e3) as u64);
             let start = link.second_at(block_start(block));
             if start + block_start(1) < Seconds(0.0) || start > self.comparer.pairing.second.length() {
                 continue;
             }
-            let mut found = self.measure(block, link, true)?;
+            let mut found = self.measure(block, link, Some(home))?;
             // The first block to be missed may hold the loss itself; a long silence is searched less often.
             let is_time_to_search = !missed.is_empty() && (missed.len() < 8 || missed.len() % 4 == 0);
             if found.is_none()
                 && is_time_to_search
                 && let Some(guess) = self.search(block, link, goal)?
             {
-                found = self.measure(block, guess, false)?;
+                found = self.measure(block, guess, None)?;
                 if let Some(point) = found {
                     for &earlier in missed.iter().rev().take(RETRIED_BLOCKS) {
-                        points.extend(self.measure(earlier, point.link(link.pace), true)?);
+                        points.extend(self.measure(earlier, point.link(link.pace), Some(home))?);
                     }
                 }
             }
             match found {
                 Some(point) => {
                     link = point.link(link.pace);
+                    if home.step_to(&link).0.abs() < analysis_seconds(EXPECTED_LAG).0 {
+                        home = link;
+                    }
                     points.push(point);
                     missed.clear();
                 }
@@ -143,17 +148,21 @@ impl Tracker<'_> {
         Ok(points)
     }
 
-    /// `is_foretold` says that `link` owes nothing to this block's own audio.
-    fn measure(&self, block: i64, mut link: Link, is_foretold: bool) -> Result<Option<Point>> {
+    /// There is no `home` if `link` comes from this block's own audio, and so foretells nothing.
+    fn measure(&self, block: i64, mut link: Link, home: Option<Link>) -> Result<Option<Point>> {
         let start = block_start(block);
         let cross = self.comparer.compare(link, start, BLOCK_FRAMES)?;
         let mut peak = cross.peak(0.0, Polarity::Upright);
-        if is_foretold && let Some(lag) = cross.other_sound(&peak) {
-            // The speaker is still where it was, under a stronger sound whose lobes bend its delay.
+        let lag_of =
+            |home: Link| (home.second_at(start) - link.second_at(start)).0 / analysis_seconds(link.pace).0;
+        // The speaker may still be where it was, under a stronger sound whose lobes bend its delay.
+        let masked = home.and_then(|home| cross.other_sound(&peak, lag_of(home)));
+        if let Some(lag) = masked {
             (peak.lag, peak.lag_error) = (lag, peak.lag_error.max(MASKED_LAG_ERROR));
         }
-        let is_as_expected = is_foretold && peak.lag.abs() < EXPECTED_LAG && peak.score > EXPECTED_SCORE;
-        if peak.lag.abs() > PRECISE_LAG && peak.score > EXPECTED_SCORE {
+        let is_near = home.is_some() && peak.lag.abs() < EXPECTED_LAG;
+        let is_as_expected = masked.is_some() || (is_near && peak.score > EXPECTED_SCORE);
+        if masked.is_none() && peak.lag.abs() > PRECISE_LAG && peak.score > EXPECTED_SCORE {
             link = link.delayed(peak.lag);
             peak = self.comparer.compare(link, start, BLOCK_FRAMES)?.peak(0.0, Polarity::Upright);
         }

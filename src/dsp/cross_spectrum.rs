@@ -106,7 +106,10 @@ impl CrossSpectrum {
                         let noise =
                             of_first * first.powers[frame][band] + of_second * second.powers[frame][band];
                         let cross = second.frames[frame][band].against(&first.frames[frame][band]);
-                        sum.add_scaled(1.0 / (noise + TINY_POWER), &cross.against(&response.bands[band]));
+                        sum.add_scaled(
+                            1.0 / (noise + response.background[band] + TINY_POWER),
+                            &cross.against(&response.bands[band]),
+                        );
                     }
                 }
             },
@@ -157,17 +160,20 @@ impl CrossSpectrum {
         }
     }
 
-    /// The delay of a second, weaker sound near lag 0, if there is one beside the upright `peak`.
+    /// The delay of a second, weaker sound near `expected`, if there is one beside the upright `peak`.
     ///
     /// One sound's correlation is symmetric about its peak, tones and side lobes included. So a lobe
     /// that has no twin on the peak's other side belongs to another sound.
-    pub fn other_sound(&self, peak: &Peak) -> Option<f64> {
+    pub fn other_sound(&self, peak: &Peak, expected: f64) -> Option<f64> {
+        if (peak.lag - expected).abs() < 2.0 || expected.abs() > Self::MAX_LAG {
+            return None;
+        }
         let sum = self.sum(0.0);
-        let (lag, height, curvature) = climb(&sum, 0.0, 1.0);
+        let (lag, height, curvature) = climb(&sum, expected, 1.0);
         let share =
             (height - shape(&sum, 2.0 * peak.lag - lag, 1.0).0.max(0.0)) / shape(&sum, peak.lag, 1.0).0;
-        let is_apart = (peak.lag - lag).abs() > 2.0 && lag.abs() < 0.5 && curvature > 0.0;
-        (is_apart && share > 0.25 && share * peak.score > 6.5).then_some(lag)
+        let is_a_lobe = (lag - expected).abs() < 0.5 && curvature > 0.0;
+        (is_a_lobe && share > 0.25 && share * peak.score > 6.5).then_some(lag)
     }
 
     /// The drift within `range` of zero that gives the highest peak, and that peak.

@@ -6,11 +6,13 @@ use realfft::num_complex::Complex32;
 
 use super::cross_spectrum::TINY_POWER;
 use super::spectra::{BAND_BINS, BANDS, BIN_OVERLAP, Band, delay};
-use super::{CrossSpectrum, Polarity, Spectra};
+use super::{CrossSpectrum, Polarity, Spectra, quantile};
 
 /// 1.9 to 7.9 kHz: inside the burst's band and inside every recorder's.
 const LEVEL_BANDS: std::ops::Range<usize> = 4..20;
 
+/// Sound counts in full from 10 dB above the background, which is in both microphones' power.
+const BACKGROUND_MARGIN: f32 = 20.0;
 /// The first microphone is the shielded one as a rule, so the second must be clearly cleaner.
 const CLEARLY_CLEANER: f32 = 1.25;
 
@@ -87,6 +89,7 @@ impl ResponseSums {
         let mut response = Response {
             bands: [Band::default(); BANDS],
             noise_weights: [[0.0; 2]; BANDS],
+            background: [0.0; BANDS],
             trust: [0.0; BANDS],
         };
         for (band, fits) in self.bands.iter().enumerate() {
@@ -112,6 +115,8 @@ pub struct Response {
     pub(super) bands: [Band; BANDS],
     /// What brings each microphone's power to the scale of the noisier one.
     pub(super) noise_weights: [[f32; 2]; BANDS],
+    /// On that scale: sound below this power counts for less.
+    pub(super) background: [f32; BANDS],
     /// From 0, where a band is all noise, to 1.
     trust: [f32; BANDS],
 }
@@ -134,6 +139,19 @@ impl Response {
         }
         let peak = phases.peak(0.0, Polarity::Unknown);
         (peak.score > 4.5).then_some(peak.lag)
+    }
+
+    /// Makes the steady background count for little, going by some `stretches` of both microphones.
+    /// It is either their own noise or ambient sound, which has a delay of its own.
+    pub fn learn_background<'a>(&mut self, stretches: impl Iterator<Item = &'a (Spectra, Spectra)> + Clone) {
+        for (band, background) in self.background.iter_mut().enumerate() {
+            let quietest = |side: usize| {
+                let frames = stretches.clone().flat_map(|(first, second)| &[first, second][side].powers);
+                let powers = frames.map(|powers| powers[band]).filter(|&power| power > TINY_POWER);
+                self.noise_weights[band][side] * quantile(powers.map(f64::from), 0.1).unwrap_or(0.0) as f32
+            };
+            *background = BACKGROUND_MARGIN * quietest(0).min(quietest(1));
+        }
     }
 
     /// Takes a delay of `lag` analysis samples out.
