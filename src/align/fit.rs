@@ -57,7 +57,7 @@ enum Change {
 impl Fit {
     /// `is_broken` says whether a jump of any size, even a fraction, must be allowed between two points.
     pub fn new(points: Vec<Point>, pace: f64, is_broken: impl Fn(&Point, &Point) -> bool) -> Self {
-        let points = without_strays(points, pace);
+        let (points, contested) = without_strays(points, pace);
         let mark = |(index, &point): (usize, &Point)| {
             let before = index.checked_sub(1).map(|before| &points[before]);
             let is_forced = before.is_some_and(|before| is_broken(before, &point));
@@ -71,7 +71,7 @@ impl Fit {
             marks: points.iter().enumerate().map(mark).collect(),
             noise: ClockNoise::TYPICAL,
             pace,
-            contested: Vec::new(),
+            contested,
         };
         for _ in 0..2 {
             fit.noise = ClockNoise::likeliest(&fit.epochs().0);
@@ -288,6 +288,15 @@ mod tests {
             fit.contested.iter().map(|span| span.map(|time| time.0.round())).collect::<Vec<_>>(),
             [Span::new(35.0, 50.0)]
         );
+    }
+
+    #[test]
+    fn audio_between_two_equal_losses_in_quick_succession_is_not_vouched_for() {
+        let fit =
+            Fit::new(points(|index| if (70..75).contains(&index) { -256.0 } else { 0.0 }), 1.0001, |_, _| {
+                false
+            });
+        assert_eq!(fit.contested, [Span::new(Seconds(34.5), Seconds(37.5))]);
     }
 
     #[test]

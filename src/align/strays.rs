@@ -31,8 +31,10 @@ pub(super) fn are_linked(before: &Point, after: &Point, pace: f64) -> bool {
     (lead_of(after, pace) - lead_of(before, pace)).abs() < OBVIOUS_JUMP_SAMPLES + slack * SAMPLES_PER_SECOND
 }
 
-/// Leaves out lone points, and short runs that leave the track and come back towards it.
-pub(super) fn without_strays(mut points: Vec<Point>, pace: f64) -> Vec<Point> {
+/// Leaves out lone points, and short runs that leave the track and come back towards it. Also
+/// returns where such a run was too far off for another sound, and so may lie between two losses.
+pub(super) fn without_strays(mut points: Vec<Point>, pace: f64) -> (Vec<Point>, Vec<Span>) {
+    let mut contested = Vec::new();
     loop {
         let runs: Vec<&[Point]> = points.chunk_by(|a, b| are_linked(a, b, pace)).collect();
         let step_into = |run: usize| {
@@ -49,11 +51,16 @@ pub(super) fn without_strays(mut points: Vec<Point>, pace: f64) -> Vec<Point> {
         let Some(shortest) =
             (0..runs.len()).filter(|&index| is_stray(index)).map(|index| runs[index].len()).min()
         else {
-            return points;
+            return (points, contested);
         };
         let mut was_removed = false;
         let mut keep = |&index: &usize| {
             was_removed = !was_removed && runs[index].len() == shortest && is_stray(index);
+            let is_far = || step_into(index).abs() > ACOUSTIC_RANGE.0 * SAMPLES_PER_SECOND;
+            if was_removed && shortest > 1 && is_far() {
+                let before = runs[index - 1];
+                contested.push(Span::new(before[before.len() - 1].first, runs[index + 1][0].first));
+            }
             !was_removed
         };
         points = (0..runs.len()).filter(&mut keep).flat_map(|index| runs[index].iter().copied()).collect();
