@@ -5,10 +5,16 @@ use crate::wind::{CALM, Grid, MAX_READING_GAP, Wind};
 
 /// Short, so that the head rests soon after the wind has died.
 const CALM_MEMORY: Seconds = Seconds(3.0);
-/// About as long as a gust.
-const SPEED_MEMORY: Seconds = Seconds(15.0);
-/// How much the speed of the moment counts against the last gust's, in guessing the next.
-const PERSISTENCE: f64 = 0.4;
+/// The speed of the moment, of the last few gusts, and the time over which gustiness is judged.
+const MOMENT_MEMORY: Seconds = Seconds(1.0);
+const SPELL_MEMORY: Seconds = Seconds(90.0);
+const GUSTINESS_MEMORY: Seconds = Seconds(300.0);
+/// How much of the moment's gust or lull is left, on average, over the coming seconds.
+const PERSISTENCE: f64 = 0.7;
+/// In the logarithm of speed: no forecast is sharper than this.
+const LEAST_GUSTINESS: f64 = 0.02;
+/// Keeps the logarithm of still air finite.
+const LEAST_SPEED: Speed = Speed(0.3);
 /// Long enough to tell which speeds are rare today.
 const CLIMATE_MEMORY: Seconds = Seconds(3600.0);
 /// Fewer readings than this would aim at one eddy.
@@ -30,8 +36,11 @@ pub struct RecentWind {
     /// With the memory of `east` and `north`.
     mean_speed: f64,
     present_speed: Speed,
-    /// The share of time in each speed bin, lately and in the long run.
-    recent_shares: Vec<f64>,
+    /// Of the logarithm of speed: its value now, its mean, and its variance about that.
+    moment_level: f64,
+    spell_level: f64,
+    gust_variance: f64,
+    /// The share of time in each speed bin in the long run.
     usual_shares: Vec<f64>,
 }
 
@@ -45,7 +54,9 @@ impl RecentWind {
             north: 0.0,
             mean_speed: 0.0,
             present_speed: Speed(0.0),
-            recent_shares: vec![0.0; grid.bins()],
+            moment_level: 0.0,
+            spell_level: 0.0,
+            gust_variance: 0.0,
             usual_shares: vec![0.0; grid.bins()],
             grid,
             direction_memory,
@@ -65,17 +76,20 @@ impl RecentWind {
         // A plain mean until there is enough history to forget any.
         let history = self.history.0.max(f64::EPSILON);
         let blend = |mean: &mut f64, value: f64, memory: Seconds| {
-            *mean += (value - *mean) * step / memory.0.min(history)
+            *mean += (value - *mean) * (step / memory.0.min(history)).min(1.0)
         };
         let (east, north) = wind.from.map_or((0.0, 0.0), Bearing::vector);
         blend(&mut self.east, wind.speed.0 * east, self.direction_memory);
         blend(&mut self.north, wind.speed.0 * north, self.direction_memory);
         blend(&mut self.mean_speed, wind.speed.0, self.direction_memory);
         blend(&mut self.present_speed.0, wind.speed.0, CALM_MEMORY);
+        let level = wind.speed.0.max(LEAST_SPEED.0).ln();
+        blend(&mut self.moment_level, level, MOMENT_MEMORY);
+        blend(&mut self.spell_level, level, SPELL_MEMORY);
+        blend(&mut self.gust_variance, (level - self.spell_level).powi(2), GUSTINESS_MEMORY);
         let blowing = self.grid.bin(wind.speed);
         for bin in 0..self.grid.bins() {
             let share = f64::from(blowing == Some(bin));
-            blend(&mut self.recent_shares[bin], share, SPEED_MEMORY);
             self.usual_shares[bin] += (share - self.usual_shares[bin]) * step / climate_memory;
         }
     }
@@ -93,9 +107,16 @@ impl RecentWind {
     }
 
     /// The share of the coming seconds that a speed bin may be expected to get.
+    ///
+    /// A gust is expected to fade towards the spell's mean, with log-normal scatter. Unlike a count
+    /// of recent readings, this sees a rare speed coming while the wind is still just short of it.
     pub fn chance(&self, bin: usize) -> f64 {
-        let blowing = f64::from(self.grid.bin(self.present_speed) == Some(bin));
-        PERSISTENCE * blowing + (1.0 - PERSISTENCE) * self.recent_shares[bin]
+        let expected = self.spell_level + PERSISTENCE * (self.moment_level - self.spell_level);
+        let scatter = (self.gust_variance * (1.0 - PERSISTENCE.powi(2))).sqrt().max(LEAST_GUSTINESS);
+        // The logistic curve that is closest to the normal distribution function.
+        let below = |edge: Speed| 1.0 / (1.0 + (1.702 * (expected - edge.0.ln()) / scatter).exp());
+        let (lowest, highest) = self.grid.bin_range(bin);
+        below(highest) - below(lowest)
     }
 
     /// The share of the last hour or so that it has had.

@@ -26,7 +26,8 @@ fn fixed_turns_once_and_no_plan_never() {
 fn steps_go_there_and_back_and_dwell_after_settling() {
     let mut trip = Trip::new(HEAD, "plan = 'steps'\nangles_deg = [0, 30, 60]\ndwell = '10s'");
     assert_eq!(trip.run(75.0).targets(), [0.0, 30.0, 60.0, 30.0, 0.0, 30.0]);
-    assert_eq!(trip.edges(Reason::HeadMoving)[..6], [0.0, 2.0, 12.0, 17.0, 27.0, 32.0]);
+    // The first angle needs no turn, but only the next reading shows that.
+    assert_eq!(trip.edges(Reason::HeadMoving)[..6], [0.0, 2.25, 12.25, 17.25, 27.25, 32.25]);
 }
 
 #[test]

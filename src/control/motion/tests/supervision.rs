@@ -43,7 +43,7 @@ fn a_lost_head_is_unknown_from_its_last_reading_and_resumes_without_catching_up(
         |event: &Event| matches!(event, Event::Fault { message, .. } if message.contains("start the server"));
     assert!(trip.journal.iter().any(|entry| explains(&entry.event)));
     trip.answers = true;
-    assert_eq!(trip.run(15.0).moves, [(0.0, 40.0), (310.0, 40.0), (322.0, 80.0)]);
+    assert_eq!(trip.run(15.0).moves, [(0.0, 40.0), (310.0, 40.0), (322.25, 80.0)]);
     assert_eq!(trip.edges(Reason::HeadUnknown), [9.75, 310.0]);
     assert_eq!(trip.faults(), [(FaultKind::HeadLost, true)]);
 }
