@@ -117,6 +117,11 @@ class Audit:
                     self.strangers.append(f"burst {burst['number']}: {nearest + 1}")
 
 
+def true_frames(kind: str, length_s: float) -> float:
+    """Drops and overruns are counted by the card, and outages are timed by the host."""
+    return length_s * RATE * (1 if kind in ("drop", "overrun") else 1 + CARD_PPM * 1e-6)
+
+
 def timeline_error(session: Path, audit: Audit) -> float:
     """How far, in frames, any burst lies from where the true clocks and the true losses put it."""
     gaps = journal(session, "gap")
@@ -125,7 +130,7 @@ def timeline_error(session: Path, audit: Audit) -> float:
         if (frame := audit.burst_frames.get(burst["number"])) is not None:
             # While the host sleeps the speaker stands still too, so that loss moves no burst.
             earlier = [loss for loss, gap in zip(LOSSES, gaps, strict=True) if gap["frame"] <= frame]
-            lost = sum(length_s * RATE for kind, _, length_s, _ in earlier if kind != "suspend")
+            lost = sum(true_frames(kind, length_s) for kind, _, length_s, _ in earlier if kind != "suspend")
             errors.append(frame + lost - burst["position"] * (1 + CARD_PPM * 1e-6) / (1 + SPEAKER_PPM * 1e-6))
     return float(np.ptp(errors))
 
@@ -134,9 +139,8 @@ def conclusions(session: Path, audit: Audit, seconds: int) -> list[tuple[bool, s
     gaps, pairs = journal(session, "gap"), journal(session, "clock")
     if len(gaps) != len(LOSSES):
         return [(False, f"{len(gaps)} gaps are journaled for {len(LOSSES)} losses")]
-    misses = [abs(gap["lost_frames"] - loss[2] * RATE) for gap, loss in zip(gaps, LOSSES, strict=True)]
-    # An outage is timed by the host's clock, so the card's own count is a little longer.
-    allowed = [3 * gap["uncertainty_frames"] + 1 + gap["lost_frames"] * CARD_PPM * 1e-6 for gap in gaps]
+    misses = [abs(gap["lost_frames"] - true_frames(loss[0], loss[2])) for gap, loss in zip(gaps, LOSSES, strict=True)]
+    allowed = [3 * gap["uncertainty_frames"] + 1 for gap in gaps]
     lost = sum(gap["lost_frames"] for gap in gaps)
     due = (pairs[-1]["host_s"] - pairs[0]["host_s"]) * RATE * (1 + CARD_PPM * 1e-6)
     unaccounted, error = due - audit.frames - lost, timeline_error(session, audit)
