@@ -6,7 +6,7 @@ use anyhow::{Context, Result, bail, ensure};
 use indicatif::ProgressBar;
 use serde::Deserialize;
 
-use super::calibration::{self, CALM_NEEDED, Calibration, Lender, choose_lender};
+use super::calibration::{self, Calibration, Lender, choose_lender};
 use super::export::ClipIndex;
 use super::input::Input;
 use super::measured::Measured;
@@ -20,7 +20,7 @@ use super::timeline::{Census, Timeline};
 use super::{balance, names};
 use crate::output::StagedFolder;
 use crate::session::refuse_newer;
-use crate::session::verdict::printable;
+use crate::session::verdict::{CALM_NEEDED, printable};
 
 /// Makes the dataset of `recipe` for the folder `out`. It appears there when the caller has added
 /// the card to the draft and committed it.
@@ -63,7 +63,9 @@ pub fn build(recipe: &Recipe, out: &Path, progress: &ProgressBar) -> Result<(Sta
             SplitBy::Session => vec![(0..usize::MAX, splits[index])],
             SplitBy::Block => deal_blocks(&timeline.usable(), &input.trip_key, settings),
         };
-        let member = Member { input, settings, census, measured, calibration, mismatch, floors, shares };
+        let gusts = own.gusts();
+        let member =
+            Member { input, settings, census, measured, calibration, mismatch, gusts, floors, shares };
         surveys.push(member.survey(&timeline)?);
         members.push(member);
     }

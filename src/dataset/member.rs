@@ -37,6 +37,8 @@ pub struct Member<'a> {
     pub calibration: &'a Calibration,
     /// How well the burst levels agree, if the calibration is borrowed.
     pub mismatch: Option<Decibels>,
+    /// How much of its own calm by the readings held wind.
+    pub gusts: Seconds,
     pub floors: Vec<Option<NoiseFloor>>,
     pub shares: Shares,
 }
@@ -116,6 +118,7 @@ impl Member<'_> {
             borrowed_from: self.mismatch.map(|_| self.calibration.session.clone()),
             burst_mismatch_db: self.mismatch,
             calm_s: self.calibration.calm(),
+            gusts_s: self.gusts,
             residual: Residual::of(&survey.calm),
             residual_by_mic: survey.calm.chunks(1).map(Residual::of).collect(),
             uncalibrated_mics: uncalibrated.map(|(calibration, _)| calibration.mic).collect(),

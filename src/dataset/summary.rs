@@ -86,6 +86,8 @@ pub struct CalibrationReport {
     pub burst_mismatch_db: Option<Decibels>,
     /// The calm that the calibration rests on.
     pub calm_s: Seconds,
+    /// The time that was calm by its own readings but plainly held wind, and calibrates nothing.
+    pub gusts_s: Seconds,
     /// In its own calm frames, if it has any.
     pub residual: Option<Residual>,
     /// The same for each microphone.
@@ -140,6 +142,13 @@ impl SessionSummary {
                 rise.0
             )
         });
+        let gusts = (report.gusts_s.0 > 0.0).then(|| {
+            format!(
+                "{name}: {} of its calm plainly holds wind, and is left out of the calibration; check the wind \
+                 readings, their timing and their unit",
+                report.gusts_s
+            )
+        });
         let uncalibrated = report.uncalibrated_mics.iter().map(|mic| {
             format!(
                 "{name}: microphone {mic} worked in too little of the calm, and is excluded as no_calibration"
@@ -158,7 +167,7 @@ impl SessionSummary {
                 100.0 * share
             )
         });
-        leak.into_iter().chain(uncalibrated).chain(doubtful).collect()
+        leak.into_iter().chain(gusts).chain(uncalibrated).chain(doubtful).collect()
     }
 }
 

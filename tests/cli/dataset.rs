@@ -68,6 +68,15 @@ fn a_programme_that_never_pauses_is_not_taken_for_the_noise_floor() {
 }
 
 #[test]
+fn gusts_that_the_anemometer_missed_do_not_spoil_the_calibration() {
+    let desk = desk_with(&Scene { stuck: 25.0..55.0, ..Scene::default() });
+    assert!(desk.expect(0, "dataset roof --out data").err.contains("plainly holds wind"));
+    let calibration: serde_json::Value = serde_json::from_str(&text(&desk, "data/calibration.json")).unwrap();
+    let gain = calibration["calibrations"][0]["mics"][0]["gains"][0].as_f64().unwrap();
+    assert!((20.0 * gain.log10() + 3.0).abs() < 0.2, "{gain}");
+}
+
+#[test]
 fn a_gale_borrows_a_calibration_only_if_its_gains_are_unchanged() {
     let desk = desk_with(&Scene::default());
     let gale = Scene { lulls: false, ..Scene::default() };

@@ -2,10 +2,11 @@
 
 use anyhow::{Result, anyhow};
 
-use super::{CALM_NEEDED, Calibration};
+use super::Calibration;
 use crate::dataset::input::Input;
 use crate::dataset::settings::Settings;
 use crate::dataset::timeline::Census;
+use crate::session::verdict::CALM_NEEDED;
 use crate::units::{Decibels, Seconds};
 
 /// A gain change of 2 dB adds 12 dB to N_tot, and would label all calm as wind.
@@ -65,7 +66,7 @@ impl<'a> Lender<'a> {
             if change.abs() > BURST_TOLERANCE.0 {
                 return Err(format!(
                     "the exposed-to-shielded burst level of microphone {mic} differs by {change:+.2} dB, and at most \
-                     {} dB is allowed: a gain or the windshield has changed",
+                     {} dB is allowed: a gain or the windshield has changed, or the wind overloaded it",
                     BURST_TOLERANCE.0
                 ));
             }
@@ -108,7 +109,8 @@ fn refusal(
         "\n  All of it is excluded; its aligned/exclusions.csv says why.".to_owned()
     } else if calm < by_readings {
         format!(
-            "\n  In {} more, the microphones heard only their own noise: was the speaker playing?",
+            "\n  In {} more, the microphones heard wind, or only their own noise: are the wind readings \
+             and their unit right, and was the speaker playing?",
             by_readings - calm
         )
     } else {

@@ -1,27 +1,27 @@
 //! What makes an exposed microphone's level equal its shielded twin's in calm air, band by band.
 
 mod borrowing;
+mod calm;
 mod file;
 mod noise_floor;
 
-use anyhow::{Result, ensure};
+use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
 pub(super) use borrowing::{Lender, choose_lender};
 pub(super) use file::{read, write};
 pub use noise_floor::NoiseFloor;
 
-use super::features::{BANDS, POWER_FLOOR};
 use super::labels::Screen;
-use super::measured::{Measured, Side, Stored, Stretch};
+use super::measured::Measured;
 use super::settings::{BandRange, Settings};
 use super::timeline::Timeline;
+use crate::session::verdict::CALM_NEEDED;
 use crate::units::{Decibels, Mic, Seconds, Speed};
+use calm::Calm;
 use noise_floor::Search;
 
-/// The calm that a session needs to calibrate itself.
-pub const CALM_NEEDED: Seconds = Seconds(30.0);
-/// A microphone that missed some of that calm is still calibrated if it has this much.
+/// A microphone that missed some of the calm that a session needs is still calibrated if it has this much.
 const CALM_NEEDED_BY_EACH: Seconds = Seconds(15.0);
 /// How far a borrower's quietest levels may be from the lender's balance and still be self-noise.
 const FLOOR_TOLERANCE: Decibels = Decibels(3.0);
@@ -52,6 +52,8 @@ pub struct MicCalibration {
     pub mic: Mic,
     /// The calm, unexcluded time that it rests on.
     pub calm_s: Seconds,
+    /// The time that was calm by the readings, but was left out because it plainly held wind.
+    pub gusts_s: Seconds,
     /// How much louder the exposed microphone heard the bursts.
     pub burst_ratio_db: Option<Decibels>,
     /// None if the microphones never heard only themselves.
@@ -59,13 +61,6 @@ pub struct MicCalibration {
     /// For each band that the sample rate holds, the mean shielded amplitude over the mean exposed
     /// one. Empty if there was too little calm.
     pub gains: Vec<f64>,
-}
-
-/// Sums of one microphone's band amplitudes over calm frames.
-#[derive(Clone, Copy, Default)]
-struct Amplitudes {
-    frames: u64,
-    sums: [[f64; BANDS.len()]; 2],
 }
 
 impl Calibration {
@@ -80,22 +75,16 @@ impl Calibration {
         };
         let floors = search.run()?;
         let screen = Screen::new(timeline, bands, &floors);
-        let mut totals = vec![Amplitudes::default(); input.mics()];
-        measured.visit(
-            |stretch| calm_amplitudes(timeline, &screen, &stretch),
-            |parts| {
-                totals.iter_mut().zip(parts).for_each(|(total, part)| total.merge(part));
-                Ok(())
-            },
-        )?;
+        let totals = Calm { timeline, measured, screen, bands: bands.indices() }.amplitudes()?;
         let mut mics = Vec::new();
-        for ((mic, total), noise_floor) in input.exposed.mics().zip(totals).zip(floors) {
+        for ((mic, (total, gusts)), noise_floor) in input.exposed.mics().zip(totals).zip(floors) {
             let calm_s = settings.frames.duration(total.frames);
             let bands = if calm_s >= CALM_NEEDED_BY_EACH { input.recorded_bands() } else { 0 };
             let gains = (0..bands).map(|band| total.gain(band, mic, input.name())).collect::<Result<_>>()?;
             mics.push(MicCalibration {
                 mic,
                 calm_s,
+                gusts_s: settings.frames.duration(gusts),
                 burst_ratio_db: input.burst_ratios[mic.index()],
                 noise_floor,
                 gains,
@@ -115,6 +104,11 @@ impl Calibration {
     /// The calm of the microphone that had most.
     pub fn calm(&self) -> Seconds {
         Seconds(self.mics.iter().map(|mic| mic.calm_s.0).fold(0.0, f64::max))
+    }
+
+    /// The longest time that a microphone left out as gusts.
+    pub(super) fn gusts(&self) -> Seconds {
+        Seconds(self.mics.iter().map(|mic| mic.gusts_s.0).fold(0.0, f64::max))
     }
 
     pub(super) fn has_enough_calm(&self) -> bool {
@@ -139,85 +133,5 @@ impl Calibration {
             floor.filter(|&floor| balance(floor) <= expected + FLOOR_TOLERANCE.0)
         };
         Ok(found.into_iter().zip(&self.mics).map(confirm).collect())
-    }
-}
-
-fn calm_amplitudes(timeline: &Timeline, screen: &Screen, stretch: &Stretch) -> Result<Vec<Amplitudes>> {
-    let (mics, weather) = (timeline.input.mics(), timeline.weather(stretch.frames));
-    let mut amplitudes = vec![Amplitudes::default(); mics];
-    if !weather.iter().any(|now| now.calm) {
-        return Ok(amplitudes);
-    }
-    let excluded = screen.excluded(stretch)?;
-    let counts = |row: &usize| weather[row / mics].calm && excluded[*row].is_none();
-    let rows: Vec<(usize, usize)> = (0..excluded.len()).filter(counts).map(|row| (row, row % mics)).collect();
-    rows.iter().for_each(|&(_, mic)| amplitudes[mic].frames += 1);
-    for side in Side::BOTH {
-        for band in 0..BANDS.len() {
-            let power = stretch.read(Stored::Power(side, band))?;
-            for &(row, mic) in &rows {
-                amplitudes[mic].sums[side as usize][band] += f64::from(power[row].sqrt());
-            }
-        }
-    }
-    Ok(amplitudes)
-}
-
-impl Amplitudes {
-    fn merge(&mut self, other: Self) {
-        self.frames += other.frames;
-        self.sums
-            .as_flattened_mut()
-            .iter_mut()
-            .zip(other.sums.as_flattened())
-            .for_each(|(sum, part)| *sum += part);
-    }
-
-    fn gain(&self, band: usize, mic: Mic, session: &str) -> Result<f64> {
-        let [shielded, exposed] = self.sums.map(|sums| sums[band] / self.frames as f64);
-        ensure!(
-            shielded.min(exposed) > f64::from(POWER_FLOOR.sqrt()) && (shielded / exposed).is_normal(),
-            "microphone {mic} of session {session} is silent in the {} Hz band during calm, so it cannot be \
-             calibrated; exclude that microphone in the session's corrections.toml",
-            BANDS[band]
-        );
-        Ok(shielded / exposed)
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-    use crate::dataset::features::tests::{assert_close, extractor, known_signals, measure_all};
-    use crate::dataset::features::{Framing, RATE};
-    use crate::dataset::labels::excess_db;
-
-    #[test]
-    fn gains_and_total_excess_have_their_known_values() {
-        let [shielded, exposed] = known_signals(4096)
-            .map(|signal| measure_all(&extractor(&[signal], &[], RATE, Framing::default())));
-        let known_gains = [0.510545109, 0.785929952, 0.768517723, 0.662464780, 0.709001920, 0.711265362];
-        let (mut amplitudes, mut n_tot) = (Amplitudes { frames: 5, ..Default::default() }, [0.0; 5]);
-        for (band, known) in known_gains.into_iter().enumerate() {
-            let powers = [shielded.band_power(band, 1), exposed.band_power(band, 1)];
-            for (sums, powers) in amplitudes.sums.iter_mut().zip(&powers) {
-                sums[band] = powers.iter().map(|power| f64::from(power.sqrt())).sum();
-            }
-            let gain = amplitudes.gain(band, Mic::from_index(0), "known").unwrap();
-            assert_close(gain as f32, known, 1e-6);
-            let excess = excess_db(&powers[0], powers[1].clone(), &[gain.powi(2) as f32]);
-            n_tot.iter_mut().zip(excess).for_each(|(sum, excess)| *sum += excess);
-        }
-        for (got, known) in
-            n_tot.into_iter().zip([6.740406566, 7.024325407, 2.314427455, -8.437095722, -5.941526482])
-        {
-            assert_close(got, known, 1e-5);
-        }
-    }
-
-    #[test]
-    fn a_silent_band_is_an_error_rather_than_a_gain() {
-        let amplitudes = Amplitudes { frames: 3000, sums: [[1.0; 17], [0.0; 17]] };
-        assert!(amplitudes.gain(2, Mic::from_index(0), "roof").unwrap_err().to_string().contains("315 Hz"));
     }
 }

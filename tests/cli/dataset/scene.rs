@@ -42,11 +42,21 @@ pub struct Scene {
     pub pause: Range<f64>,
     /// The anemometer is silent.
     pub unread: Range<f64>,
+    /// The anemometer reads calm, whatever blows.
+    pub stuck: Range<f64>,
 }
 
 impl Default for Scene {
     fn default() -> Self {
-        Self { mics: 2, lulls: true, exposed_gain_db: 3.0, leak: 0.0, pause: 0.0..0.0, unread: 0.0..0.0 }
+        Self {
+            mics: 2,
+            lulls: true,
+            exposed_gain_db: 3.0,
+            leak: 0.0,
+            pause: 0.0..0.0,
+            unread: 0.0..0.0,
+            stuck: 0.0..0.0,
+        }
     }
 }
 
@@ -72,7 +82,8 @@ impl Scene {
         self.record(desk, "exposed.wav", 10f32.powf(self.exposed_gain_db / 20.0), 1.0);
         let mut log = "time_s,speed_mps,wind_from_deg\n".to_owned();
         for time in (0..4 * (SECONDS + 2)).map(|reading| reading as f64 / 4.0 - LEAD_S) {
-            let speed = if self.blows(time) || self.blows(time - 0.25) { 3.5 } else { 0.3 };
+            let blows = self.blows(time) || self.blows(time - 0.25);
+            let speed = if blows && !self.stuck.contains(&time) { 3.5 } else { 0.3 };
             if !self.unread.contains(&time) {
                 writeln!(log, "{},{speed},30", time + LEAD_S).unwrap();
             }
