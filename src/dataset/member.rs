@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::io::Write;
 use std::path::Path;
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use indicatif::ProgressBar;
 
 use super::balance::Balancer;
@@ -21,6 +21,9 @@ use super::survey::{Residual, Survey};
 use super::table::{Encoder, PartWriter, Rows};
 use super::timeline::{Census, Timeline};
 use crate::units::{Decibels, Seconds};
+
+/// With the exposed prototype this much quieter in wind, in each label band, it is the sheltered one.
+const SWAPPED: Decibels = Decibels(2.0);
 
 /// What all sessions write into.
 pub struct Destination<'a> {
@@ -44,8 +47,19 @@ pub struct Member<'a> {
 }
 
 impl Member<'_> {
+    /// Refuses a session whose prototypes have each other's roles, since all its wind would be labelled calm.
     pub fn survey(&self, timeline: &Timeline) -> Result<Survey> {
-        Survey::take(timeline, &self.measured, &self.labeller(timeline))
+        let survey = Survey::take(timeline, &self.measured, &self.labeller(timeline))?;
+        let quieter = -survey.blown.mean() / self.settings.labels.bands.indices().len() as f64;
+        ensure!(
+            survey.leak.is_none() || quieter < SWAPPED.0,
+            "in session {}, the shielded prototype `{}` hears {quieter:.0} dB more wind than the exposed `{}`, so \
+             their roles or cables are swapped; give each its true `role` in the session's corrections.toml",
+            self.input.name(),
+            self.input.shielded.name,
+            self.input.exposed.name
+        );
+        Ok(survey)
     }
 
     /// Writes its part of the table and of each export, and gives up its scratch file.

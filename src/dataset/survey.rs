@@ -62,6 +62,8 @@ pub struct Survey {
     pub guard: [u64; 2],
     pub excluded: BTreeMap<Excluded, u64>,
     pub calm: Vec<CalmFrames>,
+    /// N_tot in the labelled rows that are not known to be calm.
+    pub blown: Moments,
     /// How much the shielded prototype's rumble rises with the wind, if it clearly does.
     pub leak: Option<Decibels>,
 }
@@ -75,6 +77,7 @@ impl Survey {
             guard: [0; 2],
             excluded: BTreeMap::new(),
             calm: vec![CalmFrames::default(); mics],
+            blown: Moments::default(),
             leak: None,
         };
         let mut seconds = Vec::new();
@@ -106,6 +109,8 @@ impl Survey {
                         if now.calm {
                             calm.n_tot.add(n_tot.into());
                             calm.windy += u64::from(windy);
+                        } else {
+                            self.blown.add(n_tot.into());
                         }
                     }
                 }

@@ -77,6 +77,14 @@ fn gusts_that_the_anemometer_missed_do_not_spoil_the_calibration() {
 }
 
 #[test]
+fn swapped_roles_are_refused_rather_than_labelled_calm() {
+    let desk = desk_with(&Scene::default());
+    let swap = "[prototype.exposed]\nrole = 'shielded'\n[prototype.shielded]\nrole = 'exposed'\n";
+    fs::write(desk.path("roof/corrections.toml"), swap).unwrap();
+    assert!(desk.expect(1, "dataset roof --out data").err.contains("roles or cables are swapped"));
+}
+
+#[test]
 fn a_gale_borrows_a_calibration_only_if_its_gains_are_unchanged() {
     let desk = desk_with(&Scene::default());
     let gale = Scene { lulls: false, ..Scene::default() };
