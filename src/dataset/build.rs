@@ -59,10 +59,12 @@ pub fn build(recipe: &Recipe, out: &Path, progress: &ProgressBar) -> Result<(Sta
             let floors = lending[place].floors_of_borrower(&timeline, &measured, settings.labels.bands)?;
             (lending[place], Some(mismatch), floors)
         };
-        let shares = match settings.split.unit(inputs.len()) {
+        let mut shares = match settings.split.unit(inputs.len()) {
             SplitBy::Session => vec![(0..usize::MAX, splits[index])],
             SplitBy::Block => deal_blocks(&timeline.usable(), &input.trip_key, settings),
         };
+        let end = measured.stretches.last().map_or(0, |last| last.end);
+        shares.iter_mut().for_each(|(frames, _)| frames.end = frames.end.min(end));
         let gusts = own.gusts();
         let member =
             Member { input, settings, census, measured, calibration, mismatch, gusts, floors, shares };

@@ -86,7 +86,7 @@ impl Member<'_> {
         };
 
         let frames = folder.join(names::FRAMES);
-        let mut parts = PartWriter::new(&frames, input, settings)?;
+        let mut parts = PartWriter::new(&frames, input, settings, &self.shares)?;
         let mut text = export.csv.then(|| csv::create(&folder.join(names::CSV), &input.stem)).transpose()?;
         let tracks = || LabelTracks::create(&folder.join(names::LABELS), input, settings.frames);
         let mut tracks = export.audacity.then(tracks).transpose()?;

@@ -3,7 +3,7 @@
 use std::fmt;
 use std::ops::Range;
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
 use super::features::CONTEXT_FRAMES;
@@ -22,7 +22,7 @@ const SHORTEST_BLOCK: Seconds = Seconds(8.0);
 pub const GUARD: Seconds = Seconds(2.0);
 
 /// One of the three parts of a dataset.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Split {
     /// To fit models to.

@@ -94,7 +94,8 @@ struct Scored {
     mic: u16,
 }
 
-/// Refuses a table whose features were not measured as the model's were.
+/// Refuses a table whose features were not measured as the model's were, and a held-out split that
+/// the model was trained on.
 pub fn evaluate(
     model: &Model,
     table: &Table,
@@ -106,6 +107,13 @@ pub fn evaluate(
         "the model's features need `{}`, but the dataset was made with `{}`; make it again with the model's settings",
         model.frames,
         table.framing
+    );
+    ensure!(
+        matches!(question.split, Selection::Train | Selection::All)
+            || !has_seen(model, table, question.split),
+        "the model was trained on frames that this dataset has in {}, as happens with another --seed or \
+         --split-by, or with more sessions; train it again on this dataset, or score it on the one that it came from",
+        question.split
     );
     let (mut ranking, mut incomplete, cut) = (Ranking::new(), 0u64, question.threshold.log_odds());
     let mut groups: [BTreeMap<u16, Confusion>; 2] = Default::default();
@@ -169,6 +177,10 @@ pub fn evaluate(
     })
 }
 
+fn has_seen(model: &Model, table: &Table, split: Selection) -> bool {
+    model.training.as_ref().is_some_and(|training| training.overlaps(&table.frames_of(split)))
+}
+
 fn score(model: &Model, group: &RowGroup, question: Question) -> Result<Vec<Scored>> {
     let labels = group.labels(question.split)?;
     if labels.iter().all(|label| label.is_nan()) {
@@ -226,10 +238,10 @@ fn warnings(
         warnings.push(format!("{split} has frames of only one class, so the scores say little"));
     }
     let Some(training) = &model.training else { return warnings };
-    let shared = training.session_ids.iter().any(|id| table.session_ids.contains(id));
-    if shared && matches!(split, Selection::Train | Selection::All) {
+    if has_seen(model, table, split) {
         warnings.push(
-            "the model was trained on these sessions, so the scores flatter it; use --split test".to_owned(),
+            "the model was trained on some of these frames, so the scores flatter it; use --split test"
+                .to_owned(),
         );
     }
     if training.labels.to_string() != table.labels.to_string() {

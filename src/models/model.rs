@@ -1,5 +1,7 @@
 //! A detector with all that is needed to apply it, and its JSON file.
 
+use std::collections::BTreeMap;
+use std::ops::Range;
 use std::path::Path;
 
 use anyhow::{Result, ensure};
@@ -58,8 +60,17 @@ pub struct Training {
     pub simulated: Option<bool>,
     /// How they were labelled.
     pub labels: LabelRule,
-    /// The ids of the dataset's sessions.
-    pub session_ids: Vec<String>,
+    /// The stretches of frames that they came from, by the id of their session.
+    pub frames: BTreeMap<String, Vec<Range<usize>>>,
+}
+
+impl Training {
+    /// Whether any of these stretches of frames, by the id of their session, was trained on.
+    pub(super) fn overlaps(&self, frames: &BTreeMap<String, Vec<Range<usize>>>) -> bool {
+        let meet = |a: &Range<usize>, b: &Range<usize>| a.start.max(b.start) < a.end.min(b.end);
+        let mut sessions = frames.iter().filter_map(|(id, theirs)| Some((self.frames.get(id)?, theirs)));
+        sessions.any(|(own, theirs)| own.iter().any(|a| theirs.iter().any(|b| meet(a, b))))
+    }
 }
 
 /// A wind detector.

@@ -6,8 +6,8 @@ use serde::Serialize;
 
 use super::samples::Samples;
 use super::{Detector, FeatureTest, Kind, Logistic, Mixture, Model, Training};
-use crate::dataset::Table;
 use crate::dataset::features::Feature;
+use crate::dataset::{Selection, Table};
 
 /// A model, and how its fit went.
 #[derive(Clone, Debug, Serialize)]
@@ -44,7 +44,7 @@ pub fn train(table: &Table, kind: Kind, features: Vec<Feature>, progress: &Progr
         windy_rows: samples.windy,
         simulated: table.simulated,
         labels: table.labels,
-        session_ids: table.session_ids.clone(),
+        frames: table.frames_of(Selection::Train),
     };
     let model = Model::new(table.framing, features, detector, Some(training));
     Ok(Fit { model, steps, tests, incomplete_rows: samples.incomplete, thinning: samples.thinning })

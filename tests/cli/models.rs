@@ -94,6 +94,24 @@ fn a_model_and_a_dataset_with_other_settings_do_not_meet() {
 }
 
 #[test]
+fn a_test_split_that_the_model_was_trained_on_is_refused() {
+    let desk = desk_with_dataset(2);
+    desk.expect(0, "train data --out model.json");
+    desk.expect(0, "dataset roof --threshold-db 12 --out relabelled");
+    desk.expect(0, "evaluate model.json relabelled");
+    assert!(desk.expect(0, "evaluate model.json data --split all").err.contains("flatter"));
+
+    // Whichever split the whole session draws, it holds the frames that the model was trained on.
+    let held_out = (0..40).find_map(|seed| {
+        let line = format!("dataset roof --split-by session --seed {seed} --out whole --json");
+        let splits = desk.expect(0, &line).json()["splits"].clone();
+        ["test", "validation"].into_iter().find(|&split| splits[split]["calm"] != 0)
+    });
+    let line = format!("evaluate model.json whole --split {}", held_out.unwrap());
+    assert!(desk.expect(1, &line).err.contains("train it again"));
+}
+
+#[test]
 fn detect_takes_any_rate_and_never_judges_without_a_real_partner() {
     let desk = desk_with_dataset(2);
     desk.expect(0, "train data --out pairs.json");

@@ -12,6 +12,7 @@ pub(super) use writer::{Encoder, PartWriter};
 
 use super::features::Framing;
 use super::settings::LabelRule;
+use super::split::Shares;
 
 /// The version of the table's columns and of the stamp.
 const FORMAT_VERSION: u32 = 1;
@@ -28,4 +29,5 @@ struct Stamp {
     simulated: bool,
     frames: Framing,
     labels: LabelRule,
+    shares: Shares,
 }

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::fmt;
 use std::fs::{self, File};
+use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -18,6 +19,7 @@ use super::{FORMAT_VERSION, STAMP_KEY, Stamp};
 use crate::dataset::features::Framing;
 use crate::dataset::pipeline::in_order;
 use crate::dataset::settings::LabelRule;
+use crate::dataset::split::Shares;
 use crate::dataset::{Recipe, names, versioned};
 
 /// Which labelled rows to use.
@@ -65,8 +67,8 @@ pub struct Table {
     pub labels: LabelRule,
     /// Whether the sessions were simulated, if the files say.
     pub simulated: Option<bool>,
-    /// The sessions' ids, as far as the files say.
-    pub session_ids: Vec<String>,
+    /// Each session's splits by its id, as far as the files say.
+    shares: BTreeMap<String, Shares>,
 }
 
 impl Table {
@@ -94,9 +96,21 @@ impl Table {
         };
         framing.validate().with_context(|| format!("dataset {}", dataset.display()))?;
         let simulated = stamps.first().map(|(_, stamp)| stamp.simulated);
-        let mut session_ids: Vec<_> = stamps.into_iter().map(|(_, stamp)| stamp.id).collect();
-        session_ids.dedup();
-        Ok(Self { files, rows, framing, labels, simulated, session_ids })
+        let shares = stamps.into_iter().map(|(_, stamp)| (stamp.id, stamp.shares)).collect();
+        Ok(Self { files, rows, framing, labels, simulated, shares })
+    }
+
+    /// The stretches of frames that lie in the splits of a `selection`, by the id of their session.
+    pub fn frames_of(&self, selection: Selection) -> BTreeMap<String, Vec<Range<usize>>> {
+        let mut found = BTreeMap::<String, Vec<Range<usize>>>::new();
+        for (id, shares) in &self.shares {
+            for (frames, split) in shares {
+                if selection.split().is_none_or(|name| name == split.name()) {
+                    found.entry(id.clone()).or_default().push(frames.clone());
+                }
+            }
+        }
+        found
     }
 
     /// Runs `work` on every row group, on all processors, and hands the results to `take` in order.

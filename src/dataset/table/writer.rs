@@ -16,6 +16,7 @@ use parquet::file::writer::SerializedFileWriter;
 use super::{FORMAT_VERSION, STAMP_KEY, Stamp, schema};
 use crate::dataset::input::Input;
 use crate::dataset::settings::Settings;
+use crate::dataset::split::Shares;
 
 /// A file's index stays in memory until it is closed. This makes files of about 1 GB.
 const ROW_GROUPS_PER_FILE: usize = 256;
@@ -72,7 +73,7 @@ pub struct PartWriter<'a> {
 }
 
 impl<'a> PartWriter<'a> {
-    pub fn new(folder: &'a Path, input: &'a Input, settings: &Settings) -> Result<Self> {
+    pub fn new(folder: &'a Path, input: &'a Input, settings: &Settings, shares: &Shares) -> Result<Self> {
         let stamp = Stamp {
             format_version: FORMAT_VERSION,
             session: input.name().to_owned(),
@@ -80,6 +81,7 @@ impl<'a> PartWriter<'a> {
             simulated: input.provenance.simulated,
             frames: settings.frames,
             labels: settings.labels,
+            shares: shares.clone(),
         };
         std::fs::create_dir_all(folder)?;
         Ok(Self {
