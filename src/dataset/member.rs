@@ -111,6 +111,8 @@ impl Member<'_> {
         tracks.map(LabelTracks::finish).transpose()?;
         Ok(SessionSummary {
             provenance: input.provenance.clone(),
+            exposed: input.exposed.name.clone(),
+            shielded: input.shielded.name.clone(),
             mics: input.mics(),
             mic_pairs: input.exposed.pairs(),
             calibration: self.calibration_report(survey),

@@ -1,8 +1,9 @@
 //! What a dataset holds: the command's result, `summary.json`, and the stuff of the card.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
 use std::ops::{AddAssign, Range};
+use std::path::Path;
 
 use serde::Serialize;
 
@@ -16,6 +17,7 @@ use super::survey::Residual;
 use super::tally::Histogram;
 use super::timeline::Excluded;
 use crate::session::Reason;
+use crate::session::names::RAW;
 use crate::units::{Decibels, Mic, Seconds};
 
 /// With more of the calm than this labelled windy, something is wrong.
@@ -119,6 +121,10 @@ pub struct SessionSummary {
     /// Where it came from.
     #[serde(flatten)]
     pub provenance: Provenance,
+    /// The name of the exposed prototype.
+    pub exposed: String,
+    /// The name of the shielded one that it is compared with.
+    pub shielded: String,
     /// How many exposed microphones it has.
     pub mics: usize,
     /// The microphones whose pair features are taken together.
@@ -207,6 +213,7 @@ impl Summary {
         let mut counts = Counts::default();
         sessions.iter().for_each(|session| counts.merge(&session.counts));
         let mut warnings: Vec<_> = sessions.iter().flat_map(SessionSummary::warnings).collect();
+        warnings.extend(repeated_recordings(&sessions));
         let split_by = settings.split.unit(sessions.len());
         // One session that is split whole is one machine's share of a campaign: it fills one split.
         if split_by == SplitBy::Block || sessions.len() > 1 {
@@ -245,6 +252,23 @@ impl Summary {
     }
 }
 
+/// Each import draws its own id, so only the checksums show that a recording was imported twice.
+fn repeated_recordings(sessions: &[SessionSummary]) -> Vec<String> {
+    let (mut homes, mut twins) = (BTreeMap::new(), BTreeSet::new());
+    for Provenance { name, checksums, .. } in sessions.iter().map(|session| &session.provenance) {
+        for (_, sum) in checksums.iter().filter(|(file, _)| Path::new(file).starts_with(RAW)) {
+            let first = *homes.entry(sum).or_insert(name);
+            twins.extend((first != name).then_some((first, name)));
+        }
+    }
+    let warning = |(one, other): (&String, &String)| {
+        format!(
+            "{one} and {other} hold the same recording, which counts twice and may lie in two splits; leave one out"
+        )
+    };
+    twins.into_iter().map(warning).collect()
+}
+
 fn lopsided(split: Split, classes: Classes) -> Option<String> {
     let lack = match (classes.calm, classes.windy) {
         (0, 0) => "frames",
@@ -260,7 +284,7 @@ fn lopsided(split: Split, classes: Classes) -> Option<String> {
 pub struct Distributions(pub Vec<[Histogram; 2]>);
 
 impl Distributions {
-    const N_TOT_RANGE: Range<f32> = -40.0..160.0;
+    const N_TOT_RANGE: Range<f32> = -40.0..360.0;
 
     pub(super) fn new() -> Self {
         let ranges = [Self::N_TOT_RANGE].into_iter().chain(Feature::all().map(Feature::usual_range));

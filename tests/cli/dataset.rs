@@ -263,6 +263,8 @@ fn repeated_sessions_foreign_folders_and_wrong_settings_are_refused() {
     Scene { mics: 1, ..Scene::default() }.import(&desk, "other/roof");
     assert!(desk.expect(1, "dataset roof ./roof --out data").err.contains("the same session"));
     assert!(desk.expect(1, "dataset roof other/roof --out data").err.contains("the same name"));
+    fs::rename(desk.path("other/roof"), desk.path("other/twin")).unwrap();
+    assert!(desk.expect(0, "dataset roof other/twin --out data").err.contains("hold the same recording"));
     assert!(desk.expect(1, "dataset roof --out other").err.contains("left alone"));
     assert!(desk.expect(1, "dataset roof --out data --exposed phone").err.contains("one of: exposed"));
     for setting in

@@ -114,7 +114,8 @@ fn sessions(summary: &Summary) -> Vec<Block> {
                     format!("{:.1} %", 100.0 * own.labelled_windy),
                 ]
             });
-        vec![session.provenance.name.clone(), session.calibration.to_string(), residual, windy]
+        let compared = format!("{}, {}", session.exposed, session.shielded);
+        vec![session.provenance.name.clone(), compared, session.calibration.to_string(), residual, windy]
     };
     let place = |session: &SessionSummary| {
         let position = session.provenance.position.as_ref()?;
@@ -131,7 +132,7 @@ fn sessions(summary: &Summary) -> Vec<Block> {
             all().map(overview).collect(),
         ),
         Block::Table(
-            &["Session", "Calibration", "N_tot in calm", "Calm labelled windy"],
+            &["Session", "Exposed, shielded", "Calibration", "N_tot in calm", "Calm labelled windy"],
             all().map(calibration).collect(),
         ),
     ];
