@@ -94,7 +94,8 @@ impl fmt::Display for Scored {
         let Evaluation { frames, split, threshold, accuracy, precision, recall, mcc, .. } = scores;
         let kind = if scores.simulated == Some(true) { "simulated " } else { "" };
         writeln!(f, "Accuracy {accuracy:.3}, precision {precision:.3}, recall {recall:.3}, MCC {mcc:.3}")?;
-        writeln!(f, "on {frames} {kind}frames of {split}, at the threshold {threshold}")?;
+        let subset = if scores.balanced { "balanced " } else { "" };
+        writeln!(f, "on {frames} {subset}{kind}frames of {split}, at the threshold {threshold}")?;
         writeln!(f, "\n{:<16} {:>14} {:>14}", "", "detected calm", "detected windy")?;
         for (label, [calm, windy]) in ["labelled calm", "labelled windy"].into_iter().zip(scores.confusion.0)
         {

@@ -54,6 +54,8 @@ pub struct Group {
 pub struct Evaluation {
     /// Which rows were scored.
     pub split: Selection,
+    /// Whether only the `balanced` ones were.
+    pub balanced: bool,
     /// Whether they were simulated, if the dataset says.
     pub simulated: Option<bool>,
     /// How many.
@@ -153,6 +155,7 @@ pub fn evaluate(
     let [by_speed, by_mic] = groups;
     Ok(Evaluation {
         split: question.split,
+        balanced: question.balanced,
         simulated: table.simulated,
         frames: confusion.frames(),
         threshold: question.threshold,

@@ -26,7 +26,7 @@ pub fn evaluation(model: &str, scores: &Evaluation) -> String {
     Page::new("evaluate", &format!("Scores of {model}")).render(html! {
         (simulated_notice(scores.simulated))
         @for warning in &scores.warnings { p.warning { (warning) } }
-        p { (scores.frames) " frames of " (scores.split) ", called windy from a probability of " (scores.threshold) "." }
+        p { (scores.frames) @if scores.balanced { " balanced" } " frames of " (scores.split) ", called windy from a probability of " (scores.threshold) "." }
         dl.totals {
             @for (name, score) in [("Accuracy", scores.accuracy), ("Precision", scores.precision), ("Recall", scores.recall)] {
                 div { dt { (name) } dd { (format!("{score:.3}")) } }
@@ -125,6 +125,7 @@ pub fn hidden_markov_model(analysis: &Analysis) -> String {
             @if let Some(steady) = &analysis.steady { " of steady direction in " (steady.session) }
             ". Viterbi finds the labelled state in " (format!("{:.1} %", 100.0 * analysis.viterbi_accuracy)) " of them."
         }
+        p { "Selected by " code { (analysis.selection) } "." }
         (table(&headings, emissions))
         (wide_figure("States", "", &priors))
         (wide_figure("Transitions", "From one frame to the next. A state that never occurred has a blank row.", &matrix))

@@ -167,6 +167,7 @@ fn the_hidden_markov_model_counts_the_chosen_frames() {
 
     let gusts = desk.expect(0, "hmm data --mics 2,1 --angle -50 --speed 3- --json").json();
     assert!(number(&gusts["priors"][3]) > 0.9);
+    assert_eq!(gusts["selection"], "--mics 2,1 --angle -50 --within 15 --speed 3-");
     assert!(desk.expect(1, "hmm data --mics 1,2 --angle -50").err.contains("widen"));
     assert!(desk.expect(1, "hmm data --mics 1,4").err.contains("no microphone 4"));
     assert!(desk.expect(1, "hmm data --mics 1,2 --session yard").err.contains("roof"));

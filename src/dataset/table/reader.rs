@@ -37,7 +37,8 @@ pub enum Selection {
 }
 
 impl Selection {
-    fn split(self) -> Option<&'static str> {
+    /// The name of its split, if it is one.
+    pub fn split(self) -> Option<&'static str> {
         match self {
             Self::Train => Some("train"),
             Self::Validation => Some("validation"),

@@ -4,6 +4,7 @@ mod chain;
 mod steady;
 mod tracks;
 
+use std::fmt;
 use std::ops::Range;
 
 use anyhow::{Context, Result, bail, ensure};
@@ -81,6 +82,27 @@ impl Choice {
     }
 }
 
+impl fmt::Display for Choice {
+    /// As the options that ask for it.
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let mics: Vec<_> = self.mics.iter().map(Mic::to_string).collect();
+        let speeds = |speeds: &Range<Speed>| {
+            let top = if speeds.end.0.is_finite() { speeds.end.0.to_string() } else { String::new() };
+            format!("--speed {}-{top}", speeds.start.0)
+        };
+        let options = [
+            Some(format!("--mics {}", mics.join(","))),
+            self.split.split().map(|split| format!("--split {split}")),
+            self.session.as_ref().map(|name| format!("--session {name}")),
+            self.angle.map(|angle| format!("--angle {}", angle.degrees() as f32)),
+            self.steady.then(|| "--steady".to_owned()),
+            (self.steady || self.angle.is_some()).then(|| format!("--within {}", self.within_deg)),
+            self.speed.as_ref().map(speeds),
+        ];
+        f.write_str(&options.into_iter().flatten().collect::<Vec<_>>().join(" "))
+    }
+}
+
 /// A stretch of one session.
 #[derive(Clone, Debug, Serialize)]
 pub struct Place {
@@ -104,6 +126,8 @@ pub struct Excerpt {
 pub struct Analysis {
     /// The microphones, in the order of each state's means and variances.
     pub mics: Vec<Mic>,
+    /// The options that chose the frames.
+    pub selection: String,
     /// The windy microphones of each state.
     pub states: Vec<Vec<Mic>>,
     /// The model.
@@ -176,6 +200,7 @@ pub fn analyse(table: &Table, choice: &Choice, progress: &ProgressBar) -> Result
     };
     Ok(Analysis {
         mics: choice.mics.clone(),
+        selection: choice.to_string(),
         states: masks.iter().map(windy).collect(),
         chain,
         viterbi_accuracy: right as f64 / frames as f64,
