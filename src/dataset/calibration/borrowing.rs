@@ -66,7 +66,7 @@ impl<'a> Lender<'a> {
             if change.abs() > BURST_TOLERANCE.0 {
                 return Err(format!(
                     "the exposed-to-shielded burst level of microphone {mic} differs by {change:+.2} dB, and at most \
-                     {} dB is allowed: a gain or the windshield has changed, or the wind overloaded it",
+                     {} dB is allowed: a gain or the windshield has changed, or a gale blurred the bursts",
                     BURST_TOLERANCE.0
                 ));
             }
