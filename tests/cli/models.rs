@@ -135,6 +135,10 @@ fn detect_takes_any_rate_and_never_judges_without_a_real_partner() {
         let found = desk.expect(0, "detect mono.json lonely.wav --out found.csv --json").json();
         assert!((number(&found["mics"][0]["windy_share"]) - 0.3).abs() < 0.05);
     }
+    let panned: Vec<f32> = left.iter().map(|sample| 0.7 * sample).collect();
+    write_channels(&desk, "panned.wav", 48_000, &[&left, &panned]);
+    let run = desk.expect(0, "detect published-logistic panned.wav --out found.csv");
+    assert!(run.err.contains("nearly the same"), "{}", run.out);
     write_channels(&desk, "mixed.wav", 48_000, &[&left, &silence, &right, &left]);
     let found =
         desk.expect(0, "detect published-logistic mixed.wav --pairs 1+3 --out found.csv --json").json();

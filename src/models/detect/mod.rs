@@ -45,6 +45,8 @@ struct Judged {
     odds: Vec<f32>,
     /// The logarithm of the power over the partner's, in the middle of the low bands.
     pair_levels: Vec<f32>,
+    /// The coherence with the partner.
+    coherence: Vec<f32>,
 }
 
 /// Writes what `model` finds in `audio` to `out`, in the form that its extension names.
@@ -129,5 +131,5 @@ fn judge(model: &Model, extractor: &Extractor, frames: Range<usize>) -> Result<J
             *odds = f32::NAN;
         }
     }
-    Ok(Judged { frames, odds, pair_levels })
+    Ok(Judged { frames, odds, pair_levels, coherence })
 }

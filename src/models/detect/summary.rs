@@ -20,6 +20,10 @@ const SHORTEST_SPELL: Seconds = Seconds(0.5);
 const SPELLS_NAMED: usize = 3;
 /// Partners that differ by this much on average are not two like microphones that both work.
 const UNEQUAL: Decibels = Decibels(15.0);
+/// One microphone that was panned to two channels is this coherent in most frames, even as an MP3.
+const ALIKE: f32 = 0.999;
+/// Partners with more wind than this differ, and so are two microphones.
+const HARDLY_WINDY: f64 = 0.05;
 /// Below this rate so much hiss is missing that the zero-crossing rate shifts.
 const LOW_RATE: SampleRate = SampleRate(32_000);
 
@@ -60,6 +64,7 @@ struct MicTally {
     windy: Moments,
     unjudged: u64,
     silent: u64,
+    alike: u64,
     pair_level: Moments,
     spell: Runs<()>,
     longest: Vec<Range<usize>>,
@@ -98,6 +103,11 @@ impl MicTally {
         } else if self.unjudged > 0 {
             let time = framing.duration(self.unjudged);
             format!("for {time}, channel {mic} is not judged, since its partner is silent or a copy of it")
+        } else if 2 * self.alike > self.windy.count - self.silent && self.windy.mean() < HARDLY_WINDY {
+            format!(
+                "channel {mic} is nearly the same as its partner; if both come from one microphone, no wind can \
+                 show, and a model from `windrig train --mono` is needed"
+            )
         } else if below > UNEQUAL.0 {
             format!(
                 "channel {mic} is {below:.0} dB quieter than its partner; if it is dead or of another kind, both \
@@ -117,21 +127,30 @@ pub(super) struct Tally {
 impl Tally {
     pub fn new(framing: Framing, mics: usize) -> Self {
         let (spell, none) = (Runs::new(RATE.frames(LULL).0 as usize / framing.hop), Moments::default());
-        let mic =
-            MicTally { windy: none, unjudged: 0, silent: 0, pair_level: none, spell, longest: Vec::new() };
+        let mic = MicTally {
+            windy: none,
+            unjudged: 0,
+            silent: 0,
+            alike: 0,
+            pair_level: none,
+            spell,
+            longest: Vec::new(),
+        };
         Self { framing, mics: vec![mic; mics] }
     }
 
     pub fn count(&mut self, judged: &Judged, cut: f32) {
-        let rows = judged.odds.chunks(self.mics.len()).zip(judged.pair_levels.chunks(self.mics.len()));
-        for (frame, (odds, levels)) in judged.frames.clone().zip(rows) {
-            for ((mic, &odds), &level) in self.mics.iter_mut().zip(odds).zip(levels) {
+        let width = self.mics.len();
+        for (place, frame) in judged.frames.clone().enumerate() {
+            for (row, mic) in (place * width..).zip(&mut self.mics) {
+                let (odds, level) = (judged.odds[row], judged.pair_levels[row]);
                 if odds.is_nan() {
                     mic.unjudged += 1;
                     continue;
                 }
                 mic.windy.add(f64::from(odds >= cut));
                 mic.silent += u64::from(odds == f32::MIN);
+                mic.alike += u64::from(judged.coherence[row] > ALIKE);
                 if level.is_finite() {
                     mic.pair_level.add(level.into());
                 }
