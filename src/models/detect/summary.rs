@@ -100,14 +100,14 @@ impl MicTally {
             format!(
                 "channel {mic} has no partner, so it is not judged; see --pairs, or `windrig train --mono`"
             )
-        } else if self.unjudged > 0 {
-            let time = framing.duration(self.unjudged);
-            format!("for {time}, channel {mic} is not judged, since its partner is silent or a copy of it")
         } else if 2 * self.alike > self.windy.count - self.silent && self.windy.mean() < HARDLY_WINDY {
             format!(
                 "channel {mic} is nearly the same as its partner; if both come from one microphone, no wind can \
                  show, and a model from `windrig train --mono` is needed"
             )
+        } else if self.unjudged > 0 {
+            let time = framing.duration(self.unjudged);
+            format!("for {time}, channel {mic} is not judged, since its partner is silent or a copy of it")
         } else if below > UNEQUAL.0 {
             format!(
                 "channel {mic} is {below:.0} dB quieter than its partner; if it is dead or of another kind, both \
