@@ -25,6 +25,7 @@ CHANNELS = 16
 CARD_PPM, SPEAKER_PPM = 12, 31  # as in rig-profiles/simulated.toml
 PILOT = 12_000  # frames that are the same in every burst
 MARGIN = 100
+EXPOSED_ECHO = 206  # frames after the direct sound
 BURST_BAND_HZ = (4000, 11_000)  # the part of it that is clear of the wind
 MAX_MIB = 200
 
@@ -64,13 +65,14 @@ def journal(session: Path, event: str) -> list[Entry]:
 
 
 def fingerprint(pilot: Samples) -> Samples:
-    """Each channel's delay in frames and gain in dB against channel 1, which differ for every input."""
+    """Each channel's delay against channel 1, which tells the microphone, and its echo, which tells the prototype."""
     spectra = np.fft.rfft(pilot * np.hanning(len(pilot))[:, None], axis=0)
     hz = np.fft.rfftfreq(len(pilot), 1 / RATE)
     spectra[(hz < BURST_BAND_HZ[0]) | (hz > BURST_BAND_HZ[1])] = 0
-    correlation = np.fft.irfft(spectra * spectra[:, :1].conj(), axis=0)[:MARGIN]
-    peaks = correlation.max(axis=0)
-    return np.column_stack([correlation.argmax(axis=0), 20 * np.log10(peaks / peaks[0])])
+    correlation = np.fft.irfft(spectra * spectra[:, :1].conj(), axis=0)
+    delays, channels = correlation[:MARGIN].argmax(axis=0), np.arange(CHANNELS)
+    echoes = correlation[delays + EXPOSED_ECHO, channels] / correlation[delays, channels]
+    return np.column_stack([delays, 20 * echoes])
 
 
 @dataclass
@@ -80,6 +82,8 @@ class Audit:
     frames: int = 0
     files: int = 0
     first_pilot: Samples | None = None
+    known: Samples | None = None
+    identified: list[int] = field(default_factory=list)
     burst_frames: dict[int, int] = field(default_factory=dict)
     strangers: list[str] = field(default_factory=list)
     damaged: list[str] = field(default_factory=list)
@@ -111,10 +115,18 @@ class Audit:
                     self.first_pilot = around[MARGIN:-MARGIN]
                 lag = int(correlate(around[:, 0], self.first_pilot[:, 0], "valid").argmax())
                 self.burst_frames[burst["number"]] = self.frames + start + lag
-                ours, known = fingerprint(around[lag : lag + PILOT]), fingerprint(self.first_pilot)
-                nearest = np.abs(ours[:, None] - known[None]).sum(axis=2).argmin(axis=1)
-                if not np.array_equal(nearest, np.arange(CHANNELS)):
-                    self.strangers.append(f"burst {burst['number']}: {nearest + 1}")
+                self.identify_channels(around[lag : lag + PILOT], self.frames + start)
+
+    def identify_channels(self, pilot: Samples, frame: int) -> None:
+        """Only in calm, since a gust's noise is larger than the echo that tells the prototypes apart."""
+        levels = pilot.std(axis=0)
+        if levels.max() < 2 * np.median(levels[: CHANNELS // 2]):
+            ours = fingerprint(pilot)
+            self.known = ours if self.known is None else self.known
+            nearest = np.abs(ours[:, None] - self.known[None]).sum(axis=2).argmin(axis=1)
+            self.identified.append(frame)
+            if not np.array_equal(nearest, np.arange(CHANNELS)):
+                self.strangers.append(f"frame {frame}: {nearest + 1}")
 
 
 def true_frames(kind: str, length_s: float) -> float:
@@ -145,7 +157,7 @@ def conclusions(session: Path, audit: Audit, seconds: int) -> list[tuple[bool, s
     due = (pairs[-1]["host_s"] - pairs[0]["host_s"]) * RATE * (1 + CARD_PPM * 1e-6)
     unaccounted, error = due - audit.frames - lost, timeline_error(session, audit)
     missed = {fault[3] for fault in FAULTS} - {fault["kind"] for fault in journal(session, "fault")}
-    samples = max(audit.burst_frames.values()) * CHANNELS
+    samples = max(audit.identified, default=0) * CHANNELS
     peak_mib = resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss / 1024
     return [
         (not audit.damaged, f"{audit.files} files match their checksums and follow on {audit.damaged or ''}"),
@@ -161,7 +173,8 @@ def conclusions(session: Path, audit: Audit, seconds: int) -> list[tuple[bool, s
         (error <= 8, f"{len(audit.burst_frames)} bursts lie within {error:.1f} frames of the truth"),
         (
             not audit.strangers and samples > 2**32,
-            f"every channel is itself at each, up to {samples / 2**32:.2f} x 2^32 samples {audit.strangers[:3] or ''}",
+            f"every channel is itself at {len(audit.identified)} bursts in calm, up to {samples / 2**32:.2f} x 2^32 "
+            f"samples {audit.strangers[:3] or ''}",
         ),
         (peak_mib <= MAX_MIB, f"the recorder's memory peaks at {peak_mib:.0f} MiB"),
     ]
