@@ -85,8 +85,11 @@ fn drops_are_sized_exactly_in_wind_and_the_speaker_is_not_blamed_on_a_recorder()
     assert_eq!((sizes("shielded"), sizes("exposed")), (vec![64], vec![1, 1400]));
     assert!(worst_residual(&found) < 0.05, "{}", worst_residual(&found));
     assert_eq!(excluded(&folder, "timing_ambiguous"), []);
-    let given_up_s: f64 = excluded(&folder, "unaligned").iter().map(|span| span.1 - span.0).sum();
-    assert!(given_up_s < 3.0 * 2.0, "{given_up_s} s for three drops");
+    let given_up_s: f64 = excluded(&folder, "exposed,,unaligned").iter().map(|span| span.1 - span.0).sum();
+    assert!(given_up_s < 2.0 * 2.0, "{given_up_s} s for two drops");
+    // The wind buries the programme from 41 s to the next burst, so the last drop has no sure place.
+    let doubts = excluded(&folder, "shielded,,unaligned");
+    assert!(matches!(doubts[..], [(41.0..43.9, _), (_, 44.1..50.5)]), "{doubts:?}");
 }
 
 #[test]
