@@ -277,7 +277,7 @@ fn digital_silence_between_bursts_is_excluded() {
 #[test]
 fn bursts_at_another_spacing_than_the_profiles_are_pointed_out() {
     let desk = Desk::new();
-    write(&desk.path("a.wav"), 48_000, &[&played(&desk).0]);
+    write(&desk.path("a.wav"), 48_000, &[&[played(&desk).0, vec![0.0; 40 * 48_000]].concat()]);
     desk.expect(0, "import trip --audio shielded=a.wav --seed 7");
     assert!(desk.expect(3, "align trip").out.contains("10.0 s apart, not 30.0 s"));
 }
