@@ -265,9 +265,28 @@ impl BurstFinder {
             .unwrap_or_else(|| vec![None; rows.len()])
     }
 
+    /// The closing burst may follow another at once, and then either's pilot can hide the other's.
+    fn lock_near(
+        &self,
+        sampler: &Sampler,
+        channels: &[Channel],
+        spotted: Placement,
+    ) -> Result<Option<Placement>> {
+        let lock = |spotted| self.template.lock(sampler, &TagSample::read(sampler, spotted)?);
+        let mut locked = lock(spotted)?;
+        for offset in [-(SEARCH_WINDOW as f64), PILOT_SAMPLES as f64] {
+            let start = spotted.start + analysis_seconds(offset);
+            if locked.is_none()
+                && let Some(beside) = Pattern::spot(Pattern::pilots(), sampler, channels, start)?
+            {
+                locked = lock(beside)?;
+            }
+        }
+        Ok(locked)
+    }
+
     fn search(&self, sampler: &Sampler, count: usize) -> Result<Option<Vec<Option<Arrival>>>> {
         let channels: Vec<Channel> = (0..count).map(Channel::from_index).collect();
-        // Windows overlap by half, since a neighbouring burst's pilot can hide this one's.
         let starts = (0..).map(|index| Seconds(f64::from(index) * Pattern::pilot_stride().0 / 2.0));
         for start in
             starts.take_while(|&start| start + analysis_seconds(PILOT_SAMPLES as f64) < sampler.length())
@@ -275,7 +294,7 @@ impl BurstFinder {
             let Some(spotted) = Pattern::spot(Pattern::pilots(), sampler, &channels, start)? else {
                 continue;
             };
-            let Some(placement) = self.template.lock(sampler, &TagSample::read(sampler, spotted)?)? else {
+            let Some(placement) = self.lock_near(sampler, &channels, spotted)? else {
                 continue;
             };
             let arrival = |Hearing { delay, score, level, .. }| {
@@ -334,6 +353,22 @@ mod tests {
         let row = recording(3, 1.0, 10.0);
         let found = BurstFinder::new(SCHEDULE, BurstNumber(3), SampleRate(48_029)).find(&[&row]);
         assert!((found[0].unwrap().position - 100_000.0).abs() < 0.2, "{found:?}");
+    }
+
+    #[test]
+    fn a_burst_is_found_beside_a_stronger_one() {
+        let mut row = recording(3, 0.0, -20.0);
+        let bursts = [(3, 0.01, 10_000), (4, 0.03, 58_000), (5, 0.01, 106_000)];
+        for (number, gain, start) in bursts {
+            row[start..]
+                .iter_mut()
+                .zip(SCHEDULE.burst(BurstNumber(number)))
+                .for_each(|(out, x)| *out += gain * x);
+        }
+        for (number, _, start) in bursts {
+            let found = BurstFinder::new(SCHEDULE, BurstNumber(number), SampleRate::STANDARD).find(&[&row]);
+            assert!((found[0].unwrap().position - start as f64).abs() < 0.2, "{found:?}");
+        }
     }
 
     #[test]
