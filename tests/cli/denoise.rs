@@ -194,7 +194,8 @@ fn unusable_input_is_named_and_nothing_is_written() {
     }
     assert!(desk.expect(1, "denoise run pair.wav --out pair.wav").err.contains("left alone"));
     assert!(desk.expect(2, "denoise run pair.wav --out out.flac").err.contains(".wav"));
-    let [dead, mono] = ["dead", "mono"].map(|name| {
+    write_wav(&desk.path("unplugged.wav"), 16_000, 2, speech.iter().flat_map(|&sample| [sample, 0.0]));
+    let [dead, mono] = ["unplugged", "mono"].map(|name| {
         desk.expect(
             0,
             &format!("denoise run {name}.wav --dictionary dictionary --method acoustic --out out.wav"),
