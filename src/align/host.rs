@@ -8,6 +8,8 @@ use crate::units::{HostTime, Ppm, Seconds, Span};
 
 /// Timestamps jitter, on a sound server by tens of milliseconds, so they are taken in groups.
 const PAIRS_PER_KNOT: usize = 10;
+/// Timestamps wander and step as well as jitter, so however many there are, they count as this few.
+const INDEPENDENT_PAIRS: f64 = 3.0;
 /// How many pairs on each side of a suspected loss are compared.
 const PAIRS_PER_SIDE: usize = 15;
 /// The recorder filters its timestamps, so they show a small loss only this long after it.
@@ -57,7 +59,8 @@ impl HostLink {
             run.iter().map(move |&(host, offset)| (host.0 - centre.0, offset - centre.1))
         });
         let line = Line::fit(&centred.collect::<Vec<_>>())?;
-        Some(Rate { drift_ppm: Ppm(line.slope * 1e6), uncertainty_ppm: Ppm(line.slope_error * 1e6) })
+        let error = line.slope_error * (self.offsets.len() as f64 / INDEPENDENT_PAIRS).max(1.0).sqrt();
+        Some(Rate { drift_ppm: Ppm(line.slope * 1e6), uncertainty_ppm: Ppm(error * 1e6) })
     }
 
     /// Whether the timestamps show that about `lost` went missing within `span` of the tape.
