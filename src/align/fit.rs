@@ -269,12 +269,23 @@ mod tests {
     }
 
     #[test]
-    fn a_quiet_sound_from_elsewhere_is_not_a_loss_even_at_the_ends_or_beside_one() {
-        let is_pause = |index: usize| matches!(index, 70..85 | 130..145 | 185..);
+    fn a_quiet_sound_from_elsewhere_is_not_a_loss_even_beside_one() {
+        let is_pause = |index: usize| matches!(index, 70..85 | 130..145);
         let mut points =
-            points(|index| if is_pause(index) { -9.0 } else { 0.0 } - if index < 145 { 0.0 } else { 300.0 });
+            points(|index| if is_pause(index) { 9.0 } else { 0.0 } - if index < 145 { 0.0 } else { 300.0 });
         (0..200).filter(|&index| is_pause(index)).for_each(|index| points[index].loudness = 0.01);
         assert_eq!(jump_sizes(points), [-300.0]);
+    }
+
+    #[test]
+    fn two_losses_around_a_quiet_passage_are_both_kept() {
+        let mut points = points(|index| match index {
+            0..70 => 0.0,
+            70..90 => -221.0,
+            _ => -1621.0,
+        });
+        points[70..90].iter_mut().for_each(|point| point.loudness = 0.01);
+        assert_eq!(jump_sizes(points), [-221.0, -1400.0]);
     }
 
     #[test]

@@ -74,10 +74,17 @@ pub(super) fn other_sources(runs: &[&[Mark]], jumps: &[Seconds]) -> (Vec<bool>, 
     let loudness =
         |marks: &mut dyn Iterator<Item = &Mark>| median(marks.map(|mark| mark.point.loudness)).unwrap_or(0.0);
     let usual = loudness(&mut runs.iter().copied().flatten());
+    let has_bursts = (0..runs.len()).any(is_proven);
     let is_pause = |run: usize| {
         let beside = &jumps[run.saturating_sub(1)..jumps.len().min(run + 1)];
         let is_near = beside.iter().any(|jump| jump.0.abs() < ACOUSTIC_RANGE.0);
-        is_near && !is_proven(run) && loudness(&mut runs[run].iter()) < QUIET_SHARE * usual
+        // Jumps that go the same way are losses of one recorder, however quiet the passage between.
+        // Where there are bursts, nothing before or after the playback was measured.
+        let is_excursion = match beside {
+            [into, out] => into.0 * out.0 < 0.0,
+            _ => !has_bursts,
+        };
+        is_near && is_excursion && !is_proven(run) && loudness(&mut runs[run].iter()) < QUIET_SHARE * usual
     };
     let mut unwanted: Vec<bool> = (0..runs.len()).map(is_pause).collect();
     if unwanted.contains(&true) {
