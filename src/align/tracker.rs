@@ -17,6 +17,8 @@ const EXPECTED_SCORE: f64 = 4.5;
 const PRECISE_LAG: f64 = 8.0;
 const MASKED_LAG_ERROR: f64 = 0.25;
 const SEARCH_SCORE: f64 = 6.0;
+/// A sweep this long takes 25 comparisons.
+const LONGEST_SWEEP: Seconds = Seconds(0.25);
 /// Room in a search for smaller losses by the other recorder.
 const SEARCH_SLACK: Seconds = Seconds(0.05);
 /// How many missed blocks are tried again once the delay has been found anew.
@@ -173,11 +175,32 @@ impl Tracker<'_> {
         Ok((is_as_expected || peak.is_clear()).then_some(point))
     }
 
+    /// Tries every delay on the way to one that is `step` away. All pairs and their responses hear
+    /// through far more wind than the one whitened pair that a longer search can afford.
+    fn sweep(&self, block: i64, link: Link, step: Seconds) -> Result<Option<Link>> {
+        let reach = step.0 / analysis_seconds(1.0).0;
+        let stops = (reach.abs() / CrossSpectrum::MAX_LAG).ceil() as u32;
+        let mut best = (SEARCH_SCORE, None);
+        // One stop further each way leaves room for a smaller loss by the other recorder.
+        for stop in (-1..=stops as i32 + 1).filter(|&stop| stop != 0) {
+            let tried = link.delayed(reach * f64::from(stop) / f64::from(stops));
+            let peak =
+                self.comparer.compare(tried, block_start(block), BLOCK_FRAMES)?.peak(0.0, Polarity::Upright);
+            if peak.score > best.0 {
+                best = (peak.score, Some(tried.delayed(peak.lag)));
+            }
+        }
+        Ok(best.1)
+    }
+
     /// Looks for the block up to a second either side of `link`, if a loss that long is possible.
     fn search(&self, block: i64, link: Link, goal: Option<Link>) -> Result<Option<Link>> {
         let step = goal.map(|goal| link.step_to(&goal));
         if step.is_some_and(is_within_reach) {
             return Ok(None);
+        }
+        if let Some(step) = step.filter(|step| step.0.abs() < LONGEST_SWEEP.0) {
+            return self.sweep(block, link, step);
         }
         let (pairing, pair) = (&self.comparer.pairing, self.comparer.clearest);
         let middle = (SEARCH_WINDOW - BLOCK_SAMPLES) as f64 / 2.0;
