@@ -7,14 +7,16 @@ use anyhow::Result;
 
 use super::fit::Jump;
 use super::pairing::{Comparer, Link};
+use super::splice;
 use super::tape::{Loss, Tape};
 use super::tracker::BLOCK_FRAMES;
 use crate::dsp::{FRAME, Signal, analysis_seconds};
 use crate::session::Evidence;
-use crate::units::{Frames, Seconds, Span};
+use crate::units::{Channel, Frames, Seconds, Span};
 
 /// Places within this log-likelihood of the best one remain possible.
 const DOUBT_LOG_ODDS: f64 = 12.0;
+const WIDE_DOUBT: Seconds = Seconds(0.5);
 
 /// A change to a tape's list of losses.
 pub(super) enum Amendment {
@@ -75,6 +77,7 @@ pub(super) fn explain(
                 Span::new(jump.before.second_at(jump.bracket.start), jump.after.second_at(jump.bracket.end));
             let unmeasured = Span::new(jump.before.second, jump.after.second);
             let place = locate(comparer, jump, stretch, unmeasured, |link, time| link.first_at(time))?;
+            let place = at_the_click(second, &comparer.pairing.second_channels, place)?;
             of_second.push(Amendment::Add(loss(
                 second,
                 place,
@@ -83,6 +86,7 @@ pub(super) fn explain(
             )));
         } else if !first_kept_time(between, jump.size) {
             let place = locate(comparer, jump, jump.bracket, between, |_, time| time)?;
+            let place = at_the_click(first, &comparer.pairing.first_channels, place)?;
             of_first.push(Amendment::Add(loss(
                 first,
                 place,
@@ -92,6 +96,16 @@ pub(super) fn explain(
         }
     }
     Ok([of_first, of_second])
+}
+
+/// Where the programme leaves a wide doubt, the best guess within it is the recorder's own click.
+fn at_the_click(
+    tape: &Tape,
+    channels: &[Channel],
+    (time, doubt): (Seconds, Span),
+) -> Result<(Seconds, Span)> {
+    let click = if doubt.length() > WIDE_DOUBT { splice::sharpest(tape, channels, doubt)? } else { None };
+    Ok((click.unwrap_or(time), doubt))
 }
 
 /// Whether a loss was sized by the recorder's timestamps, and so may be sized better.

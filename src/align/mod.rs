@@ -25,6 +25,7 @@ mod render;
 mod sessions;
 mod solution;
 mod speaker;
+mod splice;
 mod strays;
 mod summary;
 mod survey;
