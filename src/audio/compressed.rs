@@ -6,6 +6,7 @@ use std::io::ErrorKind;
 use std::os::unix::fs::FileExt;
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
+use rayon::prelude::*;
 use symphonia::core::codecs::audio::{AudioCodecId, AudioDecoder, AudioDecoderOptions, well_known as codec};
 use symphonia::core::errors::Error;
 use symphonia::core::formats::probe::Hint;
@@ -23,23 +24,56 @@ const LOSSY_LENGTH_SLACK: Frames = Frames(4096);
 const MP3_FRAME: Frames = Frames(1152);
 /// Ogg writers round their timestamps. A lost block or page is longer than this.
 const TIMESTAMP_SLACK: i128 = 128;
+/// More would wait for the container to be read.
+const MAX_DECODERS: usize = 4;
+/// How many packets each of several decoders gets at a time.
+const PACKETS_EACH: usize = 16;
 
 pub(super) struct CompressedFile {
     container: Box<dyn FormatReader>,
-    decoder: Box<dyn AudioDecoder>,
+    /// Several if a packet depends on no more than the one before it.
+    decoders: Vec<Box<dyn AudioDecoder>>,
     codec: AudioCodecId,
     track: u32,
     /// Decoded samples that have not been handed out.
     pending: Vec<f32>,
     /// Samples past an MP3's stated end: padding if they are few, and otherwise audio.
     overhang: Vec<f32>,
-    packet: Vec<f32>,
+    /// Used again for the next packets, since fresh memory costs a fifth as much as decoding.
+    buffers: Vec<Vec<f32>>,
+    /// The last packet, if the next one needs it.
+    lead_in: Option<Packet>,
     next_timestamp: Option<i128>,
     decoded: Frames,
     ended: bool,
     breaks_off: bool,
     pub format: Format,
     pub stated_frames: Option<Frames>,
+}
+
+/// One packet's audio.
+struct Sound {
+    rate: SampleRate,
+    channels: usize,
+    samples: Vec<f32>,
+    frames_past_end: u64,
+}
+
+impl Sound {
+    fn decode(
+        decoder: &mut dyn AudioDecoder,
+        packet: &mut Packet,
+        mut samples: Vec<f32>,
+    ) -> Result<Self, Error> {
+        let is_mp3 = decoder.codec_params().codec == codec::CODEC_ID_MP3;
+        let frames_past_end = if is_mp3 { std::mem::take(&mut packet.trim_end).get() } else { 0 };
+        let audio = decoder.decode(packet)?;
+        samples.resize(audio.samples_interleaved(), 0.0);
+        audio.copy_to_slice_interleaved(&mut samples);
+        samples.iter_mut().for_each(|sample| *sample = if sample.is_finite() { *sample } else { 0.0 });
+        let (rate, channels) = (SampleRate(audio.spec().rate()), audio.spec().channels().count());
+        Ok(Self { rate, channels, samples, frames_past_end })
+    }
 }
 
 fn open_container(file: File) -> Result<Box<dyn FormatReader>> {
@@ -87,20 +121,27 @@ impl CompressedFile {
             container.default_track(TrackType::Audio).context("it has no sound track that can be read")?;
         let parameters =
             track.codec_params.as_ref().and_then(|p| p.audio()).context("it has no sound track")?;
-        let decoder = symphonia::default::get_codecs()
-            .make_audio_decoder(parameters, &AudioDecoderOptions::default())
-            .map_err(|error| anyhow!(unreadable(&codec_name(parameters.codec, &error))))?;
         let lossless = [codec::CODEC_ID_FLAC, codec::CODEC_ID_ALAC].contains(&parameters.codec);
+        let is_divisible = lossless || parameters.codec == codec::CODEC_ID_VORBIS;
+        let count = if is_divisible { rayon::current_num_threads().min(MAX_DECODERS) } else { 1 };
+        let decoders = (0..count)
+            .map(|_| {
+                symphonia::default::get_codecs()
+                    .make_audio_decoder(parameters, &AudioDecoderOptions::default())
+            })
+            .collect::<Result<_, _>>()
+            .map_err(|error| anyhow!(unreadable(&codec_name(parameters.codec, &error))))?;
         let encoding = if lossless { Encoding::I24 } else { Encoding::F32 };
         let mut opened = Self {
             track: track.id,
             codec: parameters.codec,
             stated_frames: track.num_frames.filter(|&frames| frames > 0).map(Frames),
             container,
-            decoder,
+            decoders,
             pending: Vec::new(),
             overhang: Vec::new(),
-            packet: Vec::new(),
+            buffers: Vec::new(),
+            lead_in: None,
             next_timestamp: None,
             decoded: Frames(0),
             ended: false,
@@ -108,7 +149,7 @@ impl CompressedFile {
             format: Format { rate: SampleRate(0), channels: 0, encoding },
         };
         // Containers need not state the rate and channels; the first packet does.
-        opened.decode_packet()?;
+        opened.decode_packets(1)?;
         ensure!(!opened.ended, "it holds no audio");
         Ok(opened)
     }
@@ -117,10 +158,11 @@ impl CompressedFile {
     pub fn read(&mut self, frames: usize, out: &mut Vec<f32>) -> Result<()> {
         let wanted = frames * self.format.channels;
         while self.pending.len() < wanted && !self.ended {
-            self.decode_packet()?;
+            self.decode_packets(PACKETS_EACH * self.decoders.len())?;
         }
         out.clear();
-        out.extend(self.pending.drain(..wanted.min(self.pending.len())));
+        out.extend_from_slice(&self.pending[..wanted.min(self.pending.len())]);
+        self.pending.drain(..out.len());
         Ok(())
     }
 
@@ -143,13 +185,15 @@ impl CompressedFile {
         })
     }
 
+    /// The error is the cause of the damage.
     fn next_packet(&mut self) -> Result<Option<Packet>> {
         loop {
             match self.container.next_packet() {
                 Ok(Some(packet)) if packet.track_id != self.track => {}
-                Ok(packet) => return Ok(packet),
+                Ok(Some(packet)) => return self.check_continuity(&packet).map(|()| Some(packet)),
+                Ok(None) => return Ok(None),
                 Err(Error::IoError(error)) if error.kind() == ErrorKind::UnexpectedEof => return Ok(None),
-                Err(error) => bail!(self.damage(&error)),
+                Err(error) => bail!(error),
             }
         }
     }
@@ -162,52 +206,65 @@ impl CompressedFile {
             [packet.dur, packet.trim_start, packet.trim_end].map(|part| i128::from(part.get())).iter().sum();
         let skipped = self.next_timestamp.replace(start + length).map_or(0, |expected| start - expected);
         let is_stamped = [codec::CODEC_ID_FLAC, codec::CODEC_ID_VORBIS].contains(&self.codec);
-        ensure!(
-            !is_stamped || skipped <= TIMESTAMP_SLACK,
-            self.damage(&format_args!("{skipped} frames are unreadable"))
-        );
+        ensure!(!is_stamped || skipped <= TIMESTAMP_SLACK, "{skipped} frames are unreadable");
         Ok(())
     }
 
-    fn decode_packet(&mut self) -> Result<()> {
-        let Some(mut packet) = self.next_packet()? else {
-            self.ended = true;
-            return Ok(());
-        };
-        self.check_continuity(&packet)?;
-        let past_end =
-            if self.codec == codec::CODEC_ID_MP3 { std::mem::take(&mut packet.trim_end).get() } else { 0 };
-        let audio = match self.decoder.decode(&packet) {
-            Ok(audio) => audio,
-            Err(error) => bail!(self.damage(&error)),
-        };
-        let shape = (SampleRate(audio.spec().rate()), audio.spec().channels().count());
+    fn decode_packets(&mut self, count: usize) -> Result<()> {
+        let (mut packets, mut damage) = (Vec::new(), None);
+        while packets.len() < count && !self.ended && damage.is_none() {
+            match self.next_packet() {
+                Ok(Some(packet)) => packets.push((packet, self.buffers.pop().unwrap_or_default())),
+                Ok(None) => self.ended = true,
+                Err(cause) => damage = Some(cause),
+            }
+        }
+        // A Vorbis block overlaps the one before, which may have gone to another decoder.
+        let lead_ins: Vec<Option<Packet>> = (packets.chunks(PACKETS_EACH))
+            .map(|share| {
+                let last = share.last().filter(|_| self.codec == codec::CODEC_ID_VORBIS);
+                std::mem::replace(&mut self.lead_in, last.map(|(packet, _)| packet.clone()))
+            })
+            .collect();
+        let shares = packets.into_par_iter().chunks(PACKETS_EACH).zip(lead_ins).zip(&mut self.decoders);
+        let sounds: Vec<_> = shares
+            .flat_map_iter(|((packets, lead_in), decoder)| {
+                if let Some(packet) = lead_in {
+                    // Any damage in it is reported by the decoder whose share it is.
+                    let _ = decoder.decode(&packet);
+                }
+                packets
+                    .into_iter()
+                    .map(|(mut packet, buffer)| Sound::decode(&mut **decoder, &mut packet, buffer))
+            })
+            .collect();
+        for sound in sounds {
+            self.keep(sound.map_err(|cause| anyhow!(self.damage(&cause)))?)?;
+        }
+        // Told only now, so that the message counts all the audio before it.
+        damage.map_or(Ok(()), |cause| bail!(self.damage(&cause)))
+    }
+
+    fn keep(&mut self, Sound { rate, channels, samples, frames_past_end }: Sound) -> Result<()> {
         if self.format.channels == 0 {
-            (self.format.rate, self.format.channels) = shape;
+            (self.format.rate, self.format.channels) = (rate, channels);
             self.format.within_limits()?;
         }
         ensure!(
-            shape == (self.format.rate, self.format.channels),
+            (rate, channels) == (self.format.rate, self.format.channels),
             "its rate or channel count changes part of the way in"
         );
-        self.packet.resize(audio.samples_interleaved(), 0.0);
-        audio.copy_to_slice_interleaved(&mut self.packet);
-        self.packet.iter_mut().filter(|sample| !sample.is_finite()).for_each(|sample| *sample = 0.0);
-        self.keep_packet(past_end);
-        Ok(())
-    }
-
-    fn keep_packet(&mut self, frames_past_end: u64) {
-        let channels = self.format.channels;
         let before = self.pending.len();
-        let inside = (self.packet.len() / channels).saturating_sub(frames_past_end as usize) * channels;
-        self.pending.extend_from_slice(&self.packet[..inside]);
-        self.overhang.extend_from_slice(&self.packet[inside..]);
+        let inside = (samples.len() / channels).saturating_sub(frames_past_end as usize) * channels;
+        self.pending.extend_from_slice(&samples[..inside]);
+        self.overhang.extend_from_slice(&samples[inside..]);
         let is_understated = self.stated_frames.is_some_and(|stated| self.decoded > stated);
         if is_understated || self.overhang.len() / channels > LOSSY_LENGTH_SLACK.0 as usize {
             self.pending.append(&mut self.overhang);
         }
         self.decoded += Frames(((self.pending.len() - before) / channels) as u64);
+        self.buffers.push(samples);
+        Ok(())
     }
 
     fn damage(&self, cause: &dyn Display) -> String {

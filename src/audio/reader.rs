@@ -215,6 +215,22 @@ mod tests {
         count
     }
 
+    #[test]
+    fn sharing_the_decoding_among_threads_changes_no_sample() {
+        let file = tempfile::NamedTempFile::new().unwrap();
+        for bytes in COMPRESSED {
+            std::fs::write(file.path(), bytes).unwrap();
+            let [alone, shared] = [1, 3].map(|threads| {
+                rayon::ThreadPoolBuilder::new().num_threads(threads).build().unwrap().install(|| {
+                    let mut samples = Vec::new();
+                    SoundReader::open(file.path()).unwrap().read(1 << 20, &mut samples).unwrap();
+                    samples
+                })
+            });
+            assert!(!alone.is_empty() && alone == shared);
+        }
+    }
+
     proptest! {
         #![proptest_config(crate::seeded_cases(1500))]
         #[test]

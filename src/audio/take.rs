@@ -13,6 +13,8 @@ use crate::units::{Channel, Frames, Span};
 
 /// Frames are decoded in pieces that stay in the processor's cache.
 const PIECE_BYTES: usize = 96 * 1024;
+/// So much of a compressed file is written out while as much again is decoded.
+const DECODED_FRAMES: usize = 1 << 16;
 
 thread_local! {
     static PIECE: RefCell<(Vec<u8>, Vec<f32>)> = const { RefCell::new((Vec::new(), Vec::new())) };
@@ -218,9 +220,12 @@ fn plain_file(path: &Path, scratch: &Path) -> Result<WavFile> {
         tempfile::tempdir_in(scratch).with_context(|| format!("cannot write in {}", scratch.display()))?;
     let decoded = folder.path().join("decoded.wav");
     let mut writer = WavWriter::create(&decoded, reader.format(), None, "decode")?;
-    let mut samples = Vec::new();
-    while reader.read(1 << 15, &mut samples)? > 0 {
-        writer.write(&samples)?;
+    let (mut ready, mut next) = (Vec::new(), Vec::new());
+    reader.read(DECODED_FRAMES, &mut ready)?;
+    while !ready.is_empty() {
+        let (read, written) = rayon::join(|| reader.read(DECODED_FRAMES, &mut next), || writer.write(&ready));
+        read.and(written)?;
+        std::mem::swap(&mut ready, &mut next);
     }
     writer.finish()?;
     // The open file outlives its name, so nothing is left behind however the program ends.
