@@ -8,9 +8,11 @@ use anyhow::{Context, Result, ensure};
 use indicatif::ProgressBar;
 use serde::Serialize;
 
+use super::covariance::Covariance;
 use super::filters::{Beamformer, colour};
 use super::fusion::Fusion;
 use super::input::Facts;
+use super::pauses::{Pauses, Stretch};
 use super::spectrum::{RATE, Spectrum, Synthesiser, duration_of};
 use super::survey::Survey;
 use super::{Model, Pair, PairFile, Solver};
@@ -26,6 +28,8 @@ const LEAST_DROPOUT: Seconds = Seconds(0.1);
 const SHARED_BINS: Range<usize> = 4..64;
 /// A real throat in gusts 10 dB above the speech still gives twice this; unrelated sounds give far less.
 const LEAST_COHERENCE: f64 = 0.02;
+/// With real throats in wind, the right order mostly wins by 10 to 40 dB; in still air neither does.
+const SWAP_EVIDENCE: Decibels = Decibels(10.0);
 
 /// A way to remove the wind.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, clap::ValueEnum)]
@@ -168,6 +172,12 @@ fn check_channels(
              mends that), or there is only wind",
             file.channels.acoustic, file.channels.contact
         ));
+    } else if survey.gain_by_swapping().is_some_and(|gain| gain > SWAP_EVIDENCE) {
+        let Pair { acoustic, contact } = file.channels;
+        warnings.push(format!(
+            "the speech is much noisier on channel {contact} than on channel {acoustic}, so they may be swapped; \
+             if the result is muffled, give --acoustic-channel {contact} --contact-channel {acoustic}"
+        ));
     }
     Ok(())
 }
@@ -188,7 +198,7 @@ impl Pass<'_> {
             Beamformer::new(self.survey.transfer_function(noise), noise, self.survey.facts.format.rate)
         };
         match self.method {
-            Method::Adaptive => self.each_frame(beamformer(&self.survey.noise_in_pauses()).adaptive()),
+            Method::Adaptive => self.among_pauses(beamformer(&self.survey.noise).adaptive()),
             Method::Mvdr => self.each_frame(beamformer(&model()?.noise_covariance).mvdr()),
             Method::MvdrWiener => self.each_frame(beamformer(&model()?.noise_covariance).mvdr_wiener()),
             Method::Colour => {
@@ -202,6 +212,20 @@ impl Pass<'_> {
 
     fn each_frame(&self, mut filter: impl FnMut(&Pair<Spectrum>) -> Spectrum) -> Result<Option<f64>> {
         self.write(|frames| frames.iter().map(&mut filter).collect()).map(|()| None)
+    }
+
+    fn among_pauses(
+        &self,
+        mut filter: impl FnMut(&Pair<Spectrum>, &[Covariance]) -> Spectrum,
+    ) -> Result<Option<f64>> {
+        let (mut pauses, mut left) = (Pauses::default(), self.survey.excerpt.seen());
+        self.write(|frames| {
+            let mut stretches: Vec<Stretch> = frames.iter().filter_map(|frame| pauses.push(frame)).collect();
+            left = left.saturating_sub(frames.len());
+            stretches.extend((left == 0).then(|| pauses.finish()));
+            stretches.iter().flat_map(Stretch::frames).map(|(frame, noise)| filter(frame, &noise)).collect()
+        })
+        .map(|()| None)
     }
 
     /// A short recording is solved whole. A long one has its transfer function refined on an
@@ -230,7 +254,8 @@ impl Pass<'_> {
     }
 
     /// Only the *change* to the acoustic signal is converted back to the file's rate, and added
-    /// to that signal. So what lies above 8 kHz stays as it was.
+    /// to that signal. So what lies above 8 kHz stays as it was. `estimate` may hold frames back
+    /// until it has seen the last.
     fn write(&self, mut estimate: impl FnMut(&[Pair<Spectrum>]) -> Vec<Spectrum>) -> Result<()> {
         let Facts { format, frames, .. } = self.survey.facts;
         let is_float = matches!(format.encoding, Encoding::F32 | Encoding::F64);
@@ -253,11 +278,12 @@ impl Pass<'_> {
 
         self.progress.set_message("cleaning");
         self.progress.reset();
+        let mut waiting = VecDeque::<Spectrum>::new();
         let read = self.file.read(self.progress, |block| {
-            let (noisy, mut change) = (block.pairs(), Vec::new());
-            for (speech, noisy) in estimate(&noisy).iter().zip(&noisy) {
-                synthesiser
-                    .push(std::array::from_fn(|bin| speech[bin] - noisy.acoustic[bin] * kept), &mut change);
+            let (cleaned, mut change) = (estimate(&block.pairs()), Vec::new());
+            waiting.extend(&block.spectra[0]);
+            for (speech, noisy) in cleaned.iter().zip(waiting.drain(..cleaned.len())) {
+                synthesiser.push(std::array::from_fn(|bin| speech[bin] - noisy[bin] * kept), &mut change);
             }
             converter.push(&change, &mut changes)?;
             originals.extend(&block.samples[0]);

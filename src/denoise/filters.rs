@@ -82,7 +82,7 @@ impl Beamformer {
     pub fn mvdr_wiener(self) -> impl FnMut(&Pair<Spectrum>) -> Spectrum {
         let mut wiener = Wiener::new(0.92, 0.1);
         move |frame| {
-            let gust = self.gust(frame);
+            let gust = self.gust(frame, &self.noise);
             std::array::from_fn(|bin| {
                 let (speech, noise) = combine(frame, bin, self.transfer[bin], self.noise[bin]);
                 narrow(wiener.apply(bin, speech, gust * noise))
@@ -92,19 +92,21 @@ impl Beamformer {
 
     /// As `mvdr_wiener`, but what a throat does beyond a linear filter counts as contact noise. In
     /// light wind the acoustic microphone then wins, and the speech keeps its own sound.
-    pub fn adaptive(self) -> impl FnMut(&Pair<Spectrum>) -> Spectrum {
+    ///
+    /// Each frame comes with the noise of the pauses around it.
+    pub fn adaptive(self) -> impl FnMut(&Pair<Spectrum>, &[Covariance]) -> Spectrum {
         let mut wiener = Wiener::new(0.85, 0.2);
-        move |frame| {
+        move |frame, usual| {
             // A contact microphone that has dropped out would vouch that nobody is speaking.
             if energy(&frame.contact) == 0.0 {
                 return frame.acoustic;
             }
-            let gust = self.gust(frame);
+            let gust = self.gust(frame, usual);
             std::array::from_fn(|bin| {
                 let mismatch = THROAT_MISMATCH * f64::from(frame.contact[bin].norm_sqr());
                 let noise = Covariance {
-                    acoustic: gust * self.noise[bin].acoustic,
-                    contact: gust * self.noise[bin].contact + mismatch,
+                    acoustic: gust * usual[bin].acoustic,
+                    contact: gust * usual[bin].contact + mismatch,
                     cross: Complex64::ZERO,
                 };
                 let (speech, noise) = combine(frame, bin, self.transfer[bin], noise.loaded());
@@ -114,10 +116,10 @@ impl Beamformer {
     }
 
     /// The noise power of this frame against its usual, from the difference in which speech cancels.
-    fn gust(&self, frame: &Pair<Spectrum>) -> f64 {
+    fn gust(&self, frame: &Pair<Spectrum>, usual: &[Covariance]) -> f64 {
         let ratio = |bin: usize| {
             let blocked = widen(frame.contact[bin]) - self.transfer[bin] * widen(frame.acoustic[bin]);
-            blocked.norm_sqr() / self.noise[bin].blocked_power(self.transfer[bin])
+            blocked.norm_sqr() / usual[bin].blocked_power(self.transfer[bin])
         };
         // The median of an exponential distribution is ln 2 of its mean.
         median((0..self.band).map(ratio)).unwrap_or(0.0) / LN_2

@@ -10,6 +10,7 @@ mod filters;
 mod fusion;
 mod input;
 mod model;
+mod pauses;
 mod score;
 mod sparse;
 mod spectrum;

@@ -105,6 +105,31 @@ fn the_default_keeps_the_voice_in_still_air_although_the_contact_path_is_not_lin
 }
 
 #[test]
+fn wind_that_blows_for_only_part_of_a_file_is_removed_as_well() {
+    let (desk, calm, windy) = (Desk::new(), SPEECH.repeat(2), &SPEECH[..8 * RATE]);
+    let snr_after = |lead: &[f32]| {
+        write_wav(
+            &desk.path("pair.wav"),
+            16_000,
+            2,
+            [in_wind(lead, 0.02, 1), in_wind(windy, 1.0, 2)].concat(),
+        );
+        desk.expect(0, "denoise run pair.wav --out out.wav");
+        snr_db(&windy[3 * RATE..], &read_wav(&desk.path("out.wav")).1[lead.len() + 3 * RATE..])
+    };
+    let (alone, after_calm) = (snr_after(&[]), snr_after(&calm));
+    assert!(alone > 5.0 && after_calm > alone - 1.0, "{after_calm} dB against {alone} dB");
+}
+
+#[test]
+fn swapped_channels_are_pointed_out() {
+    let (desk, _) = desk(1.0);
+    let said = |flags: &str| desk.expect(0, &format!("denoise run pair.wav --out out.wav {flags}")).err;
+    assert!(said("--acoustic-channel 2 --contact-channel 1").contains("may be swapped"));
+    assert_eq!(said(""), "");
+}
+
+#[test]
 fn refining_the_transfer_function_lowers_the_objective() {
     let (desk, _) = desk(1.0);
     let objective = |rounds: u8| {
@@ -119,14 +144,14 @@ fn refining_the_transfer_function_lowers_the_objective() {
 #[test]
 fn a_long_file_is_cleaned_evenly_across_its_blocks() {
     let (desk, _) = desk(0.0);
-    // A whole number of hops, so that every repeat must come out the same.
-    let speech = &SPEECH[..256 * 150];
-    write_wav(&desk.path("pair.wav"), 16_000, 2, in_wind(speech, 1.0, 2).repeat(11));
+    // The noise is measured anew every 125 hops, so every repeat must come out the same.
+    let speech = &SPEECH[..256 * 125];
+    write_wav(&desk.path("pair.wav"), 16_000, 2, in_wind(speech, 1.0, 2).repeat(13));
     for flags in ["", "--method fusion --rounds 2"] {
         let out = cleaned(&desk, flags);
         let repeats: Vec<_> = out.chunks(speech.len()).collect();
-        assert!(snr_db(speech, repeats[1]) > 5.0 && repeats.len() == 11, "{flags}");
-        assert!(repeats[2..10].iter().all(|repeat| snr_db(repeats[1], repeat) > 60.0), "{flags}");
+        assert!(snr_db(speech, repeats[2]) > 5.0 && repeats.len() == 13, "{flags}");
+        assert!(repeats[3..11].iter().all(|repeat| snr_db(repeats[2], repeat) > 60.0), "{flags}");
     }
 }
 
