@@ -151,5 +151,6 @@ fn reception(
         residual_samples: median(late.iter().map(|late| late.0 * rate)),
         uncertainty_samples: median(late.iter().map(|late| late.1 * rate)),
         levels_dbfs: hearings.iter().map(|hearing| hearing.delay.map(|_| hearing.level)).collect(),
+        level_errors_db: hearings.iter().map(|hearing| hearing.level_error).collect(),
     })
 }

@@ -6,7 +6,8 @@
 use anyhow::Result;
 
 use super::tape::{FilePosition, Tape};
-use crate::dsp::{Sampler, median};
+use crate::audio::CLIP_LEVEL;
+use crate::dsp::{Sampler, Signal, median};
 use crate::stimulus::{
     BURST_LENGTH, BurstNumber, Hearing, Pattern, Placement, Schedule, TagSample, Template,
 };
@@ -312,8 +313,14 @@ impl Surveyor<'_> {
     }
 
     fn keep(&mut self, number: BurstNumber, placement: Placement) -> Result<()> {
-        let hearings =
+        let mut hearings =
             Template::new(self.playlist.schedule, number).hear(&self.sampler, self.channels, placement)?;
+        let peaks =
+            self.tape.peaks(self.channels, Span::new(placement.start, placement.start + BURST_LENGTH))?;
+        for (hearing, peak) in hearings.iter_mut().zip(peaks) {
+            // Clipping takes an unknown amount off the level.
+            hearing.level_error = hearing.level_error.filter(|_| peak < CLIP_LEVEL);
+        }
         let sighting = Sighting {
             number,
             start: self.tape.position_at(placement.start),

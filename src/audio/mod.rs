@@ -14,3 +14,6 @@ pub use encoding::{Encoding, Format};
 pub use reader::{LengthFault, SoundReader};
 pub use take::{Part, Take};
 pub use writer::{WavWriter, was_made_by};
+
+/// A sample this large has clipped: converters and limiters stop a little short of full scale.
+pub const CLIP_LEVEL: f32 = 0.999;

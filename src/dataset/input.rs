@@ -10,6 +10,7 @@ use serde::Serialize;
 use sha2::{Digest, Sha256};
 
 use super::features::{BANDS, Extractor, Framing};
+use super::gain::{GainChange, Twins};
 use super::settings::Settings;
 use crate::align::ensure_aligned;
 use crate::audio::Take;
@@ -68,8 +69,10 @@ pub struct Input {
     pub shielded: Prototype,
     pub exposed: Prototype,
     pub zero: Bearing,
-    /// For each microphone, how much louder the exposed prototype heard the bursts.
+    /// For each microphone, how much louder the exposed prototype heard the bursts, outside `gain_changes`.
     pub burst_ratios: Vec<Option<Decibels>>,
+    /// The stretches that one calibration cannot serve.
+    pub gain_changes: Vec<GainChange>,
 }
 
 impl Input {
@@ -95,20 +98,19 @@ impl Input {
             shielded.name,
             shielded.channels.len()
         );
-        let alignment = ensure_aligned(session, progress)?.alignment;
-        let bursts = |prototype: &Prototype| {
-            alignment.prototypes.get(&prototype.name).map(|placed| &placed.mics).with_context(|| {
-                format!(
-                    "`{0}` has no recording; add it with `windrig import SESSION --audio {0}=FILE`",
-                    prototype.name
-                )
-            })
-        };
-        let mut burst_ratios: Vec<_> = (bursts(&exposed)?.iter().zip(bursts(&shielded)?))
-            .map(|(exposed, shielded)| Some(exposed.burst_level_dbfs? - shielded.burst_level_dbfs?))
-            .collect();
-        burst_ratios.resize(exposed.channels.len(), None);
-        let provenance = provenance(session, &alignment, settings)?;
+        let aligned = ensure_aligned(session, progress)?;
+        let alignment = &aligned.alignment;
+        for Prototype { name, .. } in [&exposed, &shielded] {
+            ensure!(
+                alignment.prototypes.contains_key(name),
+                "`{name}` has no recording; add it with `windrig import SESSION --audio {name}=FILE`"
+            );
+        }
+        let (burst_ratios, gain_changes): (Vec<_>, Vec<_>) = (exposed.mics())
+            .map(|mic| Twins { aligned: &aligned, exposed: &exposed.name, shielded: &shielded.name, mic })
+            .map(|twins| twins.follow_gain(settings.labels.calm_below_mps))
+            .unzip();
+        let provenance = provenance(session, alignment, settings)?;
         let input = Self {
             folder: session.folder.clone(),
             stem: file_stem(&provenance.name),
@@ -122,6 +124,7 @@ impl Input {
             exposed,
             zero: session.zero(),
             burst_ratios,
+            gain_changes: gain_changes.concat(),
         };
         ensure!(
             settings.labels.bands.indices().end <= input.recorded_bands(),

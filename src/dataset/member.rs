@@ -138,6 +138,7 @@ impl Member<'_> {
             residual: Residual::of(&survey.calm),
             residual_by_mic: survey.calm.chunks(1).map(Residual::of).collect(),
             uncalibrated_mics: uncalibrated.map(|(calibration, _)| calibration.mic).collect(),
+            gain_changes: self.input.gain_changes.clone(),
             shielded_rise_db: survey.leak,
         }
     }

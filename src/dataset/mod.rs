@@ -9,6 +9,7 @@ mod build;
 mod calibration;
 mod export;
 pub mod features;
+mod gain;
 mod input;
 mod labels;
 pub mod lanes;
@@ -27,6 +28,7 @@ mod timeline;
 pub mod versioned;
 
 pub use build::build;
+pub use gain::GainChange;
 pub use input::{Position, Provenance};
 pub use recipe::{Ingredient, Recipe};
 pub use settings::{BandRange, Exports, LabelRule, Settings, SplitBy, SplitRule};

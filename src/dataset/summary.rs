@@ -8,6 +8,7 @@ use std::path::Path;
 use serde::Serialize;
 
 use super::features::Feature;
+use super::gain::{self, GainChange};
 use super::input::Provenance;
 use super::labels::Verdict;
 use super::lanes::ln;
@@ -96,6 +97,8 @@ pub struct CalibrationReport {
     pub residual_by_mic: Vec<Option<Residual>>,
     /// The microphones that worked at times, but could not be calibrated.
     pub uncalibrated_mics: Vec<Mic>,
+    /// The stretches that were recorded at another gain than the calibration's.
+    pub gain_changes: Vec<GainChange>,
     /// How much the shielded prototype's level below 100 Hz rises with the wind, if it clearly does.
     pub shielded_rise_db: Option<Decibels>,
 }
@@ -173,7 +176,8 @@ impl SessionSummary {
                 100.0 * share
             )
         });
-        leak.into_iter().chain(gusts).chain(uncalibrated).chain(doubtful).collect()
+        let changed = gain::warning(&report.gain_changes).map(|warning| format!("{name}: {warning}"));
+        leak.into_iter().chain(gusts).chain(uncalibrated).chain(changed).chain(doubtful).collect()
     }
 }
 

@@ -5,6 +5,7 @@ use std::ops::Range;
 use anyhow::Result;
 
 use super::features::{CONTEXT_FRAMES, Framing};
+use super::gain::GainChange;
 use super::input::Input;
 use super::settings::Settings;
 use crate::session::{Aligned, Exclusion, Reason};
@@ -18,7 +19,7 @@ pub enum Excluded {
     Masked(Reason),
     /// Both prototypes hear only their own noise.
     NoiseFloor,
-    /// This microphone worked in too little of the calm that calibrated the others.
+    /// This microphone worked in too little of the calm that calibrated the others, or at another gain.
     NoCalibration,
 }
 
@@ -66,13 +67,18 @@ impl<'a> Timeline<'a> {
         Ok(Self { input, aligned, framing: settings.frames, reach, calm_below })
     }
 
-    /// For each row, the gravest reason that the mask gives for either prototype's microphone.
+    /// For each row, the gravest reason that the mask or a change of gain gives for either prototype's microphone.
     pub fn masked(&self, frames: &Range<usize>) -> Vec<Option<Excluded>> {
         let mics = self.input.mics();
         let mut rows = vec![None; frames.len() * mics];
+        for GainChange { mic, span, .. } in &self.input.gain_changes {
+            for frame in self.touched(*span, self.reach, frames) {
+                rows[frame * mics + mic.index()] = Some(Excluded::NoCalibration);
+            }
+        }
         for exclusion in self.spoiling() {
             let reason = Excluded::Masked(exclusion.reason);
-            for frame in self.touched(exclusion, self.reach, frames) {
+            for frame in self.touched(exclusion.span, self.reach, frames) {
                 for mic in (0..mics).filter(|&mic| exclusion.mic.is_none_or(|own| own.index() == mic)) {
                     let row: &mut Option<Excluded> = &mut rows[frame * mics + mic];
                     *row = Some(row.map_or(reason, |other| other.min(reason)));
@@ -90,7 +96,7 @@ impl<'a> Timeline<'a> {
                 one.mic.is_some() && pair.iter().any(|&mic| one.applies_to(&exposed.name, mic))
             };
             for frame in
-                self.spoiling().filter(breaks).flat_map(|one| self.touched(one, CONTEXT_FRAMES, frames))
+                self.spoiling().filter(breaks).flat_map(|one| self.touched(one.span, CONTEXT_FRAMES, frames))
             {
                 rows.extend(pair.map(|mic| frame * self.input.mics() + mic.index()));
             }
@@ -123,7 +129,9 @@ impl<'a> Timeline<'a> {
     pub fn usable(&self) -> Vec<Span> {
         let of = |mic: Mic| {
             let own = self.spoiling().filter(|exclusion| exclusion.mic.is_none_or(|own| own == mic));
-            self.aligned.alignment.span().without(own.map(|exclusion| exclusion.span))
+            let changes = self.input.gain_changes.iter().filter(|change| change.mic == mic);
+            let holes = own.map(|exclusion| exclusion.span).chain(changes.map(|change| change.span));
+            self.aligned.alignment.span().without(holes)
         };
         Span::union(self.input.exposed.mics().flat_map(of))
     }
@@ -150,8 +158,8 @@ impl<'a> Timeline<'a> {
         self.aligned.exclusions.iter().filter(|exclusion| exclusion.reason.spoils_audio())
     }
 
-    fn touched(&self, exclusion: &Exclusion, reach: usize, frames: &Range<usize>) -> Range<usize> {
-        let touching = self.framing.touching(exclusion.span);
+    fn touched(&self, span: Span, reach: usize, frames: &Range<usize>) -> Range<usize> {
+        let touching = self.framing.touching(span);
         within(touching.start.saturating_sub(reach)..touching.end.saturating_add(reach), frames)
     }
 }

@@ -160,18 +160,28 @@ impl Response {
     }
 }
 
-/// The power gain from a noiseless `source` to a microphone that heard it `lag` samples later,
-/// and the gain that the microphone's noise would be mistaken for if it were not taken off.
+/// A power gain that was measured in noise.
+#[derive(Clone, Copy, Debug)]
+pub struct SourceGain {
+    /// With the noise taken off.
+    pub gain: f64,
+    /// The gain that the noise alone would be mistaken for.
+    pub noise: f64,
+    /// The standard error of `gain`.
+    pub error: f64,
+}
+
+/// The power gain from a noiseless `source` to a microphone that heard it `lag` samples later.
 ///
 /// Bands count equally, so the figure does not move with the wind's spectrum.
-pub fn source_gain(source: &Spectra, heard: &Spectra, lag: f64) -> (f64, f64) {
+pub fn source_gain(source: &Spectra, heard: &Spectra, lag: f64) -> SourceGain {
     let turn = delay(lag);
     let weights: Vec<f32> = heard
         .powers
         .iter()
         .map(|powers| 1.0 / (powers[LEVEL_BANDS].iter().sum::<f32>() + TINY_POWER))
         .collect();
-    let (mut gain, mut noise) = (0.0, 0.0);
+    let (mut gain, mut noise, mut doubt) = (0.0, 0.0, 0.0);
     for band in LEVEL_BANDS {
         let (mut cross, mut power, mut variance) = (Complex32::default(), TINY_POWER, 0.0);
         for (frame, weight) in weights.iter().enumerate() {
@@ -181,8 +191,11 @@ pub fn source_gain(source: &Spectra, heard: &Spectra, lag: f64) -> (f64, f64) {
             variance +=
                 f64::from(*weight).powi(2) * f64::from(product.power()) * BAND_BINS as f64 * BIN_OVERLAP;
         }
-        gain += f64::from((cross / power).norm_sqr()) / LEVEL_BANDS.len() as f64;
-        noise += variance / f64::from(power).powi(2) / LEVEL_BANDS.len() as f64;
+        let own_gain = f64::from((cross / power).norm_sqr()) / LEVEL_BANDS.len() as f64;
+        let own_noise = variance / f64::from(power).powi(2) / LEVEL_BANDS.len() as f64;
+        (gain, noise) = (gain + own_gain, noise + own_noise);
+        // The variance of the squared magnitude of a constant in complex Gaussian noise.
+        doubt += own_noise * (2.0 * (own_gain - own_noise).max(0.0) + own_noise);
     }
-    ((gain - noise).max(0.0), noise)
+    SourceGain { gain: (gain - noise).max(0.0), noise, error: doubt.sqrt() }
 }

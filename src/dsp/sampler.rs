@@ -3,7 +3,7 @@
 use anyhow::Result;
 
 use super::{LANES, Lanes, Resampler};
-use crate::units::{Channel, Frames, SampleRate, Seconds};
+use crate::units::{Channel, Frames, SampleRate, Seconds, Span};
 
 /// High enough for the sync bursts, and half the work of 48 kHz.
 pub const ANALYSIS_RATE: SampleRate = SampleRate(24_000);
@@ -23,6 +23,24 @@ pub trait Signal: Sync {
     fn frames(&self) -> Frames;
     /// Fills the first lanes of `out` with up to eight `channels`, from frame `first`.
     fn read(&self, first: i64, channels: &[Channel], out: &mut [Lanes]) -> Result<()>;
+
+    /// The largest magnitude on each of `channels` during `span`.
+    fn peaks(&self, channels: &[Channel], span: Span) -> Result<Vec<f32>> {
+        let frames = span.map(|time| (time.0 * self.rate().hz()) as i64);
+        let (mut peaks, mut piece) = (Vec::new(), vec![[0.0; LANES]; PIECE]);
+        for channels in channels.chunks(LANES) {
+            let mut highest = [0f32; LANES];
+            for first in (frames.start..frames.end).step_by(PIECE) {
+                let piece = &mut piece[..PIECE.min((frames.end - first) as usize)];
+                self.read(first, channels, piece)?;
+                for frame in piece {
+                    highest.iter_mut().zip(frame).for_each(|(highest, x)| *highest = highest.max(x.abs()));
+                }
+            }
+            peaks.extend(&highest[..channels.len()]);
+        }
+        Ok(peaks)
+    }
 }
 
 /// A signal in memory, one row for each channel.

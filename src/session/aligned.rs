@@ -12,7 +12,9 @@ use super::{Evidence, Exclusion, Reason, lines, names, refuse_newer};
 use crate::output::spreadsheet_text;
 use crate::profile::Prototype;
 use crate::stimulus::BurstNumber;
-use crate::units::{Bearing, Dbfs, Frames, HeadAngle, HostTime, Mic, Ppm, SampleRate, Seconds, Span, Speed};
+use crate::units::{
+    Bearing, Dbfs, Decibels, Frames, HeadAngle, HostTime, Mic, Ppm, SampleRate, Seconds, Span, Speed,
+};
 use crate::wind::{Series, Wind, wind_angle};
 
 /// The version of `alignment.json` and its folder.
@@ -136,6 +138,8 @@ pub struct BurstReception {
     pub uncertainty_samples: Option<f64>,
     /// The burst's level at each microphone; none where it was not heard.
     pub levels_dbfs: Vec<Option<Dbfs>>,
+    /// The standard errors of those; none also where the microphone clipped during the burst.
+    pub level_errors_db: Vec<Option<Decibels>>,
 }
 
 impl Alignment {

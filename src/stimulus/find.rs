@@ -10,10 +10,10 @@ use anyhow::Result;
 
 use super::{BURST_BAND_HZ, BURST_FRAMES, BurstNumber, PILOT_FRAMES, Schedule};
 use crate::dsp::{
-    ANALYSIS_RATE, CrossSpectrum, FRAME, Polarity, SEARCH_WINDOW, Sampler, Samples, Spectra, Whitened,
-    analysis_seconds, source_gain,
+    ANALYSIS_RATE, CrossSpectrum, FRAME, Polarity, SEARCH_WINDOW, Sampler, Samples, SourceGain, Spectra,
+    Whitened, analysis_seconds, source_gain,
 };
-use crate::units::{Channel, Dbfs, Ppm, SampleRate, Seconds};
+use crate::units::{Channel, Dbfs, Decibels, Ppm, SampleRate, Seconds};
 
 const DECIMATION: usize = (SampleRate::STANDARD.0 / ANALYSIS_RATE.0) as usize;
 const PILOT_SAMPLES: usize = PILOT_FRAMES / DECIMATION;
@@ -60,6 +60,8 @@ pub struct Hearing {
     pub score: f64,
     /// Its level without wind and noise; if it was not heard, the most that noise could have hidden.
     pub level: Dbfs,
+    /// The standard error of that; none if it was not heard.
+    pub level_error: Option<Decibels>,
 }
 
 impl Hearing {
@@ -214,7 +216,7 @@ impl Template {
         let hearing = |row: &Vec<f32>| {
             let heard = Spectra::of(row, sampler.bandwidth_hz());
             let peak = CrossSpectrum::with_source(&self.tag, &heard).peak(0.0, Polarity::Unknown);
-            let (gain, noise) = source_gain(&self.tag, &heard, peak.lag);
+            let SourceGain { gain, noise, error } = source_gain(&self.tag, &heard, peak.lag);
             let is_heard = peak.score > HEARD_SCORE;
             Hearing {
                 delay: is_heard.then(|| analysis_seconds(peak.lag * placement.pace)),
@@ -222,6 +224,7 @@ impl Template {
                 score: peak.score,
                 // Noise alone scores about four, and the score goes with the root of the gain.
                 level: Dbfs::from_power(if is_heard { gain.max(noise) } else { 4.0 * noise }),
+                level_error: is_heard.then(|| Decibels::from_power_ratio(1.0 + error / gain.max(noise))),
             }
         };
         Ok(sampler
@@ -346,6 +349,24 @@ mod tests {
             assert!((arrival.position - 100_000.0).abs() < 0.2, "{arrival:?}");
             assert!((arrival.level.0 - level).abs() < 0.3, "{arrival:?}");
         }
+    }
+
+    #[test]
+    fn the_stated_error_of_a_level_is_its_scatter() {
+        let misses: Vec<f64> = (0..40)
+            .map(|number| {
+                let row = recording(number, 1.0, 25.0);
+                let (signal, channel) =
+                    (Samples { rows: &[&row], rate: SampleRate::STANDARD }, Channel::from_index(0));
+                let placement =
+                    Placement { channel, start: Seconds(100_000.0 / 48_000.0), pace: 1.0, score: 0.0 };
+                let template = Template::new(SCHEDULE, BurstNumber(number));
+                let hearing = template.hear(&Sampler::new(&signal), &[channel], placement).unwrap()[0];
+                (hearing.level.0 + 30.0) / hearing.level_error.unwrap().0
+            })
+            .collect();
+        let scatter = crate::dsp::robust_deviation(&misses).unwrap();
+        assert!((0.6..1.5).contains(&scatter), "{scatter}");
     }
 
     #[test]

@@ -117,6 +117,30 @@ fn a_gale_borrows_a_calibration_only_if_its_gains_are_unchanged() {
 }
 
 #[test]
+fn audio_after_a_change_of_gain_is_not_labelled_with_the_old_calibration() {
+    let scene = Scene { turned_up: 50.0..80.0, ..Scene::default() };
+    let desk = desk_with(&scene);
+    // It leaves too little calm at either gain.
+    assert!(desk.expect(1, "dataset roof --out data").err.contains("gain changed"));
+
+    Scene::default().import(&desk, "yard");
+    let said = desk.expect(3, "dataset roof yard --out data").err;
+    assert!(said.contains("gain changed") && said.contains("+4.0 dB"), "{said}");
+    let mut all = rows(&desk, "data");
+    all.retain(|row| row.session == "roof");
+    assert!(during(&all, 50.0, 59.0).all(|row| row.excluded.as_deref() == Some("no_calibration")));
+    assert!(share(during(&all, 22.0, 39.0), |row| row.windy == Some(scene.blows(row.time))) > 0.98);
+
+    // The way to label the rest, as the warning gives it.
+    Scene { exposed_gain_db: 7.0, ..Scene::default() }.import(&desk, "louder");
+    fs::write(desk.path("roof/corrections.toml"), "[[exclude]]\nstart_s = 0\nend_s = 50").unwrap();
+    desk.expect(3, "dataset roof louder --out rest");
+    let mut all = rows(&desk, "rest");
+    all.retain(|row| row.session == "roof");
+    assert!(share(during(&all, 62.0, 68.0), |row| row.windy == Some(scene.blows(row.time))) > 0.97);
+}
+
+#[test]
 fn a_dead_microphone_costs_its_partner_only_the_pair_features() {
     let desk = desk_with(&Scene { mics: 3, ..Scene::default() });
     let correct = |from: u32, to: u32| {

@@ -3,6 +3,7 @@
 use anyhow::{Result, anyhow};
 
 use super::Calibration;
+use crate::dataset::gain;
 use crate::dataset::input::Input;
 use crate::dataset::settings::Settings;
 use crate::dataset::timeline::Census;
@@ -116,6 +117,8 @@ fn refusal(
     } else {
         String::new()
     };
+    let changed = gain::warning(&input.gain_changes).map(|warning| format!("\n  Its {warning}."));
+    let cause = cause + &changed.unwrap_or_default();
     anyhow!(
         "session {} cannot be calibrated: it has {calm} of usable calm (wind readings below {} m/s), and needs \
          {CALM_NEEDED}.{cause}{objections}\n  Record a minute or more in calm air, indoors if need be, with the same \

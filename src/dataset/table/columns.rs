@@ -10,15 +10,13 @@ use arrow_array::{
 };
 use arrow_schema::{DataType, Field, Schema, SchemaRef};
 
+use crate::audio::CLIP_LEVEL;
 use crate::dataset::features::{BANDS, Feature};
 use crate::dataset::labels::{Labeller, Labels, Verdict};
 use crate::dataset::measured::{Stored, Stretch};
 use crate::dataset::split::Split;
 use crate::dataset::timeline::{Excluded, Timeline, Weather};
 use crate::wind::wind_angle;
-
-/// Converters and limiters stop a little short of full scale.
-const CLIP_LEVEL: f32 = 0.999;
 
 /// The columns, in the order in which [`Rows::batch`] makes them.
 pub fn schema() -> SchemaRef {

@@ -10,7 +10,7 @@ use indicatif::ProgressBar;
 use rayon::prelude::*;
 use realfft::{RealFftPlanner, RealToComplex};
 
-use crate::audio::Take;
+use crate::audio::{CLIP_LEVEL, Take};
 use crate::dsp::{hann, mean_square};
 use crate::profile::{Prototype, Role};
 use crate::session::verdict::Timeline;
@@ -23,7 +23,6 @@ pub(super) const WIND_BAND_HZ: Range<f64> = 20.0..700.0;
 pub(super) const SAMPLE_FRAMES: usize = 4096;
 const MOST_SAMPLES: f64 = 10_800.0;
 const CLOSEST_SPACING: Seconds = Seconds(0.1);
-const FULL_SCALE: f32 = 0.999;
 
 /// One sample of one microphone.
 #[derive(Clone, Copy, Debug)]
@@ -161,7 +160,7 @@ impl Spectrum {
     }
 
     fn measure(&self, row: &mut [f32]) -> Sample {
-        let (power, clipped) = (mean_square(row), row.iter().filter(|x| x.abs() >= FULL_SCALE).count() > 0);
+        let (power, clipped) = (mean_square(row), row.iter().filter(|x| x.abs() >= CLIP_LEVEL).count() > 0);
         // The window spreads a constant offset over bins 0 and 1.
         let bin = |hz: f64| ((hz / self.bin_hz()).ceil() as usize).max(2);
         let band = self.powers(row).take(bin(WIND_BAND_HZ.end)).skip(bin(WIND_BAND_HZ.start));

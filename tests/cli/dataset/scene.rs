@@ -36,6 +36,8 @@ pub struct Scene {
     /// Gusts blow for the last three seconds of every ten, or else all the time.
     pub lulls: bool,
     pub exposed_gain_db: f32,
+    /// The exposed prototype's gain is 4 dB higher still.
+    pub turned_up: Range<f64>,
     /// The share of the wind that gets through the windshield.
     pub leak: f32,
     /// The speaker is silent.
@@ -52,6 +54,7 @@ impl Default for Scene {
             mics: 2,
             lulls: true,
             exposed_gain_db: 3.0,
+            turned_up: 0.0..0.0,
             leak: 0.0,
             pause: 0.0..0.0,
             unread: 0.0..0.0,
@@ -78,8 +81,9 @@ impl Scene {
     /// Imports it as the session `name`, which is not aligned yet.
     pub fn import(&self, desk: &Desk, name: &str) {
         std::fs::write(desk.path("rig.toml"), self.profile()).unwrap();
-        self.record(desk, "shielded.wav", 1.0, self.leak);
-        self.record(desk, "exposed.wav", 10f32.powf(self.exposed_gain_db / 20.0), 1.0);
+        self.record(desk, "shielded.wav", |_| 0.0, self.leak);
+        let gain_db = |time| self.exposed_gain_db + 4.0 * f32::from(self.turned_up.contains(&time));
+        self.record(desk, "exposed.wav", gain_db, 1.0);
         let mut log = "time_s,speed_mps,wind_from_deg\n".to_owned();
         for time in (0..4 * (SECONDS + 2)).map(|reading| reading as f64 / 4.0 - LEAD_S) {
             let blows = self.blows(time) || self.blows(time - 0.25);
@@ -95,13 +99,14 @@ impl Scene {
         assert_eq!(run.code, 0, "{}", run.err);
     }
 
-    fn record(&self, desk: &Desk, file: &str, gain: f32, exposure: f32) {
+    fn record(&self, desk: &Desk, file: &str, gain_db: impl Fn(f64) -> f32, exposure: f32) {
         let mut random = rand_chacha::ChaCha8Rng::seed_from_u64(file.len() as u64);
         let (mut eddies, mut samples) = (vec![0.0f32; self.mics], Vec::new());
         for (at, &sound) in SOUND.iter().enumerate() {
             let time = at as f64 / RATE as f64 - LEAD_S;
             let (sound, wind) =
                 (sound * f32::from(!self.pause.contains(&time)), exposure * f32::from(self.blows(time)));
+            let gain = 10f32.powf(gain_db(time) / 20.0);
             for eddy in &mut eddies {
                 *eddy = 0.98 * *eddy + random.random_range(-0.012..0.012);
                 samples.push(gain * (sound + wind * *eddy + random.random_range(-1e-4..1e-4)));
