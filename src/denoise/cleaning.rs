@@ -12,7 +12,7 @@ use super::covariance::Covariance;
 use super::filters::{Beamformer, colour};
 use super::fusion::Fusion;
 use super::input::Facts;
-use super::pauses::{Pauses, Stretch};
+use super::pauses::Stretch;
 use super::spectrum::{RATE, Spectrum, Synthesiser, duration_of};
 use super::survey::Survey;
 use super::{Model, Pair, PairFile, Solver};
@@ -28,8 +28,6 @@ const LEAST_DROPOUT: Seconds = Seconds(0.1);
 const SHARED_BINS: Range<usize> = 4..64;
 /// A real throat in gusts 10 dB above the speech still gives twice this; unrelated sounds give far less.
 const LEAST_COHERENCE: f64 = 0.02;
-/// With real throats in wind, the right order mostly wins by 10 to 40 dB; in still air neither does.
-const SWAP_EVIDENCE: Decibels = Decibels(10.0);
 
 /// A way to remove the wind.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, clap::ValueEnum)]
@@ -172,10 +170,10 @@ fn check_channels(
              mends that), or there is only wind",
             file.channels.acoustic, file.channels.contact
         ));
-    } else if survey.gain_by_swapping().is_some_and(|gain| gain > SWAP_EVIDENCE) {
+    } else if survey.looks_swapped() {
         let Pair { acoustic, contact } = file.channels;
         warnings.push(format!(
-            "the speech is much noisier on channel {contact} than on channel {acoustic}, so they may be swapped; \
+            "channel {contact} is much windier than channel {acoustic}, so they may be swapped; \
              if the result is muffled, give --acoustic-channel {contact} --contact-channel {acoustic}"
         ));
     }
@@ -218,7 +216,7 @@ impl Pass<'_> {
         &self,
         mut filter: impl FnMut(&Pair<Spectrum>, &[Covariance]) -> Spectrum,
     ) -> Result<Option<f64>> {
-        let (mut pauses, mut left) = (Pauses::default(), self.survey.excerpt.seen());
+        let (mut pauses, mut left) = (self.survey.pauses.clone(), self.survey.excerpt.seen());
         self.write(|frames| {
             let mut stretches: Vec<Stretch> = frames.iter().filter_map(|frame| pauses.push(frame)).collect();
             left = left.saturating_sub(frames.len());

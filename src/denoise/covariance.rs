@@ -32,6 +32,13 @@ pub(super) fn narrow(value: Complex64) -> Complex32 {
 }
 
 impl Covariance {
+    /// Adds one frame's products.
+    pub fn add(&mut self, acoustic: Complex64, contact: Complex64) {
+        self.acoustic += acoustic.norm_sqr();
+        self.contact += contact.norm_sqr();
+        self.cross += contact * acoustic.conj();
+    }
+
     /// The same, made safe to invert.
     pub fn loaded(self) -> Self {
         let load = |power: f64| power * (1.0 + LOADING) + POWER_FLOOR;
@@ -81,10 +88,7 @@ impl CovarianceSums {
         for (sum, (&acoustic, &contact)) in
             self.sums.iter_mut().zip(frame.acoustic.iter().zip(&frame.contact))
         {
-            let (acoustic, contact) = (widen(acoustic), widen(contact));
-            sum.acoustic += acoustic.norm_sqr();
-            sum.contact += contact.norm_sqr();
-            sum.cross += contact * acoustic.conj();
+            sum.add(widen(acoustic), widen(contact));
         }
         self.count += 1;
     }

@@ -14,6 +14,8 @@ use crate::units::SampleRate;
 const COLOUR_FLOOR: f64 = 0.01;
 /// The share of the contact microphone's power that no linear filter explains, on a real throat.
 const THROAT_MISMATCH: f64 = 0.3;
+/// Against the pauses nearby. More than this is mostly speech that the throat did not carry.
+const STRONGEST_GUST: f64 = 4.0;
 
 /// The contact microphone with its transfer function undone.
 pub(super) fn colour(transfer: Vec<Complex64>) -> impl Fn(&Pair<Spectrum>) -> Spectrum {
@@ -101,7 +103,7 @@ impl Beamformer {
             if energy(&frame.contact) == 0.0 {
                 return frame.acoustic;
             }
-            let gust = self.gust(frame, usual);
+            let gust = self.gust(frame, usual).min(STRONGEST_GUST);
             std::array::from_fn(|bin| {
                 let mismatch = THROAT_MISMATCH * f64::from(frame.contact[bin].norm_sqr());
                 let noise = Covariance {

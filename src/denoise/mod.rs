@@ -15,6 +15,7 @@ mod score;
 mod sparse;
 mod spectrum;
 mod survey;
+mod swap;
 mod training;
 
 pub use cleaning::{Cleaned, Method, Settings, clean};

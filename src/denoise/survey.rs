@@ -10,10 +10,9 @@ use realfft::num_complex::Complex64;
 
 use super::covariance::{Covariance, CovarianceSums};
 use super::input::Facts;
-use super::pauses::{MeanNoise, SMOOTHED_FRAMES, VOICE_BINS, voice_energy};
-use super::spectrum::{Spectrum, energy};
-use super::{Pair, PairFile};
-use crate::dsp::median;
+use super::pauses::{MeanNoise, Pauses, SMOOTHED_FRAMES, voice_energy};
+use super::spectrum::{Spectrum, duration_of, energy};
+use super::{Pair, PairFile, swap};
 use crate::units::Decibels;
 
 const LEVEL_STEP: Decibels = Decibels(0.25);
@@ -59,6 +58,8 @@ pub(super) struct Survey {
     pub dropouts: usize,
     /// The mean of the noise in the pauses.
     pub noise: Vec<Covariance>,
+    /// Ready for the second pass.
+    pub pauses: Pauses,
     noise_if_swapped: Vec<Covariance>,
     /// How many frames the contact microphone has at each level, in steps.
     by_level: BTreeMap<i32, u64>,
@@ -93,8 +94,8 @@ impl Survey {
             }
             Ok(())
         })?;
-        let (noise, noise_if_swapped) = (noise.finish(), noise_if_swapped.finish());
-        Ok(Self { facts, whole, excerpt, dropouts, noise, noise_if_swapped, by_level })
+        let ((noise, pauses), (noise_if_swapped, _)) = (noise.finish(), noise_if_swapped.finish());
+        Ok(Self { facts, whole, excerpt, dropouts, noise, pauses, noise_if_swapped, by_level })
     }
 
     /// How far the contact microphone's loudest moments lie above its quiet ones.
@@ -110,32 +111,18 @@ impl Survey {
         Decibels(f64::from(step(0.99) - step(0.1)) * LEVEL_STEP.0)
     }
 
-    /// How much more the contact microphone would stand out as the clearer, if the two changed places.
-    pub fn gain_by_swapping(&self) -> Option<Decibels> {
-        let noisy = self.whole.mean();
-        let swap = |bin: &Covariance| Covariance {
-            acoustic: bin.contact,
-            contact: bin.acoustic,
-            cross: bin.cross.conj(),
-        };
-        let swapped: Vec<Covariance> = noisy.iter().map(swap).collect();
-        Some(Decibels(
-            contact_advantage_db(&swapped, &self.noise_if_swapped)?
-                - contact_advantage_db(&noisy, &self.noise)?,
-        ))
+    /// Whether the wind is on the contact channel, and the other is the clearer.
+    pub fn looks_swapped(&self) -> bool {
+        swap::is_likely(
+            &self.whole.mean(),
+            &self.noise,
+            &self.noise_if_swapped,
+            duration_of(self.excerpt.seen),
+        )
     }
 
     /// The transfer function from the speech in the air to the contact microphone, in each bin.
     pub fn transfer_function(&self, noise: &[Covariance]) -> Vec<Complex64> {
         self.whole.mean().iter().zip(noise).map(|(noisy, &noise)| noisy.transfer_function(noise)).collect()
     }
-}
-
-/// How much further the voice stands above the noise on the contact microphone than on the acoustic one.
-fn contact_advantage_db(noisy: &[Covariance], noise: &[Covariance]) -> Option<f64> {
-    let advantage = |bin: usize| {
-        let gain = noisy[bin].transfer_function(noise[bin]).norm_sqr();
-        (gain > 0.0).then(|| Decibels::from_power_ratio(gain * noise[bin].acoustic / noise[bin].contact).0)
-    };
-    median(VOICE_BINS.filter_map(advantage))
 }

@@ -123,10 +123,31 @@ fn wind_that_blows_for_only_part_of_a_file_is_removed_as_well() {
 
 #[test]
 fn swapped_channels_are_pointed_out() {
-    let (desk, _) = desk(1.0);
+    let (desk, speech) = (Desk::new(), &SPEECH[..8 * RATE]);
+    write_wav(&desk.path("pair.wav"), 16_000, 2, in_wind(speech, 1.0, 2));
     let said = |flags: &str| desk.expect(0, &format!("denoise run pair.wav --out out.wav {flags}")).err;
     assert!(said("--acoustic-channel 2 --contact-channel 1").contains("may be swapped"));
     assert_eq!(said(""), "");
+
+    let (mut hissing, mut random) = (in_wind(speech, 0.01, 2), ChaCha8Rng::seed_from_u64(3));
+    hissing
+        .iter_mut()
+        .skip(1)
+        .step_by(2)
+        .for_each(|contact| *contact += random.random_range(-0.003f32..0.003));
+    write_wav(&desk.path("pair.wav"), 16_000, 2, hissing);
+    assert_eq!(said(""), "");
+}
+
+#[test]
+fn a_held_note_is_not_taken_for_noise() {
+    let harmonic = |n: usize, k: u8| (TAU * f32::from(k) * (n % 80) as f32 / 80.0).sin() / f32::from(k);
+    let note: Vec<f32> = (0..7 * RATE).map(|n| 0.01 * (1..20).map(|k| harmonic(n, k)).sum::<f32>()).collect();
+    let (desk, sound) = (Desk::new(), [&note, &SPEECH[..6 * RATE], &note].concat());
+    write_wav(&desk.path("pair.wav"), 16_000, 2, in_wind(&sound, 0.05, 2));
+    desk.expect(0, "denoise run pair.wav --out out.wav");
+    let snr = snr_db(&sound, &read_wav(&desk.path("out.wav")).1);
+    assert!(snr > 20.0, "{snr} dB");
 }
 
 #[test]
