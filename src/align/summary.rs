@@ -142,7 +142,10 @@ impl Summary {
                 Reason::LostAudio => (true, "was lost or not recorded, and is silence"),
                 Reason::Unaligned => (true, "could not be placed to a sample"),
                 Reason::TimingAmbiguous => (true, "holds a jump that may be the speaker's or the recorder's"),
-                Reason::DeadMic => (false, "has no working microphone; check it before the next trip"),
+                Reason::DeadMic => (
+                    false,
+                    "has a dead microphone, or its gain was 15 dB or more down; check it before the next trip",
+                ),
                 Reason::NoStimulus => (false, "has no sound from the speaker"),
                 _ => continue,
             };

@@ -3,23 +3,26 @@
 //! An operator who sees clipping turns a knob, and 2 dB of that would label all calm as wind. The
 //! speaker turns with the prototypes, so the difference between their burst levels shows it.
 
-use std::collections::BTreeSet;
-
 use serde::Serialize;
 
 use crate::session::verdict::CALM_NEEDED;
-use crate::session::{Aligned, BurstRecord};
+use crate::session::{Aligned, BurstRecord, Reason};
 use crate::stimulus::BURST_LENGTH;
 use crate::units::{Decibels, Mic, Seconds, Span, Speed};
 
 /// Moving air and the sun are allowed this much, so that the strongest wind is not excluded for them.
 const LEAST_CHANGE: Decibels = Decibels(1.0);
-/// A burst that the wind blurs more than this says nothing of a change.
-const USABLE_ERROR: Decibels = Decibels(0.5);
+/// A burst that the wind blurs more than this has a biased level.
+const WORST_ERROR: Decibels = Decibels(1.0);
+/// Beyond this, a burst shows a change only if it is so many standard errors past the least.
+const CLEAR_ERROR: Decibels = Decibels(0.5);
+const BLURRED_SIGNIFICANCE: f64 = 3.0;
 /// No burst counts as better known than this.
 const LEAST_ERROR: Decibels = Decibels(0.05);
 /// The sum of squared standard errors by which a run of bursts must pass the least change.
 const PROOF: f64 = 16.0;
+/// The warning lists this many stretches.
+const LISTED: usize = 3;
 
 /// A stretch in which one microphone's gain was not that of the rest of the session.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize)]
@@ -28,6 +31,10 @@ pub struct GainChange {
     pub mic: Mic,
     /// From the last burst at the usual gain to the next.
     pub span: Span,
+    /// From the first burst at the other gain to the last, or to the session's edge.
+    pub certain: Span,
+    /// How much of `span` would otherwise have been usable.
+    pub lost_s: Seconds,
     /// How much louder than usual the exposed microphone was against the shielded one.
     pub by_db: Decibels,
 }
@@ -51,21 +58,31 @@ pub struct Twins<'a> {
 impl Twins<'_> {
     /// The burst ratio that is worth calibrating, and the unexcluded stretches that had another.
     pub fn follow_gain(&self, calm_below: Speed) -> (Option<Decibels>, Vec<GainChange>) {
-        let all: Vec<Reading> =
-            self.aligned.alignment.bursts.iter().filter_map(|burst| self.read(burst)).collect();
-        let clear: Vec<Reading> =
-            all.iter().copied().filter(|reading| reading.error_db <= USABLE_ERROR.0).collect();
-        let usable = self.usable();
+        // A burst with a piece missing seems quieter.
+        let intact = self.time_without(|reason| matches!(reason, Reason::LostAudio | Reason::DeadMic));
+        let is_intact = |burst: &&BurstRecord| {
+            let next = intact.partition_point(|span| span.end < burst.time_s + BURST_LENGTH);
+            // Burst 0 may start a fraction of a sample before time 0.
+            intact.get(next).is_some_and(|span| span.start.0 <= burst.time_s.0.max(0.0))
+        };
+        let bursts = self.aligned.alignment.bursts.iter().filter(is_intact);
+        let all: Vec<Reading> = bursts.filter_map(|burst| self.read(burst)).collect();
+        let sound: Vec<Reading> =
+            all.iter().copied().filter(|reading| reading.error_db <= WORST_ERROR.0).collect();
+        let usable = self.time_without(Reason::spoils_audio);
         let is_calm = |time: Seconds| self.aligned.wind.at(time).is_some_and(|wind| wind.speed < calm_below);
-        let by_calm = commonest(&clear, seconds_in(&usable).filter(|&time| is_calm(time)));
+        let by_calm = commonest(&sound, seconds_in(&usable).filter(|&time| is_calm(time)));
         let usual = (by_calm.filter(|(_, calm)| *calm >= CALM_NEEDED))
-            .or_else(|| commonest(&clear, seconds_in(&usable)))
+            .or_else(|| commonest(&sound, seconds_in(&usable)))
             .map(|(ratio_db, _)| ratio_db);
         let Some(usual_db) = usual.or_else(|| mean(&all)) else { return (self.rough_ratio(), Vec::new()) };
 
-        let changes = departures(&clear, usual_db, self.aligned.alignment.span())
-            .filter(|(span, _)| usable.iter().any(|part| part.intersect(*span).is_some()))
-            .map(|(span, by_db)| GainChange { mic: self.mic, span, by_db });
+        let whole = self.aligned.alignment.span();
+        let changes = departures(&sound, usual_db, whole, self.mic).into_iter().map(|change| {
+            let lost_s = Span::covered(usable.iter().filter_map(|part| part.intersect(change.span)));
+            GainChange { lost_s, ..change }
+        });
+        let changes = changes.filter(|change| change.lost_s > Seconds(0.0));
         let agrees = |reading: &Reading| {
             (reading.ratio_db - usual_db).abs() <= LEAST_CHANGE.0 + 2.0 * reading.error_db
         };
@@ -91,9 +108,9 @@ impl Twins<'_> {
         Some(level(self.exposed)? - level(self.shielded)?)
     }
 
-    fn usable(&self) -> Vec<Span> {
+    fn time_without(&self, counts: impl Fn(Reason) -> bool) -> Vec<Span> {
         let own = self.aligned.exclusions.iter().filter(|exclusion| {
-            exclusion.reason.spoils_audio()
+            counts(exclusion.reason)
                 && [self.exposed, self.shielded].iter().any(|name| exclusion.applies_to(name, self.mic))
         });
         self.aligned.alignment.span().without(own.map(|exclusion| exclusion.span))
@@ -136,37 +153,77 @@ fn commonest(readings: &[Reading], seconds: impl Iterator<Item = Seconds>) -> Op
     Some((mean(&alike)?, Seconds(best.0.into())))
 }
 
-/// Where the readings leave `usual_db`, and by how much. One reading alone may be of a damaged burst.
-fn departures(readings: &[Reading], usual_db: f64, whole: Span) -> impl Iterator<Item = (Span, Decibels)> {
-    let beyond = move |reading: &Reading| {
+/// Where the readings leave `usual_db`.
+fn departures(readings: &[Reading], usual_db: f64, whole: Span, mic: Mic) -> Vec<GainChange> {
+    let beyond = |reading: &Reading| {
         ((reading.ratio_db - usual_db).abs() - LEAST_CHANGE.0).max(0.0) / reading.error_db
     };
+    let is_telling = |reading: &&Reading| {
+        reading.error_db <= CLEAR_ERROR.0 || beyond(reading) == 0.0 || beyond(reading) > BLURRED_SIGNIFICANCE
+    };
+    let readings: Vec<Reading> = readings.iter().filter(is_telling).copied().collect();
     let mut next = 0;
-    readings.chunk_by(move |a, b| (beyond(a) > 0.0) == (beyond(b) > 0.0)).filter_map(move |run| {
-        let before = readings[..next].last();
+    let change = |run: &[Reading]| {
+        let (before, after) = (readings[..next].last(), readings.get(next + run.len()));
         next += run.len();
-        let start = before.map_or(whole.start, |before| before.time + BURST_LENGTH);
-        let span = Span::new(start, readings.get(next).map_or(whole.end, |after| after.time));
-        let is_proven =
-            run.len() > 1 && run.iter().map(|reading| beyond(reading).powi(2)).sum::<f64>() > PROOF;
-        Some((span, Decibels(mean(run)? - usual_db))).filter(|_| is_proven)
+        let (start, first) =
+            before.map_or((whole.start, whole.start), |before| (before.time + BURST_LENGTH, run[0].time));
+        let (last, end) = after
+            .map_or((whole.end, whole.end), |after| (run[run.len() - 1].time + BURST_LENGTH, after.time));
+        let (span, by_db) = (Span::new(start, end), Decibels(mean(run)? - usual_db));
+        (run.iter().map(|reading| beyond(reading).powi(2)).sum::<f64>() > PROOF).then(|| GainChange {
+            mic,
+            span,
+            certain: Span::new(first, last),
+            lost_s: span.length(),
+            by_db,
+        })
+    };
+    readings.chunk_by(|a, b| (beyond(a) > 0.0) == (beyond(b) > 0.0)).filter_map(change).collect()
+}
+
+/// What the changes cost, as a clause.
+pub fn describe(changes: &[GainChange]) -> Option<String> {
+    let mut changes = changes.to_vec();
+    changes.sort_by(|a, b| {
+        b.span.length().0.total_cmp(&a.span.length().0).then(a.span.start.0.total_cmp(&b.span.start.0))
+    });
+    let stretches: Vec<&[GainChange]> = changes.chunk_by(|a, b| a.span == b.span).collect();
+    let describe = |alike: &&[GainChange]| {
+        let GainChange { span, lost_s, by_db, .. } = alike[0];
+        format!(
+            "{lost_s} between {:.0} s and {:.0} s, where microphone {} is {:.1} dB {}",
+            span.start.0,
+            span.end.0,
+            alike.iter().map(|change| change.mic.to_string()).collect::<Vec<_>>().join(", "),
+            by_db.0.abs(),
+            if by_db.0 > 0.0 { "louder" } else { "quieter" }
+        )
+    };
+    let mut listed: Vec<String> = stretches.iter().take(LISTED).map(describe).collect();
+    listed.extend(
+        (stretches.len() > LISTED).then(|| format!("and {} more stretches", stretches.len() - LISTED)),
+    );
+    (!listed.is_empty()).then(|| {
+        format!(
+            "gain changed, exposed against shielded, so some is excluded as no_calibration: {}",
+            listed.join("; ")
+        )
     })
 }
 
-/// What the changes cost and what to do, in words that can follow the session's name.
-pub fn warning(changes: &[GainChange]) -> Option<String> {
-    let largest = changes.iter().max_by(|a, b| a.by_db.0.abs().total_cmp(&b.by_db.0.abs()))?;
-    let mics: BTreeSet<Mic> = changes.iter().map(|change| change.mic).collect();
-    let spans = Span::union(changes.iter().map(|change| change.span));
-    Some(format!(
-        "gain changed on microphone {} (up to {:+.1} dB, exposed against shielded), so {} between {:.0} s and {:.0} s \
-         is excluded as no_calibration; to label that part instead, exclude the other in corrections.toml",
-        mics.iter().map(Mic::to_string).collect::<Vec<_>>().join(", "),
-        largest.by_db.0,
-        Span::covered(spans.iter().copied()),
-        spans.first()?.start.0,
-        spans.last()?.end.0
-    ))
+/// How to label the longest of the changes instead, if it is long enough to be worth that.
+pub fn remedy(changes: &[GainChange]) -> Option<String> {
+    let longest =
+        changes.iter().map(|change| change.certain).max_by(|a, b| a.length().0.total_cmp(&b.length().0))?;
+    // Rounding inwards stays within the bursts at its ends.
+    (longest.length() > CALM_NEEDED).then(|| {
+        format!(
+            "To label {} s to {} s instead, exclude all else in corrections.toml",
+            longest.start.0.ceil(),
+            longest.end.0.floor()
+        )
+    })
 }
 
 #[cfg(test)]
@@ -188,15 +245,28 @@ mod tests {
     fn changed(readings: &[Reading]) -> Vec<Span<f64>> {
         let whole = Span::new(Seconds(0.0), Seconds(10_800.0));
         let (usual_db, _) = commonest(readings, seconds_in(&[whole])).unwrap();
-        departures(readings, usual_db, whole).map(|(span, _)| span.map(|time| time.0)).collect()
+        let changes = departures(readings, usual_db, whole, Mic::from_index(0));
+        changes.iter().map(|change| change.span.map(|time| time.0)).collect()
     }
 
     #[test]
-    fn neither_a_gale_nor_one_damaged_burst_is_a_change_of_gain() {
+    fn bursts_that_a_gale_scatters_are_no_change_of_gain() {
         for seed in 0..100 {
-            assert_eq!(changed(&readings(USABLE_ERROR.0, seed, |_| 3.0)), []);
+            let blurred = readings(WORST_ERROR.0, seed, |_| 3.0).into_iter().step_by(2);
+            let clear = readings(CLEAR_ERROR.0, seed, |_| 3.0).into_iter().skip(1).step_by(2);
+            assert_eq!(changed(&blurred.zip(clear).flat_map(<[_; 2]>::from).collect::<Vec<_>>()), []);
         }
-        assert_eq!(changed(&readings(0.1, 0, |number| if number == 50 { -3.0 } else { 3.0 })), []);
+    }
+
+    #[test]
+    fn a_large_change_shows_in_one_clear_burst_or_in_blurred_ones() {
+        let once = readings(0.2, 0, |number| if number == 50 { 9.0 } else { 3.0 });
+        assert_eq!(changed(&once), [Span::new(1471.0, 1530.0)]);
+        let gale =
+            |from: usize| [&readings(0.2, 0, |_| 3.0)[..from], &readings(0.8, 0, |_| -3.0)[from..]].concat();
+        assert_eq!(changed(&gale(300)), [Span::new(8971.0, 10_800.0)]);
+        let [calm] = changed(&gale(30))[..] else { panic!("not one change") };
+        assert!(calm.start == 0.0 && (900.0..1000.0).contains(&calm.end), "{calm:?}");
     }
 
     #[test]

@@ -176,7 +176,10 @@ impl SessionSummary {
                 100.0 * share
             )
         });
-        let changed = gain::warning(&report.gain_changes).map(|warning| format!("{name}: {warning}"));
+        let changed = gain::describe(&report.gain_changes).map(|cost| {
+            let remedy = gain::remedy(&report.gain_changes).map(|remedy| format!(". {remedy}"));
+            format!("{name}: the {cost}{}", remedy.unwrap_or_default())
+        });
         leak.into_iter().chain(gusts).chain(uncalibrated).chain(changed).chain(doubtful).collect()
     }
 }

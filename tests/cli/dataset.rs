@@ -125,16 +125,16 @@ fn audio_after_a_change_of_gain_is_not_labelled_with_the_old_calibration() {
 
     Scene::default().import(&desk, "yard");
     let said = desk.expect(3, "dataset roof yard --out data").err;
-    assert!(said.contains("gain changed") && said.contains("+4.0 dB"), "{said}");
+    assert!(said.contains("gain changed") && said.contains("microphone 1, 2 is 4.0 dB louder"), "{said}");
     let mut all = rows(&desk, "data");
     all.retain(|row| row.session == "roof");
     assert!(during(&all, 50.0, 59.0).all(|row| row.excluded.as_deref() == Some("no_calibration")));
     assert!(share(during(&all, 22.0, 39.0), |row| row.windy == Some(scene.blows(row.time))) > 0.98);
 
-    // The way to label the rest, as the warning gives it.
+    // The other part can be labelled in its place.
     Scene { exposed_gain_db: 7.0, ..Scene::default() }.import(&desk, "louder");
-    fs::write(desk.path("roof/corrections.toml"), "[[exclude]]\nstart_s = 0\nend_s = 50").unwrap();
-    desk.expect(3, "dataset roof louder --out rest");
+    fs::write(desk.path("roof/corrections.toml"), "[[exclude]]\nstart_s = 0\nend_s = 61").unwrap();
+    desk.expect(0, "dataset roof louder --out rest");
     let mut all = rows(&desk, "rest");
     all.retain(|row| row.session == "roof");
     assert!(share(during(&all, 62.0, 68.0), |row| row.windy == Some(scene.blows(row.time))) > 0.97);

@@ -117,7 +117,7 @@ fn refusal(
     } else {
         String::new()
     };
-    let changed = gain::warning(&input.gain_changes).map(|warning| format!("\n  Its {warning}."));
+    let changed = gain::describe(&input.gain_changes).map(|cost| format!("\n  Its {cost}."));
     let cause = cause + &changed.unwrap_or_default();
     anyhow!(
         "session {} cannot be calibrated: it has {calm} of usable calm (wind readings below {} m/s), and needs \
