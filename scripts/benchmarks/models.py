@@ -3,6 +3,7 @@
 import argparse
 import dataclasses
 import json
+import os
 import re
 import shutil
 import sys
@@ -105,6 +106,7 @@ def main() -> None:
         sound, rate = soundfile.read(exposed, frames=180 * 48_000, dtype="float32")
         soundfile.write(folder / "slow.wav", soxr.resample(sound, rate, 44_100), 44_100, "PCM_24")
         soundfile.write(folder / "packed.flac", sound, rate, "PCM_24")
+        os.sync()  # so that no timed run pays for writing those out
         for audio in (exposed, folder / "slow.wav", folder / "packed.flac"):
             time_detect(model, audio, folder / "found.csv")
 

@@ -2,18 +2,14 @@
 
 use std::fmt::Display;
 use std::fs::File;
-use std::io::ErrorKind;
-use std::os::unix::fs::FileExt;
 
-use anyhow::{Context, Result, anyhow, bail, ensure};
+use anyhow::{Result, anyhow, ensure};
 use rayon::prelude::*;
 use symphonia::core::codecs::audio::{AudioCodecId, AudioDecoder, AudioDecoderOptions, well_known as codec};
 use symphonia::core::errors::Error;
-use symphonia::core::formats::probe::Hint;
-use symphonia::core::formats::{FormatReader, TrackType};
-use symphonia::core::io::{MediaSource, MediaSourceStream, ReadOnlySource};
 use symphonia::core::packet::Packet;
 
+use super::container::{Batch, Container};
 use super::reader::unreadable;
 use super::{Encoding, Format, LengthFault};
 use crate::units::{Frames, SampleRate, Seconds};
@@ -22,19 +18,18 @@ use crate::units::{Frames, SampleRate, Seconds};
 const LOSSY_LENGTH_SLACK: Frames = Frames(4096);
 /// An MP3 counts its frames exactly, except that some encoders include the one that holds the count.
 const MP3_FRAME: Frames = Frames(1152);
-/// Ogg writers round their timestamps. A lost block or page is longer than this.
-const TIMESTAMP_SLACK: i128 = 128;
 /// More would wait for the container to be read.
 const MAX_DECODERS: usize = 4;
 /// How many packets each of several decoders gets at a time.
 const PACKETS_EACH: usize = 16;
 
 pub(super) struct CompressedFile {
-    container: Box<dyn FormatReader>,
+    container: Container,
+    /// Read while the packets before were decoded.
+    ahead: Batch,
     /// Several if a packet depends on no more than the one before it.
     decoders: Vec<Box<dyn AudioDecoder>>,
     codec: AudioCodecId,
-    track: u32,
     /// Decoded samples that have not been handed out.
     pending: Vec<f32>,
     /// Samples past an MP3's stated end: padding if they are few, and otherwise audio.
@@ -43,10 +38,8 @@ pub(super) struct CompressedFile {
     buffers: Vec<Vec<f32>>,
     /// The last packet, if the next one needs it.
     lead_in: Option<Packet>,
-    next_timestamp: Option<i128>,
     decoded: Frames,
     ended: bool,
-    breaks_off: bool,
     pub format: Format,
     pub stated_frames: Option<Frames>,
 }
@@ -76,51 +69,10 @@ impl Sound {
     }
 }
 
-fn open_container(file: File) -> Result<Box<dyn FormatReader>> {
-    let mut start = [0; 8];
-    file.read_exact_at(&mut start, 0).context("it is too short to be a sound file")?;
-    let kind = match &start {
-        [b'f', b'L', b'a', b'C', ..] => Some("FLAC"),
-        [b'O', b'g', b'g', b'S', ..] => Some("Ogg"),
-        [_, _, _, _, box_type @ ..] if [b"ftyp", b"moov", b"mdat"].contains(&box_type) => Some("MP4"),
-        _ => None,
-    };
-    // Where it can seek, the MP3 reader guesses a length from the first frames and drops the rest.
-    let source: Box<dyn MediaSource> =
-        if kind.is_some() { Box::new(file) } else { Box::new(ReadOnlySource::new(file)) };
-    let stream = MediaSourceStream::new(source, Default::default());
-    let probed =
-        symphonia::default::get_probe().probe(&Hint::new(), stream, Default::default(), Default::default());
-    probed.map_err(|error| match kind {
-        Some(kind) => anyhow!("this {kind} file is damaged or was never finished ({error}); copy it again"),
-        None => anyhow!("it is not a sound file of a kind that can be read (WAV, FLAC, MP3, Ogg, M4A, MP4)"),
-    })
-}
-
-/// An Ogg file states no length, but flags its last page.
-fn is_unfinished_ogg(file: &File) -> Result<bool> {
-    const PAGE_MARK: &[u8] = b"OggS\0";
-    const END_OF_STREAM: u8 = 4;
-    const MAX_PAGE_BYTES: u64 = 65_307;
-    let length = file.metadata()?.len();
-    let mut page = vec![0; length.min(MAX_PAGE_BYTES) as usize];
-    file.read_exact_at(&mut page, 0)?;
-    if !page.starts_with(PAGE_MARK) {
-        return Ok(false);
-    }
-    file.read_exact_at(&mut page, length.saturating_sub(MAX_PAGE_BYTES))?;
-    let last = page.windows(PAGE_MARK.len() + 1).rfind(|bytes| bytes.starts_with(PAGE_MARK));
-    Ok(last.is_none_or(|bytes| bytes[PAGE_MARK.len()] & END_OF_STREAM == 0))
-}
-
 impl CompressedFile {
     pub fn open(file: File) -> Result<Self> {
-        let breaks_off = is_unfinished_ogg(&file)?;
-        let container = open_container(file)?;
-        let track =
-            container.default_track(TrackType::Audio).context("it has no sound track that can be read")?;
-        let parameters =
-            track.codec_params.as_ref().and_then(|p| p.audio()).context("it has no sound track")?;
+        let mut container = Container::open(file)?;
+        let parameters = &container.parameters;
         let lossless = [codec::CODEC_ID_FLAC, codec::CODEC_ID_ALAC].contains(&parameters.codec);
         let is_divisible = lossless || parameters.codec == codec::CODEC_ID_VORBIS;
         let count = if is_divisible { rayon::current_num_threads().min(MAX_DECODERS) } else { 1 };
@@ -133,23 +85,21 @@ impl CompressedFile {
             .map_err(|error| anyhow!(unreadable(&codec_name(parameters.codec, &error))))?;
         let encoding = if lossless { Encoding::I24 } else { Encoding::F32 };
         let mut opened = Self {
-            track: track.id,
             codec: parameters.codec,
-            stated_frames: track.num_frames.filter(|&frames| frames > 0).map(Frames),
+            stated_frames: container.stated_frames,
+            ahead: container.read(1),
             container,
             decoders,
             pending: Vec::new(),
             overhang: Vec::new(),
             buffers: Vec::new(),
             lead_in: None,
-            next_timestamp: None,
             decoded: Frames(0),
             ended: false,
-            breaks_off,
             format: Format { rate: SampleRate(0), channels: 0, encoding },
         };
         // Containers need not state the rate and channels; the first packet does.
-        opened.decode_packets(1)?;
+        opened.decode_batch()?;
         ensure!(!opened.ended, "it holds no audio");
         Ok(opened)
     }
@@ -158,7 +108,7 @@ impl CompressedFile {
     pub fn read(&mut self, frames: usize, out: &mut Vec<f32>) -> Result<()> {
         let wanted = frames * self.format.channels;
         while self.pending.len() < wanted && !self.ended {
-            self.decode_packets(PACKETS_EACH * self.decoders.len())?;
+            self.decode_batch()?;
         }
         out.clear();
         out.extend_from_slice(&self.pending[..wanted.min(self.pending.len())]);
@@ -167,7 +117,7 @@ impl CompressedFile {
     }
 
     pub fn length_fault(&self) -> Option<LengthFault> {
-        if self.breaks_off && self.ended {
+        if self.container.breaks_off && self.ended {
             return Some(LengthFault::Unfinished { held: self.format.rate.seconds(self.decoded) });
         }
         let stated_frames = self.stated_frames.filter(|_| self.ended)?;
@@ -185,40 +135,10 @@ impl CompressedFile {
         })
     }
 
-    /// The error is the cause of the damage.
-    fn next_packet(&mut self) -> Result<Option<Packet>> {
-        loop {
-            match self.container.next_packet() {
-                Ok(Some(packet)) if packet.track_id != self.track => {}
-                Ok(Some(packet)) => return self.check_continuity(&packet).map(|()| Some(packet)),
-                Ok(None) => return Ok(None),
-                Err(Error::IoError(error)) if error.kind() == ErrorKind::UnexpectedEof => return Ok(None),
-                Err(error) => bail!(error),
-            }
-        }
-    }
-
-    /// The FLAC and Ogg readers pass over a block that fails its checksum, without a word. That
-    /// would shift all that follows in time, and only the timestamps show it.
-    fn check_continuity(&mut self, packet: &Packet) -> Result<()> {
-        let start = i128::from(packet.pts.get());
-        let length: i128 =
-            [packet.dur, packet.trim_start, packet.trim_end].map(|part| i128::from(part.get())).iter().sum();
-        let skipped = self.next_timestamp.replace(start + length).map_or(0, |expected| start - expected);
-        let is_stamped = [codec::CODEC_ID_FLAC, codec::CODEC_ID_VORBIS].contains(&self.codec);
-        ensure!(!is_stamped || skipped <= TIMESTAMP_SLACK, "{skipped} frames are unreadable");
-        Ok(())
-    }
-
-    fn decode_packets(&mut self, count: usize) -> Result<()> {
-        let (mut packets, mut damage) = (Vec::new(), None);
-        while packets.len() < count && !self.ended && damage.is_none() {
-            match self.next_packet() {
-                Ok(Some(packet)) => packets.push((packet, self.buffers.pop().unwrap_or_default())),
-                Ok(None) => self.ended = true,
-                Err(cause) => damage = Some(cause),
-            }
-        }
+    fn decode_batch(&mut self) -> Result<()> {
+        let Batch { packets, end } = std::mem::take(&mut self.ahead);
+        let packets: Vec<_> =
+            packets.into_iter().map(|packet| (packet, self.buffers.pop().unwrap_or_default())).collect();
         // A Vorbis block overlaps the one before, which may have gone to another decoder.
         let lead_ins: Vec<Option<Packet>> = (packets.chunks(PACKETS_EACH))
             .map(|share| {
@@ -226,23 +146,22 @@ impl CompressedFile {
                 std::mem::replace(&mut self.lead_in, last.map(|(packet, _)| packet.clone()))
             })
             .collect();
+        let wanted = if end.is_some() { 0 } else { PACKETS_EACH * self.decoders.len() };
         let shares = packets.into_par_iter().chunks(PACKETS_EACH).zip(lead_ins).zip(&mut self.decoders);
-        let sounds: Vec<_> = shares
-            .flat_map_iter(|((packets, lead_in), decoder)| {
-                if let Some(packet) = lead_in {
-                    // Any damage in it is reported by the decoder whose share it is.
-                    let _ = decoder.decode(&packet);
-                }
-                packets
-                    .into_iter()
-                    .map(|(mut packet, buffer)| Sound::decode(&mut **decoder, &mut packet, buffer))
-            })
-            .collect();
+        let sounds = shares.flat_map_iter(|((packets, lead_in), decoder)| {
+            if let Some(packet) = lead_in {
+                // Any damage in it is reported by the decoder whose share it is.
+                let _ = decoder.decode(&packet);
+            }
+            packets.into_iter().map(|(mut packet, buffer)| Sound::decode(&mut **decoder, &mut packet, buffer))
+        });
+        let (sounds, ahead): (Vec<_>, _) = rayon::join(|| sounds.collect(), || self.container.read(wanted));
+        (self.ahead, self.ended) = (ahead, end.is_some());
         for sound in sounds {
             self.keep(sound.map_err(|cause| anyhow!(self.damage(&cause)))?)?;
         }
         // Told only now, so that the message counts all the audio before it.
-        damage.map_or(Ok(()), |cause| bail!(self.damage(&cause)))
+        end.unwrap_or(Ok(())).map_err(|cause| anyhow!(self.damage(&cause)))
     }
 
     fn keep(&mut self, Sound { rate, channels, samples, frames_past_end }: Sound) -> Result<()> {

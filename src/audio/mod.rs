@@ -4,6 +4,7 @@
 //! many threads, to a recording that may be split over several files.
 
 mod compressed;
+mod container;
 mod encoding;
 mod reader;
 mod take;
