@@ -1,10 +1,12 @@
 //! Writing the aligned audio: the reference's clock is copied, and every other is resampled.
 
+use std::fs::File;
 use std::path::Path;
 
 use anyhow::Result;
 use indicatif::ProgressBar;
 use rayon::prelude::*;
+use rustix::fs::{Advice, fadvise};
 
 use super::solution::{Seat, Solution, Timing};
 use super::time_map::TimeMap;
@@ -19,6 +21,10 @@ const BATCH_BYTES: usize = 2 << 20;
 /// A batch is made in parts that idle threads can take, and each of those in pieces that stay in the cache.
 const PART_FRAMES: usize = 8192;
 const PIECE_FRAMES: usize = 1024;
+/// Past this size, a file is sent to the disk as it grows, and its memory is used again. Hours of
+/// audio would otherwise fill the system's cache, and claiming that memory costs as much as resampling.
+const CACHED_BYTES: u64 = 384 << 20;
+const BATCHES_PER_RELEASE: usize = 32;
 
 /// Writes one file for each prototype. `progress` advances by the milliseconds of each.
 pub(super) fn write_audio(solution: &Solution, folder: &Path, progress: &ProgressBar) -> Result<()> {
@@ -59,7 +65,14 @@ impl<'a> Output<'a> {
         };
         let batch_frames = (BATCH_BYTES / size).next_multiple_of(PART_FRAMES);
         let (mut ready, mut next) = (Vec::new(), Vec::new());
-        for done in (0..frames.0).step_by(batch_frames) {
+        let file = File::open(path)?;
+        for (batch, done) in (0..frames.0).step_by(batch_frames).enumerate() {
+            let release = || {
+                if done * size as u64 > CACHED_BYTES && batch.is_multiple_of(BATCHES_PER_RELEASE) {
+                    // Only advice: the file is the same without it.
+                    let _ = fadvise(&file, 0, None, Advice::DontNeed);
+                }
+            };
             let count = (frames.0 - done).min(batch_frames as u64);
             next.resize(count as usize * size, 0);
             let make = |(part, out): (usize, &mut [u8])| {
@@ -71,7 +84,7 @@ impl<'a> Output<'a> {
                 }
             };
             let (written, made) = rayon::join(
-                || writer.write_bytes(&ready),
+                || writer.write_bytes(&ready).map(|()| release()),
                 || next.par_chunks_mut(PART_FRAMES * size).enumerate().try_for_each(make),
             );
             written.and(made)?;
