@@ -29,7 +29,6 @@ pub(super) struct CompressedFile {
     ahead: Batch,
     /// Several if a packet depends on no more than the one before it.
     decoders: Vec<Box<dyn AudioDecoder>>,
-    codec: AudioCodecId,
     /// Decoded samples that have not been handed out.
     pending: Vec<f32>,
     /// Samples past an MP3's stated end: padding if they are few, and otherwise audio.
@@ -41,7 +40,6 @@ pub(super) struct CompressedFile {
     decoded: Frames,
     ended: bool,
     pub format: Format,
-    pub stated_frames: Option<Frames>,
 }
 
 /// One packet's audio.
@@ -85,8 +83,6 @@ impl CompressedFile {
             .map_err(|error| anyhow!(unreadable(&codec_name(parameters.codec, &error))))?;
         let encoding = if lossless { Encoding::I24 } else { Encoding::F32 };
         let mut opened = Self {
-            codec: parameters.codec,
-            stated_frames: container.stated_frames,
             ahead: container.read(1),
             container,
             decoders,
@@ -116,13 +112,17 @@ impl CompressedFile {
         Ok(())
     }
 
+    pub fn stated_frames(&self) -> Option<Frames> {
+        self.container.stated_frames
+    }
+
     pub fn length_fault(&self) -> Option<LengthFault> {
         if self.container.breaks_off && self.ended {
             return Some(LengthFault::Unfinished { held: self.format.rate.seconds(self.decoded) });
         }
-        let stated_frames = self.stated_frames.filter(|_| self.ended)?;
+        let stated_frames = self.stated_frames().filter(|_| self.ended)?;
         let slack = match self.format.encoding {
-            Encoding::F32 if self.codec == codec::CODEC_ID_MP3 => MP3_FRAME,
+            Encoding::F32 if self.container.parameters.codec == codec::CODEC_ID_MP3 => MP3_FRAME,
             Encoding::F32 => LOSSY_LENGTH_SLACK,
             _ => Frames(0),
         };
@@ -142,7 +142,7 @@ impl CompressedFile {
         // A Vorbis block overlaps the one before, which may have gone to another decoder.
         let lead_ins: Vec<Option<Packet>> = (packets.chunks(PACKETS_EACH))
             .map(|share| {
-                let last = share.last().filter(|_| self.codec == codec::CODEC_ID_VORBIS);
+                let last = share.last().filter(|_| self.container.parameters.codec == codec::CODEC_ID_VORBIS);
                 std::mem::replace(&mut self.lead_in, last.map(|(packet, _)| packet.clone()))
             })
             .collect();
@@ -177,7 +177,7 @@ impl CompressedFile {
         let inside = (samples.len() / channels).saturating_sub(frames_past_end as usize) * channels;
         self.pending.extend_from_slice(&samples[..inside]);
         self.overhang.extend_from_slice(&samples[inside..]);
-        let is_understated = self.stated_frames.is_some_and(|stated| self.decoded > stated);
+        let is_understated = self.stated_frames().is_some_and(|stated| self.decoded > stated);
         if is_understated || self.overhang.len() / channels > LOSSY_LENGTH_SLACK.0 as usize {
             self.pending.append(&mut self.overhang);
         }

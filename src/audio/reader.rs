@@ -138,7 +138,7 @@ impl SoundReader {
     pub fn expected_frames(&self) -> Option<Frames> {
         match &self.source {
             Source::Wav(file) => Some(file.frames),
-            Source::Compressed(file) => file.stated_frames,
+            Source::Compressed(file) => file.stated_frames(),
         }
     }
 
