@@ -15,6 +15,7 @@ use super::input::Facts;
 use super::pauses::Stretch;
 use super::spectrum::{RATE, Spectrum, Synthesiser, duration_of};
 use super::survey::Survey;
+use super::unheard::without_contact;
 use super::{Model, Pair, PairFile, Solver};
 use crate::audio::{Encoding, Format, LengthFault, SoundReader, WavWriter};
 use crate::dsp::RateConverter;
@@ -150,8 +151,8 @@ fn check_channels(
         "both channels of {} hold the same mono signal, so there is no contact microphone{remedy}",
         file.path.display()
     );
+    let effect = if method == Method::Adaptive { "the wind is left in" } else { "speech may be lost" };
     if duration_of(survey.dropouts) >= LEAST_DROPOUT {
-        let effect = if method == Method::Adaptive { "the wind is left in" } else { "speech may be lost" };
         warnings.push(format!(
             "the contact microphone drops out for {} in all, and there {effect}; check its cable, and turn \
              off any noise gate",
@@ -170,11 +171,20 @@ fn check_channels(
              mends that), or there is only wind",
             file.channels.acoustic, file.channels.contact
         ));
-    } else if survey.looks_swapped() {
+    } else if survey.looks_swapped {
         let Pair { acoustic, contact } = file.channels;
         warnings.push(format!(
             "channel {contact} is much windier than channel {acoustic}, so they may be swapped; \
              if the result is muffled, give --acoustic-channel {contact} --contact-channel {acoustic}"
+        ));
+    } else if let Some(longest) = survey.unheard.longest() {
+        warnings.push(format!(
+            "for {} in all, longest from {} to {}, channel {} holds a voice that the contact microphone does \
+             not hear, and there {effect}; unless someone else is speaking, fix it more firmly to the talker",
+            duration_of(survey.unheard.frames()),
+            duration_of(longest.start),
+            duration_of(longest.end),
+            file.channels.acoustic
         ));
     }
     Ok(())
@@ -216,11 +226,15 @@ impl Pass<'_> {
         &self,
         mut filter: impl FnMut(&Pair<Spectrum>, &[Covariance]) -> Spectrum,
     ) -> Result<Option<f64>> {
-        let (mut pauses, mut left) = (self.survey.pauses.clone(), self.survey.excerpt.seen());
+        let (mut pauses, mut done) = (self.survey.pauses.clone(), 0);
+        let trusted = |(frame, number): (&Pair<Spectrum>, usize)| {
+            if self.survey.unheard.contains(number) { without_contact(frame) } else { *frame }
+        };
         self.write(|frames| {
-            let mut stretches: Vec<Stretch> = frames.iter().filter_map(|frame| pauses.push(frame)).collect();
-            left = left.saturating_sub(frames.len());
-            stretches.extend((left == 0).then(|| pauses.finish()));
+            let mut stretches: Vec<Stretch> =
+                frames.iter().zip(done..).map(trusted).filter_map(|frame| pauses.push(&frame)).collect();
+            done += frames.len();
+            stretches.extend((done >= self.survey.excerpt.seen()).then(|| pauses.finish()));
             stretches.iter().flat_map(Stretch::frames).map(|(frame, noise)| filter(frame, &noise)).collect()
         })
         .map(|()| None)

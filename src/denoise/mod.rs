@@ -17,6 +17,7 @@ mod spectrum;
 mod survey;
 mod swap;
 mod training;
+mod unheard;
 
 pub use cleaning::{Cleaned, Method, Settings, clean};
 pub use input::{Pair, PairFile};

@@ -12,7 +12,9 @@ use super::covariance::{Covariance, CovarianceSums};
 use super::input::Facts;
 use super::pauses::{MeanNoise, Pauses, SMOOTHED_FRAMES, voice_energy};
 use super::spectrum::{Spectrum, duration_of, energy};
-use super::{Pair, PairFile, swap};
+use super::swap::BothOrders;
+use super::unheard::{Unheard, Watch, without_contact};
+use super::{Pair, PairFile};
 use crate::units::Decibels;
 
 const LEVEL_STEP: Decibels = Decibels(0.25);
@@ -60,9 +62,36 @@ pub(super) struct Survey {
     pub noise: Vec<Covariance>,
     /// Ready for the second pass.
     pub pauses: Pauses,
-    noise_if_swapped: Vec<Covariance>,
+    /// Where the contact microphone misses a voice.
+    pub unheard: Unheard,
+    /// Whether the wind is on the contact channel, and the other is the clearer.
+    pub looks_swapped: bool,
+    /// Of the frames in which both microphones work.
+    working: CovarianceSums,
     /// How many frames the contact microphone has at each level, in steps.
     by_level: BTreeMap<i32, u64>,
+}
+
+/// The statistics that a contact microphone would spoil while it is loose or has dropped out.
+struct Working {
+    sums: CovarianceSums,
+    noise: MeanNoise,
+    unheard: Unheard,
+    seen: usize,
+}
+
+impl Working {
+    fn add(&mut self, (mut frame, is_unheard): (Pair<Spectrum>, bool)) {
+        if is_unheard {
+            self.unheard.add(self.seen);
+            frame = without_contact(&frame);
+        }
+        if voice_energy(&frame) > 0.0 && energy(&frame.acoustic) > 0.0 {
+            self.sums.add(&frame);
+        }
+        self.noise.add(&frame);
+        self.seen += 1;
+    }
 }
 
 impl Survey {
@@ -70,12 +99,18 @@ impl Survey {
         let mut excerpt = Excerpt { frames: Vec::new(), stride: 1, seen: 0 };
         let (mut whole, mut by_level) = (CovarianceSums::default(), BTreeMap::new());
         let (mut recent, mut dropouts) = (VecDeque::new(), 0);
-        let (mut noise, mut noise_if_swapped) = (MeanNoise::new(), MeanNoise::new());
+        let (mut watch, mut orders) = (Watch::new(), BothOrders::new());
+        let mut working = Working {
+            sums: CovarianceSums::default(),
+            noise: MeanNoise::new(),
+            unheard: Unheard::default(),
+            seen: 0,
+        };
         let facts = file.read(progress, |block| {
             for frame in block.pairs() {
                 excerpt.add(&frame);
-                noise.add(&frame);
-                noise_if_swapped.add(&Pair { acoustic: frame.contact, contact: frame.acoustic });
+                orders.add(&frame);
+                watch.push(&frame).into_iter().for_each(|judged| working.add(judged));
                 let (voice, air) = (voice_energy(&frame), energy(&frame.acoustic));
                 if voice > 0.0 || air > 0.0 {
                     whole.add(&frame);
@@ -94,8 +129,11 @@ impl Survey {
             }
             Ok(())
         })?;
-        let ((noise, pauses), (noise_if_swapped, _)) = (noise.finish(), noise_if_swapped.finish());
-        Ok(Self { facts, whole, excerpt, dropouts, noise, pauses, noise_if_swapped, by_level })
+        std::iter::from_fn(|| watch.pop()).for_each(|judged| working.add(judged));
+        let Working { sums: working, noise, unheard, seen } = working;
+        let ((noise, pauses), looks_swapped) =
+            (noise.finish(), orders.look_swapped(&whole.mean(), duration_of(seen)));
+        Ok(Self { facts, whole, excerpt, dropouts, noise, pauses, unheard, looks_swapped, working, by_level })
     }
 
     /// How far the contact microphone's loudest moments lie above its quiet ones.
@@ -111,18 +149,8 @@ impl Survey {
         Decibels(f64::from(step(0.99) - step(0.1)) * LEVEL_STEP.0)
     }
 
-    /// Whether the wind is on the contact channel, and the other is the clearer.
-    pub fn looks_swapped(&self) -> bool {
-        swap::is_likely(
-            &self.whole.mean(),
-            &self.noise,
-            &self.noise_if_swapped,
-            duration_of(self.excerpt.seen),
-        )
-    }
-
     /// The transfer function from the speech in the air to the contact microphone, in each bin.
     pub fn transfer_function(&self, noise: &[Covariance]) -> Vec<Complex64> {
-        self.whole.mean().iter().zip(noise).map(|(noisy, &noise)| noisy.transfer_function(noise)).collect()
+        self.working.mean().iter().zip(noise).map(|(noisy, &noise)| noisy.transfer_function(noise)).collect()
     }
 }

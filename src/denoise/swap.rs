@@ -2,8 +2,10 @@
 
 use std::ops::Range;
 
+use super::Pair;
 use super::covariance::Covariance;
-use super::pauses::VOICE_BINS;
+use super::pauses::{MeanNoise, VOICE_BINS};
+use super::spectrum::Spectrum;
 use crate::dsp::median;
 use crate::units::{Decibels, Seconds};
 
@@ -18,13 +20,29 @@ const HISS_BINS: Range<usize> = 64..96;
 /// Noise this far below the voice is only the room.
 const FAINTEST_WIND: Decibels = Decibels(-25.0);
 
-/// Judges by the whole recording, by its `noise`, and by the noise that is found with the channels exchanged.
-pub(super) fn is_likely(
-    whole: &[Covariance],
-    noise: &[Covariance],
-    exchanged: &[Covariance],
-    length: Seconds,
-) -> bool {
+/// The noise in the pauses, with the channels as given and exchanged.
+pub(super) struct BothOrders {
+    given: MeanNoise,
+    exchanged: MeanNoise,
+}
+
+impl BothOrders {
+    pub fn new() -> Self {
+        Self { given: MeanNoise::new(), exchanged: MeanNoise::new() }
+    }
+
+    pub fn add(&mut self, frame: &Pair<Spectrum>) {
+        self.given.add(frame);
+        self.exchanged.add(&Pair { acoustic: frame.contact, contact: frame.acoustic });
+    }
+
+    /// `whole` is the covariance of all frames.
+    pub fn look_swapped(self, whole: &[Covariance], length: Seconds) -> bool {
+        is_likely(whole, &self.given.finish().0, &self.exchanged.finish().0, length)
+    }
+}
+
+fn is_likely(whole: &[Covariance], noise: &[Covariance], exchanged: &[Covariance], length: Seconds) -> bool {
     let exchange = |bin: &Covariance| Covariance {
         acoustic: bin.contact,
         contact: bin.acoustic,

@@ -324,3 +324,21 @@ fn speech_survives_where_the_contact_microphone_drops_out() {
     let from = 2 * RATE + 1024;
     assert!(snr_db(&acoustic[from..], &read_wav(&desk.path("out.wav")).1[from..]) > 50.0);
 }
+
+#[test]
+fn speech_survives_where_the_contact_microphone_comes_loose_and_hisses() {
+    let (desk, loose) = (Desk::new(), 5 * RATE..10 * RATE);
+    let (mut pair, hiss) = (in_wind(&SPEECH, 0.5, 2), in_wind(&vec![0.0; SPEECH.len()], 0.5, 2));
+    write_wav(&desk.path("firm.wav"), 16_000, 2, pair.iter().copied());
+    loose.clone().for_each(|n| pair[2 * n + 1] = hiss[2 * n + 1]);
+    write_wav(&desk.path("loose.wav"), 16_000, 2, pair.iter().copied());
+    assert_eq!(desk.expect(0, "denoise run firm.wav --out best.wav").err, "");
+    let warning = desk.expect(0, "denoise run loose.wav --out out.wav").err;
+    assert!(warning.contains("a voice that the contact microphone does not hear"), "{warning}");
+    let [best, out] = ["best.wav", "out.wav"].map(|name| read_wav(&desk.path(name)).1);
+    let acoustic: Vec<_> = pair.into_iter().step_by(2).collect();
+    assert!(snr_db(&acoustic[loose.clone()], &out[loose]) > 30.0);
+    // Nor does that stretch spoil the transfer function for the rest.
+    let firm = ..3 * RATE;
+    assert!(snr_db(&SPEECH[firm], &out[firm]) > snr_db(&SPEECH[firm], &best[firm]) - 1.0);
+}
