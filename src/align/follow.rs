@@ -123,8 +123,10 @@ impl Following {
 
     /// The map on the tapes as they now are; none if nothing at all is known.
     pub fn map(&self, reference: &Clock, other: &Clock) -> Option<TimeMap> {
-        let fitted =
-            |ties: &Ties| TimeMap::fitted(&ties.fit(&reference.tape, &other.tape), ties.offset_error);
+        let lengths = [reference.tape.length(), other.tape.length()];
+        let fitted = |ties: &Ties| {
+            TimeMap::fitted(&ties.fit(&reference.tape, &other.tape), ties.offset_error, lengths)
+        };
         self.ties
             .as_ref()
             .and_then(fitted)

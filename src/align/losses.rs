@@ -9,7 +9,7 @@ use super::fit::Jump;
 use super::pairing::{Comparer, Link};
 use super::splice;
 use super::tape::{Loss, Tape};
-use super::tracker::BLOCK_FRAMES;
+use super::tracker::{BLOCK_FRAMES, LONGEST_SWEEP};
 use crate::dsp::{FRAME, Signal, analysis_seconds};
 use crate::session::Evidence;
 use crate::units::{Channel, Frames, Seconds, Span};
@@ -161,7 +161,10 @@ fn locate(
     // The frame that holds the loss can side with either link.
     let around = |from: usize, to: usize| Span::new((time(from) - frame_time(1)).0, time(to + 1).0);
     let (early_end, late_start) = reaches(&evidence, best);
-    let (likely, unfitted) = (around(earliest, latest), around(early_end, late_start));
+    // Across a long loss the two links hold different sound, and a loud likeness can outscore the truth.
+    let is_long = jump.size.0.abs() >= LONGEST_SWEEP.0;
+    let likely = around(earliest, latest);
+    let unfitted = if is_long { unmeasured.map(|time| time.0) } else { around(early_end, late_start) };
     let doubt = Span::new(
         likely.start.min(unfitted.start.max(unmeasured.start.0)),
         likely.end.max(unfitted.end.min(unmeasured.end.0)),

@@ -15,6 +15,7 @@ mod fit;
 mod follow;
 mod health;
 mod host;
+mod junction;
 mod logs;
 mod losses;
 mod mask;

@@ -1,6 +1,6 @@
 //! The time map: where each instant of the reference lies on another clock's tape.
 
-use super::fit::{Fit, SAMPLES_PER_SECOND};
+use super::fit::{Fit, Mark, SAMPLES_PER_SECOND};
 use super::pairing::Link;
 use crate::dsp::{Epoch, smooth};
 use crate::session::Rate;
@@ -46,8 +46,8 @@ impl TimeMap {
         }
     }
 
-    /// None if the fit has too few points to give a rate.
-    pub fn fitted(fit: &Fit, offset_error: Seconds) -> Option<Self> {
+    /// None if the fit has too few points to give a rate. `lengths` are those of the two tapes.
+    pub fn fitted(fit: &Fit, offset_error: Seconds, lengths: [Seconds; 2]) -> Option<Self> {
         let (measured, bases) = fit.epochs();
         let known = Span::new(measured.first()?.time, measured.last()?.time);
         if known.end - known.start < KNOT_SPACING_S {
@@ -82,7 +82,7 @@ impl TimeMap {
         let per_million = |seconds: f64| Ppm(1e6 * seconds / (known.end - known.start));
         let drift_ppm = per_million((knots[last].gain - knots[first].gain).0);
         let rate = Rate { drift_ppm, uncertainty_ppm: per_million(error / SAMPLES_PER_SECOND) };
-        Some(Self { placed: placed(&knots, &measured, fit), knots, rate })
+        Some(Self { placed: placed(&knots, &measured, fit, lengths), knots, rate })
     }
 
     pub fn knots(&self) -> &[Knot] {
@@ -157,7 +157,7 @@ fn with_knots_between(measured: &[Epoch], bases: &[f64]) -> Vec<(Epoch, f64)> {
     all
 }
 
-fn placed(knots: &[Knot], measured: &[Epoch], fit: &Fit) -> Vec<Span> {
+fn placed(knots: &[Knot], measured: &[Epoch], fit: &Fit, lengths: [Seconds; 2]) -> Vec<Span> {
     let is_rough = |knot: &Knot| !(..=WORST_ERROR_SAMPLES).contains(&(knot.error.0 * SAMPLES_PER_SECOND));
     let rough = knots
         .windows(2)
@@ -169,6 +169,20 @@ fn placed(knots: &[Knot], measured: &[Epoch], fit: &Fit) -> Vec<Span> {
             pair[1].time - pair[0].time > BLIND_SPELL_S && after.jump.error > BLIND_JUMP_ERROR_SAMPLES;
         (is_blind || pair[1].after_jump).then(|| Span::new(pair[0].time, pair[1].time).map(Seconds))
     });
-    Span::new(knots[0].link.first, knots[knots.len() - 1].link.first)
-        .without(rough.chain(unchecked).chain(fit.contested.iter().copied()))
+    trusted(knots, fit, lengths).without(rough.chain(unchecked).chain(fit.contested.iter().copied()))
+}
+
+/// From the first knot to the last. But where the tapes go on together and nothing more was
+/// measured, a long loss may be why, so trust ends with the last measurement.
+fn trusted(knots: &[Knot], fit: &Fit, lengths: [Seconds; 2]) -> Span {
+    let (first, last) = (knots[0].link, knots[knots.len() - 1].link);
+    let goes_on = [
+        first.first > Seconds(0.0) && first.second > Seconds(0.0),
+        last.first < lengths[0] && last.second < lengths[1],
+    ];
+    // The playback itself begins and ends with a burst.
+    let end = |mark: &Mark, knot: Link, goes_on| {
+        if goes_on && !mark.point.is_burst { mark.point.first } else { knot.first }
+    };
+    Span::new(end(&fit.marks[0], first, goes_on[0]), end(&fit.marks[fit.marks.len() - 1], last, goes_on[1]))
 }

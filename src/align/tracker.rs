@@ -4,6 +4,7 @@ use anyhow::Result;
 use indicatif::ProgressBar;
 use rayon::prelude::*;
 
+use super::junction;
 use super::pairing::{Comparer, Link};
 use crate::dsp::{CrossSpectrum, FRAME, Polarity, SEARCH_WINDOW, Whitened, analysis_seconds};
 use crate::units::{Seconds, Span};
@@ -17,8 +18,13 @@ const EXPECTED_SCORE: f64 = 4.5;
 const PRECISE_LAG: f64 = 8.0;
 const MASKED_LAG_ERROR: f64 = 0.25;
 const SEARCH_SCORE: f64 = 6.0;
-/// A sweep this long takes 25 comparisons.
-const LONGEST_SWEEP: Seconds = Seconds(0.25);
+/// A match that has a rival of this share of its height may be only a likeness.
+const RIVAL_SHARE: f64 = 0.6;
+/// Nearer peaks than this many samples are the match's own echoes and lobes.
+const OWN_LOBES: usize = 1200;
+/// A sweep this long takes 25 comparisons. No longer loss is searched for, since it could be a beat
+/// of the music; the anchor beyond it gives its size.
+pub(super) const LONGEST_SWEEP: Seconds = Seconds(0.25);
 /// Room in a search for smaller losses by the other recorder.
 const SEARCH_SLACK: Seconds = Seconds(0.05);
 /// How many missed blocks are tried again once the delay has been found anew.
@@ -93,10 +99,13 @@ struct Tracker<'a> {
 }
 
 impl Tracker<'_> {
-    /// Forwards from one anchor and, if a loss was too long to be followed, backwards from the next.
+    /// Forwards from one anchor and, if a loss was long or could not be followed, backwards from the next.
     fn between(&self, from: Link, to: Link) -> Result<Vec<Point>> {
         let blocks = block_at(from.first)..block_at(to.first);
         let mut points = self.walk(blocks.clone(), from, Some(to))?;
+        if from.step_to(&to).0.abs() >= LONGEST_SWEEP.0 {
+            return Ok(junction::join(points, self.walk(blocks.rev(), to, Some(from))?, from, to));
+        }
         let last = points.iter().max_by(|a, b| a.first.0.total_cmp(&b.first.0));
         if !is_within_reach(last.map_or(from, |last| last.link(from.pace)).step_to(&to)) {
             let unreached =
@@ -193,7 +202,7 @@ impl Tracker<'_> {
         Ok(best.1)
     }
 
-    /// Looks for the block up to a second either side of `link`, if a loss that long is possible.
+    /// Looks for the block beyond the reach of `link`, if a loss that long is possible.
     fn search(&self, block: i64, link: Link, goal: Option<Link>) -> Result<Option<Link>> {
         let step = goal.map(|goal| link.step_to(&goal));
         if step.is_some_and(is_within_reach) {
@@ -206,16 +215,22 @@ impl Tracker<'_> {
         let middle = (SEARCH_WINDOW - BLOCK_SAMPLES) as f64 / 2.0;
         // Music repeats itself, so only delays on the way to the goal are considered.
         let sample = |delay: Seconds| (middle + delay.0 / analysis_seconds(1.0).0) as usize;
-        let starts = step.map_or(0..SEARCH_WINDOW, |step| {
-            sample(Seconds(step.0.min(0.0)) - SEARCH_SLACK)..sample(Seconds(step.0.max(0.0)) + SEARCH_SLACK)
-        });
+        let (earlier, later) = step.map_or((true, true), |step| (step.0 < 0.0, step.0 > 0.0));
+        let reach = |is_on_the_way| if is_on_the_way { LONGEST_SWEEP } else { SEARCH_SLACK };
+        let starts = sample(Seconds(-reach(earlier).0))..sample(reach(later));
         let (start, band) = (block_start(block), 400.0..pairing.bandwidth_hz().min(11_000.0));
         let pattern = pairing.first.row(pairing.first_channels[pair], start, 1.0, BLOCK_SAMPLES)?;
         let window_start = link.delayed(-middle).second_at(start);
         let window =
             pairing.second.row(pairing.second_channels[pair], window_start, link.pace, SEARCH_WINDOW)?;
-        let found = Whitened::new(&window, band.clone()).find(&Whitened::new(&pattern, band), starts);
-        Ok((found.score > SEARCH_SCORE).then(|| link.delayed(found.start as f64 - middle)))
+        let (window, pattern) = (Whitened::new(&window, band.clone()), Whitened::new(&pattern, band));
+        let found = window.find(&pattern, starts);
+        let is_alone = || {
+            let elsewhere = [0..found.start - OWN_LOBES, found.start + OWN_LOBES..SEARCH_WINDOW];
+            let height = SEARCH_SCORE.max(RIVAL_SHARE * found.score);
+            elsewhere.into_iter().all(|starts| window.find(&pattern, starts).score < height)
+        };
+        Ok((found.score > SEARCH_SCORE && is_alone()).then(|| link.delayed(found.start as f64 - middle)))
     }
 }
 

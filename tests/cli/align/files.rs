@@ -157,3 +157,34 @@ fn sound_on_the_right_channel_alone_is_matched_with_a_mono_file() {
     desk.expect(0, "align a.wav b.wav --out out");
     assert_in_step(&read(&desk.path("out/b.wav"), 0), &truth, 0, &[]);
 }
+
+#[test]
+fn a_long_gap_in_music_that_repeats_its_beat_is_one_gap() {
+    let (desk, beat) = (Desk::new(), Pips::new(3, 1.0).looped(0.46, 90).sampled(0.0, RATE, 40.0));
+    let tune = Pips::new(4, 40.0).sampled(0.0, RATE, 40.0);
+    let truth: Vec<f32> = beat.iter().zip(tune).map(|(beat, tune)| 0.6 * beat + tune).collect();
+    write(&desk.path("a.wav"), 48_000, &[&truth]);
+    for lost in [144_000, 221_000, 336_000] {
+        write(&desk.path("b.wav"), 48_000, &[&[&truth[..720_000], &truth[720_000 + lost..]].concat()]);
+        desk.expect(3, "align a.wav b.wav --out out");
+        let found = gaps(&findings(&desk.path("out")), "b");
+        assert!(
+            matches!(found[..], [(at, size)] if (at - 15.0).abs() < 0.1 && size == lost as u64),
+            "{found:?}"
+        );
+    }
+}
+
+#[test]
+fn nothing_is_vouched_for_past_the_point_where_two_recordings_stop_agreeing() {
+    let (desk, truth) = (Desk::new(), Pips::new(5, 20.0).sampled(0.0, RATE, 20.0));
+    let other = Pips::new(6, 6.0).sampled(0.0, RATE, 6.0);
+    write(&desk.path("a.wav"), 48_000, &[&truth]);
+    write(&desk.path("b.wav"), 48_000, &[&[&truth[..14 * 48_000], &other].concat()]);
+    desk.expect(3, "align a.wav b.wav --out out");
+    let marked = excluded(&desk.path("out"), "b,,unaligned");
+    assert!(
+        matches!(marked[..], [(start, end)] if (13.0..14.05).contains(&start) && end > 19.9),
+        "{marked:?}"
+    );
+}
