@@ -37,6 +37,8 @@ pub(super) struct CompressedFile {
     buffers: Vec<Vec<f32>>,
     /// The last packet, if the next one needs it.
     lead_in: Option<Packet>,
+    /// Of the encoder's priming.
+    skipped: Frames,
     decoded: Frames,
     ended: bool,
     pub format: Format,
@@ -90,6 +92,7 @@ impl CompressedFile {
             overhang: Vec::new(),
             buffers: Vec::new(),
             lead_in: None,
+            skipped: Frames(0),
             decoded: Frames(0),
             ended: false,
             format: Format { rate: SampleRate(0), channels: 0, encoding },
@@ -125,7 +128,7 @@ impl CompressedFile {
             Encoding::F32 if self.container.parameters.codec == codec::CODEC_ID_MP3 => MP3_FRAME,
             Encoding::F32 => LOSSY_LENGTH_SLACK,
             _ => Frames(0),
-        };
+        } + self.skipped;
         let (stated, held) =
             (self.format.rate.seconds(stated_frames), self.format.rate.seconds(self.decoded));
         (stated_frames.0.abs_diff(self.decoded.0) > slack.0).then_some(if stated > held {
@@ -164,7 +167,7 @@ impl CompressedFile {
         end.unwrap_or(Ok(())).map_err(|cause| anyhow!(self.damage(&cause)))
     }
 
-    fn keep(&mut self, Sound { rate, channels, samples, frames_past_end }: Sound) -> Result<()> {
+    fn keep(&mut self, Sound { rate, channels, mut samples, frames_past_end }: Sound) -> Result<()> {
         if self.format.channels == 0 {
             (self.format.rate, self.format.channels) = (rate, channels);
             self.format.within_limits()?;
@@ -174,6 +177,9 @@ impl CompressedFile {
             "its rate or channel count changes part of the way in"
         );
         let before = self.pending.len();
+        let due = rate.frames(self.container.priming).0 - self.skipped.0;
+        let skipped = samples.drain(..samples.len().min(due as usize * channels)).len() / channels;
+        self.skipped += Frames(skipped as u64);
         let inside = (samples.len() / channels).saturating_sub(frames_past_end as usize) * channels;
         self.pending.extend_from_slice(&samples[..inside]);
         self.overhang.extend_from_slice(&samples[inside..]);

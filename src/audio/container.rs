@@ -12,7 +12,8 @@ use symphonia::core::formats::{FormatReader, TrackType};
 use symphonia::core::io::{MediaSource, MediaSourceStream, ReadOnlySource};
 use symphonia::core::packet::Packet;
 
-use crate::units::Frames;
+use super::edit_list;
+use crate::units::{Frames, Seconds};
 
 /// Ogg writers round their timestamps. A lost block or page is longer than this.
 const TIMESTAMP_SLACK: i128 = 128;
@@ -23,6 +24,8 @@ pub(super) struct Container {
     next_timestamp: Option<i128>,
     pub parameters: AudioCodecParameters,
     pub stated_frames: Option<Frames>,
+    /// What the encoder put before the sound, if the decoder does not leave that out by itself.
+    pub priming: Seconds,
     /// Whether it stops without its closing mark.
     pub breaks_off: bool,
 }
@@ -38,7 +41,7 @@ pub(super) struct Batch {
 impl Container {
     pub fn open(file: File) -> Result<Self> {
         let breaks_off = is_unfinished_ogg(&file)?;
-        let reader = open_reader(file)?;
+        let reader = open_reader(file.try_clone()?)?;
         let track =
             reader.default_track(TrackType::Audio).context("it has no sound track that can be read")?;
         let parameters =
@@ -48,6 +51,7 @@ impl Container {
             parameters: parameters.clone(),
             stated_frames: track.num_frames.filter(|&frames| frames > 0).map(Frames),
             next_timestamp: None,
+            priming: edit_list::priming(&file, track.id).unwrap_or_default(),
             breaks_off,
             reader,
         })

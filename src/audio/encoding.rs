@@ -94,6 +94,26 @@ impl Encoding {
         }
     }
 
+    /// Whether it can hold values beyond full scale, and ones that are not numbers.
+    pub fn is_float(self) -> bool {
+        matches!(self, Self::F32 | Self::F64)
+    }
+
+    /// The first sample in `bytes` that is NaN or infinite.
+    pub(super) fn first_non_number(self, bytes: &[u8]) -> Option<usize> {
+        fn find<const SIZE: usize>(bytes: &[u8], is_number: impl Fn([u8; SIZE]) -> bool) -> Option<usize> {
+            let samples = bytes.as_chunks().0;
+            // A scan with no early exit vectorises, and nearly always settles it.
+            let all = samples.iter().fold(true, |all, &sample| all & is_number(sample));
+            if all { None } else { samples.iter().position(|&sample| !is_number(sample)) }
+        }
+        match self {
+            Self::F32 => find(bytes, |bytes| f32::from_le_bytes(bytes).is_finite()),
+            Self::F64 => find(bytes, |bytes| f64::from_le_bytes(bytes).is_finite()),
+            _ => None,
+        }
+    }
+
     /// Fills `out` from `bytes`, sample for sample.
     pub fn decode(self, bytes: &[u8], out: &mut [f32]) {
         match self {

@@ -5,6 +5,7 @@
 
 mod compressed;
 mod container;
+mod edit_list;
 mod encoding;
 mod reader;
 mod take;

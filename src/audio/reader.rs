@@ -8,9 +8,9 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, bail, ensure};
 use indicatif::ProgressBar;
 
+use super::Format;
 use super::compressed::CompressedFile;
 use super::wav_file::WavFile;
-use super::{Encoding, Format};
 use crate::units::{Frames, Seconds};
 
 /// A header whose stated length is not what the file holds. All that it holds is read.
@@ -68,7 +68,7 @@ impl fmt::Display for LengthFault {
 
 impl fmt::Display for Format {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let kind = if matches!(self.encoding, Encoding::F32 | Encoding::F64) { " float" } else { "" };
+        let kind = if self.encoding.is_float() { " float" } else { "" };
         write!(f, "{} channel(s), {}, {}-bit{kind}", self.channels, self.rate, 8 * self.encoding.bytes())
     }
 }
@@ -86,7 +86,7 @@ impl Source {
         let mut magic = [0; 4];
         file.read_exact_at(&mut magic, 0).context("it is empty")?;
         match &magic {
-            b"RIFF" | b"RF64" | b"BW64" => WavFile::open(file).map(Self::Wav),
+            b"RIFF" | b"RF64" | b"BW64" => WavFile::open(file, path).map(Self::Wav),
             b"RIFX" => bail!(unreadable("big-endian WAV (RIFX)")),
             b"FORM" => bail!(unreadable("AIFF")),
             b"caff" => bail!(unreadable("Core Audio Format")),
@@ -150,9 +150,11 @@ impl SoundReader {
         }
     }
 
-    /// Its true length. A compressed file is decoded to its end, which also finds any damage.
+    /// Its true length. A compressed or float file is read to its end, which also finds any damage.
     pub fn measure(&mut self, progress: &ProgressBar) -> Result<Frames> {
-        if let Source::Wav(file) = &self.source {
+        if let Source::Wav(file) = &self.source
+            && !file.format.encoding.is_float()
+        {
             return Ok(file.frames);
         }
         progress.set_length(self.expected_frames().unwrap_or_default().0);
@@ -186,7 +188,7 @@ impl SoundReader {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::audio::WavWriter;
+    use crate::audio::{Encoding, WavWriter};
     use crate::units::SampleRate;
     use proptest::prelude::*;
     use proptest::sample::Index;

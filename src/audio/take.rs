@@ -87,6 +87,11 @@ impl Take {
         self.parts.last().map_or(Frames(0), |last| last.span.end)
     }
 
+    /// Whether it has several parts.
+    pub fn is_split(&self) -> bool {
+        self.parts.len() > 1
+    }
+
     /// The stretches that no file holds, because one is missing or was cut short.
     pub fn holes(&self) -> Vec<Span<Frames>> {
         Span::new(Frames(0), self.frames()).without(self.parts.iter().map(|part| part.span))
@@ -229,7 +234,7 @@ fn plain_file(path: &Path, scratch: &Path) -> Result<WavFile> {
     }
     writer.finish()?;
     // The open file outlives its name, so nothing is left behind however the program ends.
-    let mut file = WavFile::open(std::fs::File::open(decoded)?)?;
+    let mut file = WavFile::open(std::fs::File::open(decoded)?, path)?;
     file.length_fault = reader.length_fault();
     Ok(file)
 }

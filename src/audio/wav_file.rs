@@ -2,6 +2,8 @@
 
 use std::fs::File;
 use std::os::unix::fs::FileExt;
+use std::path::{Path, PathBuf};
+use std::sync::Once;
 
 use anyhow::{Context, Result, bail};
 use waveadapter::{FmtChunk, SampleFormat, WavParams};
@@ -21,6 +23,8 @@ const TRAILING_CHUNKS: [&[u8; 4]; 12] = [
 
 pub(super) struct WavFile {
     file: File,
+    path: PathBuf,
+    damage_told: Once,
     data_offset: u64,
     pub format: Format,
     pub frames: Frames,
@@ -28,7 +32,7 @@ pub(super) struct WavFile {
 }
 
 impl WavFile {
-    pub fn open(file: File) -> Result<Self> {
+    pub fn open(file: File, path: &Path) -> Result<Self> {
         let header = waveadapter::header::read_wav_header(&file).context("its WAV header is damaged")?;
         let format = Format {
             rate: SampleRate(header.fmt.sample_rate),
@@ -55,12 +59,24 @@ impl WavFile {
             let (stated_time, held_time) = (format.rate.seconds(stated), format.rate.seconds(held));
             (held, Some(LengthFault::Understated { stated: stated_time, held: held_time }))
         };
-        Ok(Self { file, data_offset: header.data_offset, format, frames, length_fault })
+        let (path, damage_told) = (path.to_owned(), Once::new());
+        Ok(Self { file, path, damage_told, data_offset: header.data_offset, format, frames, length_fault })
     }
 
     /// Fills `bytes` with whole frames from `first` on, which must all be in the file.
     pub fn read_at(&self, first: Frames, bytes: &mut [u8]) -> std::io::Result<()> {
-        self.file.read_exact_at(bytes, self.data_offset + first.0 * self.format.frame_bytes() as u64)
+        self.file.read_exact_at(bytes, self.data_offset + first.0 * self.format.frame_bytes() as u64)?;
+        if let Some(sample) = self.format.encoding.first_non_number(bytes) {
+            self.damage_told.call_once(|| {
+                tracing::warn!(
+                    "{} is damaged: at {}, and perhaps elsewhere, it holds samples that are not numbers. They count \
+                     as silence; copy it from the recorder again, or export it anew",
+                    self.path.display(),
+                    self.format.rate.seconds(first + Frames((sample / self.format.channels) as u64))
+                );
+            });
+        }
+        Ok(())
     }
 }
 

@@ -270,8 +270,7 @@ impl Pass<'_> {
     /// until it has seen the last.
     fn write(&self, mut estimate: impl FnMut(&[Pair<Spectrum>]) -> Vec<Spectrum>) -> Result<()> {
         let Facts { format, frames, .. } = self.survey.facts;
-        let is_float = matches!(format.encoding, Encoding::F32 | Encoding::F64);
-        let encoding = if is_float { Encoding::F32 } else { Encoding::I24 };
+        let encoding = if format.encoding.is_float() { Encoding::F32 } else { Encoding::I24 };
         let mut writer = WavWriter::create(
             self.out,
             Format { channels: 1, encoding, ..format },

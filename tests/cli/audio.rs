@@ -143,12 +143,12 @@ fn what_follows_the_audio_is_told_from_more_audio() {
 #[test]
 fn compressed_files_decode_to_the_sound_that_was_encoded() {
     let sweep = |n: usize| 0.3 * (TAU * (200.0 + 100.0 * n as f64 / 8000.0) * n as f64 / 8000.0).sin();
-    // AAC keeps its encoder's delay.
-    for (name, delay) in [("sweep.flac", 0), ("sweep.mp3", 0), ("sweep.ogg", 0), ("sweep.m4a", 1024)] {
+    // AAC keeps the padding that fills its last block.
+    for (name, padding) in [("sweep.flac", 0), ("sweep.mp3", 0), ("sweep.ogg", 0), ("sweep.m4a", 1024)] {
         let (samples, fault) = read_bytes(&fixture(name)).unwrap();
-        let error: f64 = (0..32_000).map(|n| (f64::from(samples[n + delay]) - sweep(n)).powi(2)).sum();
+        let error: f64 = (0..32_000).map(|n| (f64::from(samples[n]) - sweep(n)).powi(2)).sum();
         assert!(fault.is_none() && error / 32_000.0 < 3e-3, "{name}: {fault:?}, error {error}");
-        assert!(samples.len() <= 32_000 + 2 * delay, "{name} has {} frames", samples.len());
+        assert!(samples.len() <= 32_000 + padding, "{name} has {} frames", samples.len());
     }
 }
 

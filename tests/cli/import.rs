@@ -235,3 +235,12 @@ fn a_recorded_session_takes_a_prototype_and_wind_in_its_host_time() {
         );
     }
 }
+
+#[test]
+fn samples_that_are_not_numbers_are_pointed_out() {
+    let desk = Desk::new();
+    let samples = (0..16_000).map(|n| if n == 12_000 { f32::NAN } else { 0.1 });
+    crate::audio::write_wav(&desk.path("a.wav"), 8000, 1, samples);
+    let warning = desk.expect(0, "import trip --audio exposed=a.wav").err;
+    assert!(warning.contains("a.wav is damaged: at 1.5 s"), "{warning}");
+}
