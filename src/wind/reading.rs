@@ -15,8 +15,8 @@ pub struct Wind {
 }
 
 impl Wind {
-    /// Faster than any sonic anemometer measures, so that markers such as 999 are not taken for wind.
-    const MAX_SPEED: Speed = Speed(100.0);
+    /// Faster than any sonic anemometer measures, so that markers such as 99.9 are not taken for wind.
+    const MAX_SPEED: Speed = Speed(95.0);
 
     /// A reading, if the numbers could be one. Directions from -360 to 360 degrees are wrapped.
     pub fn checked(speed: Speed, from_deg: Option<f64>) -> Option<Self> {

@@ -10,7 +10,9 @@ const SEPARATORS: [u8; 4] = *b",;\t|";
 const MAX_LINES_ABOVE_HEADER: usize = 1000;
 const COLUMNS: [&str; 5] = ["time_s", "utc", "speed_mps", "wind_from_deg", "head_deg"];
 const EXPECTED: &str = "it needs the columns time_s or utc, speed_mps and wind_from_deg";
-const OTHER_SPEED_UNITS: [&str; 8] = ["kn", "kt", "kts", "knots", "km/h", "kmh", "kph", "mph"];
+/// A row of units that has one of these words is not in metres per second and degrees.
+const OTHER_UNITS: &str = "kn kt kts knot knots km kmh kph kmph kilometers kilometres h hr hour mph mi miles \
+                           ft feet fpm fps cm mm bft beaufort rad radian radians mrad gon";
 
 /// One row's text in the columns that matter.
 pub(super) struct Cells<'a> {
@@ -88,14 +90,24 @@ impl<'a> Layout<'a> {
                 }
                 began = true;
                 visit(line, Cells { time, speed, from, head })?;
-            } else if has_digits(speed) || has_digits(from) {
+            } else if [speed, from]
+                .iter()
+                .any(|cell| has_digits(cell) && !cell.starts_with(char::is_alphabetic))
+            {
                 timeless = timeless.or(Some(line));
             } else if !began {
-                let unit = speed.trim_matches(['(', ')', '[', ']']).to_lowercase();
-                ensure!(
-                    !OTHER_SPEED_UNITS.contains(&unit.as_str()),
-                    "line {line} gives speed_mps in {unit}; convert it to metres per second"
-                );
+                for (unit, column, wanted) in [
+                    (speed, "speed_mps", "metres per second"),
+                    (from, "wind_from_deg", "degrees"),
+                    (head, "head_deg", "degrees"),
+                ] {
+                    let is_other = |word: &str| OTHER_UNITS.split(' ').any(|other| other == word);
+                    ensure!(
+                        !column_name(unit).split('_').any(is_other),
+                        "line {line} gives {column} in {}; convert it to {wanted}",
+                        unit.trim_matches(['(', ')', '[', ']']).to_lowercase()
+                    );
+                }
             }
         }
         remarks.extend(

@@ -17,8 +17,15 @@ pub use date::parse_utc;
 
 /// Several readings may share a stamp of whole seconds. A coarser stamp cannot place them.
 const COARSEST_SHARED_STAMP: Seconds = Seconds(1.001);
+const DEGREES: [&str; 2] = ["°", "deg"];
 /// Three turns; beyond that a number is a marker for a missing value, such as 9999.
 const MAX_HEAD_DEG: f64 = 1080.0;
+/// Directions that mean "missing", in a table that has no other negative ones.
+const DIRECTION_MARKERS: [f64; 6] = [-1.0, -9.0, -9.9, -99.0, -99.9, -99.99];
+/// A table with more steps back in time than this is sorted by something else.
+const MAX_JOINED_LOGS: usize = 10;
+/// Logs that take turns this often, for each of them, cover the same time.
+const TURNS_PER_LOG: usize = 8;
 
 /// By which clock a table counts.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -52,15 +59,22 @@ impl WindTable {
         let layout = Layout::find(text)?;
         let mut remarks = Vec::new();
         let (mut rows, mut stamps, mut implausible) = (Vec::new(), Vec::new(), 0);
-        let mut marks = number::Marks::default();
+        let (mut marks, mut negatives) = (number::Marks::default(), Vec::new());
         layout.for_each_row(&mut remarks, |line, cells| {
             let (row, plausible) = read_values(&cells).with_context(|| format!("line {line}"))?;
             marks.note(cells.time, [cells.speed, cells.from]);
             implausible += usize::from(!plausible);
+            let from = number::value(cells.from, "wind_from_deg", &DEGREES)?;
+            negatives
+                .extend(from.filter(|&from| from < 0.0 && row.wind.is_some()).map(|from| (rows.len(), from)));
             rows.push(row);
             stamps.push((line, cells.time.to_owned()));
             Ok(())
         })?;
+        if negatives.iter().all(|(_, from)| DIRECTION_MARKERS.contains(from)) {
+            negatives.iter().for_each(|&(row, _)| rows[row].wind = None);
+            implausible += negatives.len();
+        }
         ensure!(rows.iter().any(|row| row.wind.is_some()), "it has no valid reading of speed_mps");
         if implausible > 0 {
             remarks.push(format!(
@@ -77,6 +91,13 @@ impl WindTable {
             }
         };
         rows.iter_mut().zip(times).for_each(|(row, time)| row.time = time);
+        if let Some(row) = restart(&rows) {
+            bail!(
+                "at line {} the time goes back, and what follows overlaps the readings before; if the logger was \
+                 restarted, add the time that had passed, and if two logs were joined, keep one",
+                stamps[row].0
+            );
+        }
         put_in_order(&mut rows, &mut remarks)?;
         Ok(Self { clock: layout.clock, rows, remarks })
     }
@@ -85,8 +106,8 @@ impl WindTable {
 /// A row that has no time yet, and whether all of its numbers could be true.
 fn read_values(cells: &Cells) -> Result<(Row, bool)> {
     let speed = number::value(cells.speed, "speed_mps", &["m/s"])?;
-    let from = number::value(cells.from, "wind_from_deg", &["°", "deg"])?;
-    let head = number::value(cells.head, "head_deg", &["°", "deg"])?;
+    let from = number::value(cells.from, "wind_from_deg", &DEGREES)?;
+    let head = number::value(cells.head, "head_deg", &DEGREES)?;
     let row = Row {
         time: Seconds(0.0),
         wind: speed.and_then(|speed| Wind::checked(Speed(speed), from)),
@@ -122,6 +143,18 @@ fn extent(times: &[Seconds]) -> (Seconds, Seconds) {
 
 fn meets_recording(times: &[Seconds], length: Seconds) -> bool {
     times.iter().any(|time| (0.0..=length.0).contains(&time.0))
+}
+
+/// The first row of a second log that covers the same time as another, with other readings.
+fn restart(rows: &[Row]) -> Option<usize> {
+    let logs: Vec<&[Row]> = rows.chunk_by(|a, b| a.time <= b.time).collect();
+    (2..=MAX_JOINED_LOGS).contains(&logs.len()).then_some(())?;
+    let mut merged: Vec<(Row, usize)> =
+        logs.iter().enumerate().flat_map(|(log, rows)| rows.iter().map(move |&row| (row, log))).collect();
+    merged.sort_by(|a, b| a.0.time.0.total_cmp(&b.0.time.0));
+    merged.dedup_by_key(|(row, _)| *row);
+    let turns = merged.windows(2).filter(|pair| pair[0].1 != pair[1].1).count();
+    (turns > TURNS_PER_LOG * logs.len()).then_some(logs[0].len())
 }
 
 /// Sorts the rows, and settles those that share a time.

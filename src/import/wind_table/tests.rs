@@ -108,3 +108,33 @@ proptest! {
         }
     }
 }
+
+#[test]
+fn a_row_of_other_units_is_refused_however_it_is_spelt() {
+    let table = |units: &str| format!("time_s,speed_mps,wind_from_deg\n{units}\n1,3,2\n");
+    for units in ["s,km/hr,deg", "s,[knot],deg", "s,ft/s,deg", "s,cm s-1,deg", "s,m/s,rad"] {
+        assert_refused(&table(units), "convert it");
+    }
+    assert_eq!(times(&table("sec,meters/second,Degrees\n,Avg,Smp")), [1.0]);
+}
+
+#[test]
+fn nines_are_markers_unless_the_directions_are_signed() {
+    let valid = |rows: &str| -> Vec<bool> {
+        let table = parse(&format!("time_s,speed_mps,wind_from_deg\n{rows}")).unwrap();
+        table.rows.iter().map(|row| row.wind.is_some()).collect()
+    };
+    assert_eq!(valid("1,3,270\n2,3,-99\n3,99.9,270\n"), [true, false, false]);
+    assert_eq!(valid("1,3,-97\n2,3,-99\n"), [true, true]);
+}
+
+#[test]
+fn a_logger_that_was_restarted_is_not_shuffled_into_its_first_run() {
+    let run = |start: f64, speed: u32| -> String {
+        (0..100).map(|row| format!("{},{speed},90\n", start + f64::from(row) / 4.0)).collect()
+    };
+    let table = |runs: [String; 2]| format!("time_s,speed_mps,wind_from_deg\n{}", runs.concat());
+    assert_refused(&table([run(0.0, 3), run(0.1, 8)]), "at line 102 the time goes back");
+    assert_eq!(times(&table([run(25.0, 3), run(0.0, 8)])).len(), 200);
+    assert_eq!(times(&table([run(0.0, 3), run(10.0, 3)])).len(), 140);
+}
