@@ -61,11 +61,17 @@ pub(super) fn write(dataset: &Path, kind: Kind, features: Vec<Feature>, out: &Pa
 
 impl fmt::Display for Trained {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Fit { model, steps, incomplete_rows, thinning, .. } = &self.fit;
+        let Fit { model, steps, agreement, incomplete_rows, thinning, .. } = &self.fit;
         if let Some(training) = &model.training {
             let kind = if training.simulated == Some(true) { "simulated " } else { "" };
             let (rows, windy) = (training.rows, 100.0 * training.windy_rows as f64 / training.rows as f64);
             writeln!(f, "Fitted to {rows} {kind}frames, {windy:.0} % of them windy, in {steps} steps.")?;
+            if let Some(right) = agreement.map(|share| 100.0 * share) {
+                writeln!(f, "It calls {right:.0} % of them as they are labelled.")?;
+                if right <= windy.max(100.0 - windy) {
+                    writeln!(f, "That is no better than one answer for all: use --model logistic instead.")?;
+                }
+            }
         }
         if *incomplete_rows > 0 {
             writeln!(f, "{incomplete_rows} frames without a working partner were left out.")?;

@@ -1,5 +1,6 @@
 //! A mixture of two Gaussians with diagonal covariance: k-means, then expectation-maximisation.
-//! The labels play no part; the component with the lower spectral centroid is called wind.
+//! The labels play no part in the fit. The component with the lower spectral centroid is called
+//! wind, unless they say that it is the other, as under music that is heavy in bass.
 
 use anyhow::{Context, Result, bail, ensure};
 use indicatif::ProgressBar;
@@ -17,6 +18,8 @@ const CONVERGED: f64 = 1e-3;
 /// k-means stops when its centres move by less than this share of the mean variance, squared.
 const CENTRES_SETTLED: f64 = 1e-4;
 const MAX_STEPS: usize = 300;
+/// The labels rename the components if their shares of windy rows are this far the wrong way round.
+const CONTRADICTION: f64 = 0.05;
 
 /// One Gaussian, in the features' own units.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -34,7 +37,7 @@ pub struct Component {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Mixture {
-    /// The one with the higher spectral centroid.
+    /// The one that stands for frames without wind.
     pub calm: Component,
     /// The other.
     pub wind: Component,
@@ -73,12 +76,12 @@ impl Mixture {
         })
     }
 
-    /// The model, and the number of EM steps that it took.
+    /// The model, the number of EM steps that it took, and the share of rows that it calls as labelled.
     pub(super) fn fit(
         samples: &Samples,
         features: &[Feature],
         progress: &ProgressBar,
-    ) -> Result<(Self, usize)> {
+    ) -> Result<(Self, usize, f64)> {
         let is_centroid = |feature: &Feature| matches!(feature, Feature::Ssc | Feature::LogSsc);
         let centroid =
             features.iter().position(is_centroid).context("a mixture needs the spectral centroid")?;
@@ -89,12 +92,47 @@ impl Mixture {
             (components, likelihood) = Step { components: &components, hard: false }.take(samples)?;
             if (likelihood - before).abs() < CONVERGED {
                 components.sort_by(|a, b| a.means[centroid].total_cmp(&b.means[centroid]));
+                let agreement = put_wind_first(&mut components, samples);
                 let [wind, calm] = components.map(|component| in_own_units(component, samples));
-                return Ok((Self { calm, wind }, steps));
+                return Ok((Self { calm, wind }, steps, agreement));
             }
             before = likelihood;
         }
         bail!("the mixture did not settle in {MAX_STEPS} steps; try --model logistic")
+    }
+}
+
+/// Returns the share of the rows that then fall to the component of their label.
+fn put_wind_first(components: &mut [Component; 2], samples: &Samples) -> f64 {
+    let (sums, rows, windy) =
+        (samples.sum(&FirstShare(components)), samples.rows as f64, samples.windy as f64);
+    let (called, rightly) = (sums[0], sums[1]);
+    let agreement = (rows - called - windy + 2.0 * rightly) / rows;
+    if (windy - rightly) / (rows - called) - rightly / called > CONTRADICTION {
+        components.reverse();
+        return 1.0 - agreement;
+    }
+    agreement
+}
+
+/// Counts the rows that fall to the first component, and the windy ones among them.
+struct FirstShare<'a>(&'a [Component; 2]);
+
+impl Pass for FirstShare<'_> {
+    fn width(&self) -> usize {
+        2
+    }
+
+    #[inline(always)]
+    fn add<S: Simd>(&self, simd: S, tile: &Tile, sums: &mut [f64]) {
+        let [mut first, mut second] = self.0.each_ref().map(|own| [own.peak() as f32; TILE_ROWS]);
+        for feature in 0..self.0[0].means.len() {
+            self.0[0].subtract_distance(feature, tile.feature(feature), &mut first);
+            self.0[1].subtract_distance(feature, tile.feature(feature), &mut second);
+        }
+        first.iter_mut().zip(second).for_each(|(first, second)| *first = f32::from(*first >= second));
+        sums[0] += total(simd, &first[..tile.rows]);
+        sums[1] += dot(simd, &first[..tile.rows], tile.labels());
     }
 }
 
@@ -226,7 +264,7 @@ mod tests {
             (number.is_multiple_of(2), [0, 1, 2, 3].map(draw))
         };
         let samples = samples((0..100_000).map(row)).unwrap();
-        let (fitted, _) =
+        let (fitted, ..) =
             Mixture::fit(&samples, &FeatureSet::Published.features(false), &ProgressBar::hidden()).unwrap();
         for (fitted, truth) in [(&fitted.calm, &truth.calm), (&fitted.wind, &truth.wind)] {
             assert!((fitted.weight - truth.weight).abs() < 0.01);
@@ -236,5 +274,19 @@ mod tests {
                 assert!((fitted.variances[feature] / variance - 1.0).abs() < 0.05);
             }
         }
+    }
+
+    #[test]
+    fn wind_that_is_brighter_than_the_programme_is_still_named_wind() {
+        let mut random = rand_chacha::ChaCha8Rng::seed_from_u64(2);
+        let row = |number: u32| {
+            let windy = number.is_multiple_of(3);
+            let means = if windy { [0.02, 0.1, 400.0, 0.2] } else { [0.01, 0.05, 200.0, 0.9] };
+            (windy, means.map(|mean| mean * random.random_range(0.9..1.1)))
+        };
+        let samples = samples((0..3000).map(row)).unwrap();
+        let (fitted, _, agreement) =
+            Mixture::fit(&samples, &FeatureSet::Published.features(false), &ProgressBar::hidden()).unwrap();
+        assert!(fitted.wind.means[2] > 390.0 && agreement > 0.999, "{fitted:?}, {agreement}");
     }
 }

@@ -18,6 +18,8 @@ pub struct Fit {
     pub steps: usize,
     /// For logistic regression, each feature's likelihood-ratio test.
     pub tests: Vec<FeatureTest>,
+    /// For a mixture, which is fitted without the labels: the share of rows that it calls as labelled.
+    pub agreement: Option<f64>,
     /// Labelled rows that were left out because they lack a feature.
     pub incomplete_rows: u64,
     /// One frame in this many was used, to keep within the memory limit.
@@ -29,14 +31,14 @@ pub fn train(table: &Table, kind: Kind, features: Vec<Feature>, progress: &Progr
     progress.set_message("reading");
     let samples = Samples::read(table, &features, progress)?;
     progress.set_message("fitting");
-    let (detector, steps, tests) = match kind {
+    let (detector, steps, tests, agreement) = match kind {
         Kind::Logistic => {
             let (logistic, steps, tests) = Logistic::fit(&samples, &features, progress)?;
-            (Detector::Logistic(logistic), steps, tests)
+            (Detector::Logistic(logistic), steps, tests, None)
         }
         Kind::Gmm => {
-            let (mixture, steps) = Mixture::fit(&samples, &features, progress)?;
-            (Detector::Gmm(mixture), steps, Vec::new())
+            let (mixture, steps, agreement) = Mixture::fit(&samples, &features, progress)?;
+            (Detector::Gmm(mixture), steps, Vec::new(), Some(agreement))
         }
     };
     let training = Training {
@@ -47,5 +49,12 @@ pub fn train(table: &Table, kind: Kind, features: Vec<Feature>, progress: &Progr
         frames: table.frames_of(Selection::Train),
     };
     let model = Model::new(table.framing, features, detector, Some(training));
-    Ok(Fit { model, steps, tests, incomplete_rows: samples.incomplete, thinning: samples.thinning })
+    Ok(Fit {
+        model,
+        steps,
+        tests,
+        agreement,
+        incomplete_rows: samples.incomplete,
+        thinning: samples.thinning,
+    })
 }
