@@ -16,6 +16,7 @@ mod follow;
 mod health;
 mod host;
 mod junction;
+mod lapses;
 mod logs;
 mod losses;
 mod mask;

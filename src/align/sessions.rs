@@ -8,7 +8,7 @@ use indicatif::ProgressBar;
 use super::clock::Clock;
 use super::solution::Solution;
 use super::survey::Playlist;
-use super::{Summary, destination, dropouts, findings, logs, mask, parting, render};
+use super::{Summary, destination, dropouts, findings, lapses, logs, mask, parting, render};
 use crate::audio::Take;
 use crate::profile::{Prototype, Role};
 use crate::session::verdict::shell_word;
@@ -42,6 +42,7 @@ pub fn align_session(session: &Session, progress: &ProgressBar) -> Result<Summar
     let measured = mask::measured(&solution)?
         .into_iter()
         .chain(dropouts::exclusions(&solution)?)
+        .chain(lapses::exclusions(session, &solution, &alignment, staged.scratch())?)
         .chain(unrecorded)
         .chain(parted.iter().cloned());
     let exclusions = Exclusion::tidy(measured.chain(logs::exclusions(session, &alignment)), alignment.span());
@@ -55,6 +56,7 @@ pub fn align_session(session: &Session, progress: &ProgressBar) -> Result<Summar
     staged.commit()?;
 
     let mut summary = Summary::new(folder, &solution, alignment, &exclusions);
+    session.damaged_logs_advice().into_iter().for_each(|advice| summary.note(true, advice));
     absent.into_iter().for_each(|prototype| summary.note(true, absence(session, prototype)));
     for name in parted.iter().filter_map(|exclusion| exclusion.prototype.as_ref()) {
         summary.note(

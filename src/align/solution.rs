@@ -152,6 +152,16 @@ impl Seat<'_> {
         }
     }
 
+    /// The time on this clock's tape of an aligned time.
+    pub fn on_tape(&self, time: Seconds) -> Option<Seconds> {
+        let on_reference = time - self.solution.aligned(Seconds(0.0));
+        match self.timing {
+            Timing::Reference => Some(on_reference),
+            Timing::Mapped(map) => Some(map.piece_at(on_reference).0.second_at(on_reference)),
+            Timing::Unknown => None,
+        }
+    }
+
     pub fn aligned_span(&self, span: Span) -> Option<Span> {
         Some(Span::new(self.aligned(span.start)?, self.aligned(span.end)?))
     }

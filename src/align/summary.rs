@@ -6,9 +6,8 @@ use std::path::PathBuf;
 use serde::Serialize;
 
 use super::solution::{Seat, Solution};
-use crate::dsp::median;
 use crate::session::verdict::printable;
-use crate::session::{AlignedPrototype, Alignment, BurstRecord, Exclusion, Reason};
+use crate::session::{AlignedPrototype, Alignment, Exclusion, Reason};
 use crate::stimulus::{BURST_LENGTH, BurstNumber};
 use crate::units::{Frames, Seconds, Span};
 
@@ -73,8 +72,18 @@ impl Summary {
                     .note(true, format!("`{}` could not be placed: {trouble}", follower.clock.lead().name));
             }
         }
+        for Seat { clock, .. } in solution.seats() {
+            if clock.host_pairs.is_empty() && clock.tape.take().is_split() && !clock.survey.strays.is_empty()
+            {
+                let name = &clock.lead().name;
+                summary.note(
+                    false,
+                    format!("`{name}` holds bursts out of their turn; if its files were given in the wrong order, import them into a new session"),
+                );
+            }
+        }
         solution.seats().for_each(|seat| summary.note_overhang(seat));
-        summary.note_spacing();
+        summary.alignment.wrong_spacing().into_iter().for_each(|problem| summary.note(true, problem));
         summary.note_exclusions(mask);
         summary
     }
@@ -82,31 +91,6 @@ impl Summary {
     pub(super) fn note(&mut self, is_loss: bool, problem: String) {
         self.lost_data |= is_loss;
         self.problems.push(problem);
-    }
-
-    /// Bursts are found whatever their spacing, but time 0 and those that were missed go by the profile's.
-    fn note_spacing(&mut self) {
-        let heard: Vec<_> = (self.alignment.bursts.iter())
-            .filter(|burst| !burst.heard.is_empty() && burst.number != BurstNumber::CLOSING)
-            .collect();
-        let spacing = |pair: &[&BurstRecord]| {
-            let count = f64::from(pair[1].number.0 - pair[0].number.0);
-            let planned = pair[1].playback_s? - pair[0].playback_s?;
-            Some(((pair[1].time_s - pair[0].time_s).0 / count, planned.0 / count))
-        };
-        let spacings: Vec<(f64, f64)> = heard.windows(2).filter_map(spacing).collect();
-        let Some(usual) = median(spacings.iter().map(|spacing| spacing.0)) else { return };
-        let (planned, agreeing) =
-            (spacings[0].1, spacings.iter().filter(|spacing| (spacing.0 - usual).abs() < 0.01).count());
-        if agreeing >= 2 && 2 * agreeing > spacings.len() && (usual / planned - 1.0).abs() > 0.01 {
-            self.note(
-                true,
-                format!(
-                    "the bursts are {usual:.1} s apart, not {planned:.1} s, so times in the stimulus are wrong; \
-                     import the audio into a new session, with the profile that `windrig stimulus` was given"
-                ),
-            );
-        }
     }
 
     /// The files end with the reference, so what another recorder holds beyond that is left out.

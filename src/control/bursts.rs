@@ -70,6 +70,8 @@ pub struct BurstSummary {
 #[derive(Clone, Copy)]
 struct History {
     first_level: Option<Dbfs>,
+    /// Copies from the start are preflight's business, and the operator may have overruled it.
+    was_copy: bool,
     /// The end of the last burst that it heard.
     good_until: HostTime,
 }
@@ -115,8 +117,18 @@ impl BurstWatch {
                 self.speaker_sounds(arrived, ledger);
                 for sound in sounds {
                     match mics[&key(sound)] {
+                        Reception::Heard if self.has_become_a_copy(sound) => {
+                            let fault =
+                                "has become a copy of another channel; the system may have changed cards";
+                            self.mic_is_dead(sound, fault, ledger)
+                        }
                         Reception::Heard => self.mic_works(sound, arrived, ledger),
-                        Reception::Missed if undisturbed => self.mic_is_dead(sound, number, ledger),
+                        Reception::Missed if undisturbed => {
+                            let fault = format!(
+                                "did not hear {number}, though others did; check the cable, and for water"
+                            );
+                            self.mic_is_dead(sound, &fault, ledger)
+                        }
                         _ => {}
                     }
                 }
@@ -130,6 +142,10 @@ impl BurstWatch {
 
     fn first_level(&self, sound: &MicSound) -> Option<Dbfs> {
         self.mics.get(&key(sound))?.first_level
+    }
+
+    fn has_become_a_copy(&self, sound: &MicSound) -> bool {
+        sound.is_copy && self.mics.get(&key(sound)).is_some_and(|history| !history.was_copy)
     }
 
     fn speaker_sounds(&mut self, arrived: HostTime, ledger: &mut Ledger) {
@@ -154,6 +170,7 @@ impl BurstWatch {
     fn mic_works(&mut self, sound: &MicSound, arrived: HostTime, ledger: &mut Ledger) {
         let history = History {
             first_level: self.first_level(sound).or(sound.burst.level_dbfs),
+            was_copy: sound.is_copy,
             good_until: arrived + BURST_LENGTH,
         };
         self.mics.insert(key(sound), history);
@@ -162,12 +179,10 @@ impl BurstWatch {
         ledger.log(arrived, Event::Include(subject));
     }
 
-    fn mic_is_dead(&self, sound: &MicSound, number: BurstNumber, ledger: &mut Ledger) {
+    fn mic_is_dead(&self, sound: &MicSound, fault: &str, ledger: &mut Ledger) {
         let since = self.mics.get(&key(sound)).map_or(self.started, |history| history.good_until);
         let (name, subject) = name_and_subject(sound);
-        let message =
-            format!("{name} did not hear {number}, though others did; check its cable, and for water");
-        ledger.raise(since, FaultKind::DeadMic, Some(&name), message);
+        ledger.raise(since, FaultKind::DeadMic, Some(&name), format!("{name} {fault}"));
         ledger.log(since, Event::Exclude(subject));
     }
 }
@@ -200,6 +215,7 @@ mod tests {
                 MicSound {
                     burst: MicHearing { prototype, mic, score: 0.0, level_dbfs: burst.map(Dbfs) },
                     level: Dbfs(level),
+                    is_copy: false,
                 }
             };
             let played = HostTime(30.0 * f64::from(number));

@@ -129,6 +129,8 @@ pub struct MicSound {
     pub burst: MicHearing,
     /// Of everything, wind included.
     pub level: Dbfs,
+    /// Whether its samples are those of an earlier microphone on its card.
+    pub is_copy: bool,
 }
 
 /// Something that the event loop must do.

@@ -101,8 +101,8 @@ fn bare_profile(request: &Request, sources: &[Source], warnings: &mut Vec<String
     if request.seed.is_some() {
         profile.playback = Some(Playback::default());
         warnings.push(format!(
-            "without --profile, the stimulus is taken to be the built-in programme with a burst every {}; \
-             if it was not, import into a new folder with the profile that `windrig stimulus` was given",
+            "without --profile, a burst is expected every {}, and what was played between them is unknown; \
+             for places in the stimulus, import with the profile that `windrig stimulus` was given",
             humantime::format_duration(profile.sync.every)
         ));
     }

@@ -120,7 +120,9 @@ fn create(request: &Request, progress: &ProgressBar, summary: &mut Summary) -> R
     );
     let sources = Source::inspect_all(&request.audio, progress)?;
     let header = header::for_new_session(request, &sources, &mut summary.warnings)?;
-    let programme = header.profile.playback.as_ref().map(Programme::load).transpose()?;
+    // Without a profile nothing says what was played, and a guess would give false places in the stimulus.
+    let playback = header.profile.playback.as_ref().filter(|_| request.profile.is_some());
+    let programme = playback.map(Programme::load).transpose()?;
 
     let staged = StagedFolder::new(&request.session, |_| None)?;
     let mut writer = SessionWriter::create(staged.path(), &header, programme.as_ref())?;

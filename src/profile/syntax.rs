@@ -8,11 +8,27 @@ const TIME_HINT: &str = "\nGive a time in quotes with its unit, such as \"30s\" 
 /// Parses a file that a user typed.
 pub fn parse_toml<T: DeserializeOwned>(text: &str) -> Result<T> {
     toml::from_str(text).map_err(|error: toml::de::Error| {
-        let hint = nearest_known_word(error.message()).map(|word| format!("\nDid you mean `{word}`?"));
-        let hint =
-            hint.or_else(|| error.message().contains("expected a duration").then(|| TIME_HINT.to_owned()));
+        let (message, typed) = (error.message(), error.span().and_then(|span| text.get(span)).unwrap_or(""));
+        let hint = if message.starts_with("unknown field") && belongs_on_top::<T>(typed) {
+            Some(format!("\n`{typed}` is not part of a table; move it above the first heading in brackets."))
+        } else if message.contains("expected a duration") {
+            Some(TIME_HINT.to_owned())
+        } else if message.contains("two-digit hour") || message.contains("invalid time") {
+            Some("\nPut a time with colons in quotes, such as \"0:10\".".to_owned())
+        } else {
+            nearest_known_word(message).map(|word| format!("\nDid you mean `{word}`?"))
+        };
         anyhow!("{}{}", error.to_string().trim_end(), hint.unwrap_or_default())
     })
+}
+
+/// A key that is added at the end of a file falls into its last table.
+fn belongs_on_top<T: DeserializeOwned>(key: &str) -> bool {
+    let tried = toml::from_str::<T>(&format!("{key} = 0")).err();
+    let is_plain = |message: &str| {
+        !["unknown field", "a sequence", "struct", "a map"].iter().any(|sign| message.contains(sign))
+    };
+    !key.is_empty() && tried.is_none_or(|error| is_plain(error.message()))
 }
 
 /// Serde quotes the unknown word first, and then each that it knows.

@@ -95,14 +95,15 @@ impl Recent {
         }
         let arrivals = BurstFinder::new(schedule, number, card.rate_hz).find(&rows);
         let sounds =
-            mics.iter().zip(&rows).zip(&arrivals).map(|(((prototype, mic), row), arrival)| MicSound {
+            mics.iter().zip(&arrivals).enumerate().map(|(place, ((prototype, mic), arrival))| MicSound {
                 burst: MicHearing {
                     prototype: prototype.name.clone(),
                     mic: *mic,
                     score: arrival.map_or(0.0, |arrival| arrival.score.round()),
                     level_dbfs: arrival.map(|arrival| Dbfs((100.0 * arrival.level.0).round() / 100.0)),
                 },
-                level: Dbfs::from_power(mean_square(row)),
+                level: Dbfs::from_power(mean_square(rows[place])),
+                is_copy: rows[..place].contains(&rows[place]),
             });
         let arrival =
             arrivals.iter().flatten().next().and_then(|arrival| self.locate(card, arrival.position));

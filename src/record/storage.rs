@@ -1,6 +1,5 @@
 //! The thread that writes the session, behind a queue that rides out a stalled disk.
 
-use std::path::PathBuf;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::sync::mpsc::{self, Receiver, Sender};
 use std::sync::{Arc, OnceLock};
@@ -15,7 +14,7 @@ use crate::device::host::Disk;
 use crate::device::sound::Block;
 use crate::profile::Card;
 use crate::session::segments::{Rollover, SegmentWriter, bytes_per_second};
-use crate::session::{Entry, HeadReading, SessionWriter, checksums, names};
+use crate::session::{Entry, HeadReading, Place, SessionWriter, checksums, names};
 use crate::units::{HostTime, Seconds};
 use crate::wind::Wind;
 
@@ -60,11 +59,11 @@ pub(super) struct Storage {
 
 impl Storage {
     pub fn start(logs: SessionWriter, cards: &[Card], disk: Arc<dyn Disk>) -> Result<Self> {
-        let folder = logs.folder().to_owned();
+        let folder = logs.place().clone();
         let gauges = Arc::new(Gauges {
             queued_bytes: 0.into(),
             queued_lines: 0.into(),
-            free_bytes: disk.free_bytes(&folder)?.into(),
+            free_bytes: disk.free_bytes(&folder.path())?.into(),
             failure: OnceLock::new(),
         });
         let segments = cards.iter().map(|card| SegmentWriter::new(&folder, card)).collect();
@@ -151,7 +150,7 @@ impl Scribe {
     fn run(mut self, jobs: &Receiver<Job>) -> Result<()> {
         let fixed = [names::HEADER, names::PROGRAMME]
             .into_iter()
-            .filter(|name| self.logs.folder().join(name).exists());
+            .filter(|name| self.logs.place().path().join(name).exists());
         fixed.for_each(|name| self.sealer.add(name));
         for job in jobs {
             let done = match job {
@@ -190,11 +189,10 @@ impl Scribe {
 
     fn write(&mut self, card: usize, block: &Block, utc: DateTime<Utc>) -> Result<()> {
         let Self { logs, segments, disk, sealer, gauges, .. } = self;
-        let cannot_write = || format!("cannot write to the disk of {}", logs.folder().display());
-        let left = disk
-            .free_bytes(logs.folder())
-            .with_context(cannot_write)?
-            .saturating_sub(block.bytes.len() as u64);
+        let folder = logs.place().path();
+        let cannot_write = || format!("cannot write to the disk of {}", folder.display());
+        let left =
+            disk.free_bytes(&folder).with_context(cannot_write)?.saturating_sub(block.bytes.len() as u64);
         ensure!(left > LAST_BYTES, "{}: it has no space left", cannot_write());
         disk.admit(block.bytes.len()).with_context(cannot_write)?;
         gauges.free_bytes.store(left, Relaxed);
@@ -239,10 +237,10 @@ struct Sealer {
 }
 
 impl Sealer {
-    fn start(session: PathBuf) -> Result<Self> {
+    fn start(session: Place) -> Result<Self> {
         let (names, waiting) = mpsc::channel::<String>();
         let thread = thread::Builder::new().name("checksums".into()).spawn(move || {
-            let seal = |name: &String| checksums::seal(&session, &[name], &ProgressBar::hidden());
+            let seal = |name: &String| checksums::seal(&session.path(), &[name], &ProgressBar::hidden());
             // What failed during the trip gets a second try at its end.
             let failed: Vec<String> = waiting.into_iter().filter(|name| seal(name).is_err()).collect();
             failed.iter().try_for_each(seal)

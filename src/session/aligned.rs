@@ -9,6 +9,7 @@ use serde::{Deserialize, Serialize};
 
 use super::logs::{cell, parse_cell};
 use super::{Evidence, Exclusion, Reason, lines, names, refuse_newer};
+use crate::dsp::median;
 use crate::output::spreadsheet_text;
 use crate::profile::Prototype;
 use crate::stimulus::BurstNumber;
@@ -166,6 +167,28 @@ impl Alignment {
         let start = burst.playback_s.filter(|_| burst.number != BurstNumber::CLOSING)?;
         let pace = self.speaker.map_or(1.0, |speaker| speaker.drift_ppm.ratio());
         Some(Seconds((start.0 + (time - burst.time_s).0 * pace) % self.programme_s?.0))
+    }
+
+    /// What to tell the user if the bursts are spaced otherwise than the profile says. They are found
+    /// all the same, but something other than its stimulus was played.
+    pub fn wrong_spacing(&self) -> Option<String> {
+        let heard: Vec<_> = (self.bursts.iter())
+            .filter(|burst| !burst.heard.is_empty() && burst.number != BurstNumber::CLOSING)
+            .collect();
+        let spacing = |pair: &[&BurstRecord]| {
+            let count = f64::from(pair[1].number.0) - f64::from(pair[0].number.0);
+            let planned = pair[1].playback_s? - pair[0].playback_s?;
+            Some(((pair[1].time_s - pair[0].time_s).0 / count, planned.0 / count))
+        };
+        let spacings: Vec<(f64, f64)> = heard.windows(2).filter_map(spacing).collect();
+        let (usual, planned) = (median(spacings.iter().map(|spacing| spacing.0))?, spacings[0].1);
+        let agreeing = spacings.iter().filter(|spacing| (spacing.0 - usual).abs() < 0.01).count();
+        (agreeing >= 2 && 2 * agreeing > spacings.len() && (usual / planned - 1.0).abs() > 0.01).then(|| {
+            format!(
+                "the bursts are {usual:.1} s apart, not {planned:.1} s, so times in the stimulus are wrong; \
+                 import the audio into a new session, with the profile that `windrig stimulus` was given"
+            )
+        })
     }
 
     /// Reads `alignment.json` in `folder`.

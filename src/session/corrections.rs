@@ -63,7 +63,7 @@ fn parse_clock(text: &str) -> Option<f64> {
 }
 
 /// One bracket too few or too many is easily typed, since the profile has `[[prototype]]`.
-fn brackets_are_right(text: &str) -> Result<()> {
+fn has_no_slips(text: &str) -> Result<()> {
     let table: toml::Table = parse_toml(text)?;
     ensure!(
         table.get("exclude").is_none_or(toml::Value::is_array),
@@ -73,6 +73,11 @@ fn brackets_are_right(text: &str) -> Result<()> {
         table.get("prototype").is_none_or(toml::Value::is_table),
         "here a prototype's name goes in its heading: write `[prototype.NAME]`, and its `role` below that"
     );
+    // A bearing wraps as it is read, which would hide a slip such as 2120.
+    let zero = table
+        .get("zero_deg")
+        .and_then(|zero| zero.as_float().or(zero.as_integer().map(|whole| whole as f64)));
+    ensure!(zero.is_none_or(|zero| zero.abs() <= 360.0), "`zero_deg` must be an angle from -360 to 360");
     Ok(())
 }
 
@@ -84,7 +89,7 @@ impl Corrections {
         }
         let text = crate::text::read(path)?;
         let load = || {
-            brackets_are_right(&text)?;
+            has_no_slips(&text)?;
             let corrections: Self = parse_toml(&text)?;
             let profile = corrections.apply(recorded)?;
             anyhow::Ok((corrections, profile))
@@ -93,7 +98,6 @@ impl Corrections {
     }
 
     fn apply(&self, recorded: &Profile) -> Result<Profile> {
-        ensure!(self.zero_deg.is_none_or(|zero| zero.degrees().is_finite()), "`zero_deg` must be an angle");
         let known = |name: &str| {
             recorded.prototype(name).with_context(|| {
                 let names: Vec<_> =

@@ -3,9 +3,11 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::{Result, ensure};
+use indicatif::ProgressBar;
 
 use super::logs::{self, HeadReading};
-use super::{Corrections, Ending, Entry, Event, Header, lines, names};
+use super::verdict::shell_word;
+use super::{Corrections, Ending, Entry, Event, Header, checksums, lines, names};
 use crate::profile::Profile;
 use crate::stimulus::Schedule;
 use crate::units::{Bearing, HeadAngle, HostTime, Span, SpeedUnit};
@@ -79,6 +81,34 @@ impl Session {
     /// Whether a recorder is writing it now.
     pub fn is_running(&self) -> bool {
         super::writer::is_locked(&self.folder)
+    }
+
+    /// The logs that are missing, or no longer match their checksums.
+    pub fn damaged_logs(&self) -> Vec<&'static str> {
+        let sums = checksums::read(&self.folder).unwrap_or_default();
+        let is_damaged = |name: &&str| {
+            let path = self.folder.join(name);
+            let differs = |sum: &String| {
+                checksums::of_file(&path, &ProgressBar::hidden())
+                    .is_ok_and(|own| !own.eq_ignore_ascii_case(sum))
+            };
+            !path.is_file() || sums.get(*name).is_some_and(differs)
+        };
+        [names::JOURNAL, names::WIND, names::HEAD]
+            .into_iter()
+            .filter(is_damaged)
+            .filter(|_| !self.is_running())
+            .collect()
+    }
+
+    /// What to do about those, if there are any.
+    pub fn damaged_logs_advice(&self) -> Option<String> {
+        let damaged = Some(self.damaged_logs()).filter(|logs| !logs.is_empty())?;
+        Some(format!(
+            "Not as recorded: {}. These figures may be wrong; copy the session again, until `windrig verify {}` passes.",
+            damaged.join(", "),
+            shell_word(&self.folder)
+        ))
     }
 
     /// Why the trip ended; none if it is running, was cut short or was imported.

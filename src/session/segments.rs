@@ -1,14 +1,13 @@
 //! Writing a card's audio as a run of Broadcast WAV files, with no frame lost between them.
 
 use std::fs::File;
-use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 use chrono::{DateTime, TimeDelta, Timelike, Utc};
 use waveadapter::metadata::Bext;
 use waveadapter::{SampleFormat, WavSpec, WavWriter};
 
-use super::{Event, names, segment_name};
+use super::{Event, Place, names, segment_name};
 use crate::audio::Encoding;
 use crate::profile::Card;
 use crate::units::{Frames, Seconds};
@@ -37,7 +36,7 @@ struct Segment {
 
 /// The raw files of one card.
 pub struct SegmentWriter {
-    session: PathBuf,
+    session: Place,
     card: Card,
     frames_per_segment: u64,
     number: u32,
@@ -47,10 +46,10 @@ pub struct SegmentWriter {
 
 impl SegmentWriter {
     /// Files are made as audio arrives.
-    pub fn new(session: &Path, card: &Card) -> Self {
+    pub fn new(session: &Place, card: &Card) -> Self {
         let frames_per_segment =
             card.rate_hz.frames(SEGMENT_LENGTH).0.min(MAX_SEGMENT_BYTES / frame_bytes(card));
-        let (session, card) = (session.to_owned(), card.clone());
+        let (session, card) = (session.clone(), card.clone());
         Self { session, card, frames_per_segment, number: 0, written: Frames(0), open: None }
     }
 
@@ -120,7 +119,7 @@ impl SegmentWriter {
     }
 
     fn cannot_write(&self) -> String {
-        format!("cannot write {}", self.session.join(self.name()).display())
+        format!("cannot write {}", self.session.path().join(self.name()).display())
     }
 
     fn begin(&self, utc: DateTime<Utc>) -> Result<Segment> {
@@ -134,12 +133,12 @@ impl SegmentWriter {
             time_reference: rate_hz.frames(Seconds(since_midnight)).0,
             ..Bext::default()
         };
-        let file = File::create_new(self.session.join(self.name()))?;
+        let file = File::create_new(self.session.path().join(self.name()))?;
         let spec = WavSpec::new(usize::from(*channels), rate_hz.0 as usize, SampleFormat::I24_3);
         let mut writer = WavWriter::new_with_chunks(file.try_clone()?, spec, &[bext.to_chunk()])?;
         writer.update_header()?;
         // Without this the file's name might not survive a power cut.
-        File::open(self.session.join(names::RAW))?.sync_all()?;
+        File::open(self.session.path().join(names::RAW))?.sync_all()?;
         Ok(Segment { writer, file, frames: 0 })
     }
 }
@@ -164,7 +163,10 @@ mod tests {
         std::fs::create_dir(session.path().join(names::RAW)).unwrap();
         let card =
             Card { name: "box".into(), device: String::new(), channels: 3, rate_hz: SampleRate::STANDARD };
-        let writer = SegmentWriter { frames_per_segment, ..SegmentWriter::new(session.path(), &card) };
+        let writer = SegmentWriter {
+            frames_per_segment,
+            ..SegmentWriter::new(&Place::of(session.path()).unwrap(), &card)
+        };
         (session, writer)
     }
 
@@ -172,7 +174,7 @@ mod tests {
         samples.flat_map(|sample| sample.to_le_bytes().into_iter().take(3)).collect()
     }
 
-    fn read(path: PathBuf) -> Vec<i32> {
+    fn read(path: std::path::PathBuf) -> Vec<i32> {
         hound::WavReader::open(path).unwrap().samples().map(Result::unwrap).collect()
     }
 

@@ -11,9 +11,9 @@ use rayon::prelude::*;
 use serde::Serialize;
 
 use super::checksums::{self, Checksums};
-use super::verdict::{is_session, printable};
+use super::verdict::{absent_audio, is_session, printable};
 use super::writer::is_locked;
-use super::{Entry, Event, lines, names, segment_name};
+use super::{Entry, Event, Session, lines, names, segment_name};
 
 /// What became of each file of a session. Names are paths within it.
 #[derive(Clone, Debug, Default, Serialize)]
@@ -58,7 +58,20 @@ impl Verification {
         if lacks_one && sums.contains_key(names::JOURNAL) && was_closed && !found.running {
             found.damaged.push(names::CHECKSUMS.to_owned());
         }
+        found.check_unsealed_lengths(folder);
         Ok(found)
+    }
+
+    /// Audio that was open at a crash has no checksum, but the journal says how long it must be.
+    fn check_unsealed_lengths(&mut self, folder: &Path) {
+        let Some(session) = Session::open(folder).ok().filter(|_| !self.running && self.is_sound()) else {
+            return;
+        };
+        for (card, _) in absent_audio(&session) {
+            let parts = session.segments(card);
+            let is_own = |name: &mut String| parts.iter().any(|part| part.path.ends_with(&*name));
+            self.damaged.extend(self.unsealed.extract_if(.., is_own));
+        }
     }
 
     /// Whether nothing is damaged or missing.

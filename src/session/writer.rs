@@ -3,12 +3,12 @@
 use std::fs::{self, File, OpenOptions};
 use std::io::Write;
 use std::os::unix::fs::FileExt;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
 
 use super::logs::{self, HEAD_COLUMNS, HeadReading, WIND_COLUMNS};
-use super::{Entry, Header, names};
+use super::{Entry, Header, Place, names};
 use crate::stimulus::Programme;
 use crate::units::HostTime;
 use crate::wind::Wind;
@@ -59,7 +59,7 @@ impl Log {
 
 /// The one writer of a session's logs. It holds the session's lock until it is dropped.
 pub struct SessionWriter {
-    folder: PathBuf,
+    place: Place,
     journal: Log,
     wind: Log,
     head: Log,
@@ -105,12 +105,12 @@ impl SessionWriter {
         // A reader holds a shared lock for an instant, so this waits rather than fails.
         journal.file.lock()?;
         let (wind, head) = (open(names::WIND, Some(WIND_COLUMNS))?, open(names::HEAD, Some(HEAD_COLUMNS))?);
-        Ok(Self { folder: folder.to_owned(), journal, wind, head })
+        Ok(Self { place: Place::of(folder)?, journal, wind, head })
     }
 
     /// The session's folder.
-    pub fn folder(&self) -> &Path {
-        &self.folder
+    pub fn place(&self) -> &Place {
+        &self.place
     }
 
     /// Queues a line of the journal.
@@ -142,7 +142,7 @@ impl SessionWriter {
         [&mut self.journal, &mut self.wind, &mut self.head]
             .into_iter()
             .try_for_each(write)
-            .with_context(|| format!("cannot write the logs of {}", self.folder.display()))
+            .with_context(|| format!("cannot write the logs of {}", self.place.path().display()))
     }
 }
 

@@ -288,3 +288,22 @@ fn a_trip_outlives_its_terminal_refuses_a_second_recorder_and_ends_cleanly_on_si
     assert!(session.ending() == Some(Ending::Operator) && closing_burst_was_heard(&session));
     desk.expect(0, "verify trip");
 }
+
+#[test]
+fn a_trip_goes_on_when_its_folder_is_renamed() {
+    let desk = bench("");
+    let mut recorder = Recorder::start(&desk);
+    recorder.wait_for_seconds(&desk, 1);
+    std::fs::rename(desk.path("trip"), desk.path("roof")).unwrap();
+    recorder.signal(Signal::TERM);
+    assert_eq!(recorder.0.wait().unwrap().code(), Some(0));
+    assert!(closing_burst_was_heard(&Session::open(&desk.path("roof")).unwrap()));
+    assert!(!desk.expect(0, "verify roof").out.contains("unsealed"));
+}
+
+#[test]
+fn channels_that_become_copies_during_the_trip_are_excluded() {
+    let trip = Trip::with_fault(3, r#"kind = "copied_channels", at = "9s", lasts = "9s""#);
+    assert!(trip.run.err.contains("exposed mic 2 has become a copy"), "{}", trip.run.err);
+    assert_eq!(trip.faults(), [FaultKind::DeadMic; 3]);
+}

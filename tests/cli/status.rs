@@ -153,11 +153,16 @@ fn a_list_of_checksums_that_was_cut_short_or_left_behind_proves_nothing() {
 }
 
 #[test]
-fn after_a_power_cut_the_open_files_are_unsealed_and_not_damaged() {
+fn after_a_power_cut_the_open_files_are_unsealed_and_damaged_only_if_too_short() {
     let desk = desk_with_rig(r#"fault = [{ kind = "power_cut", at = "6s" }]"#);
     desk.run("record rig.toml --out trip --duration 20s".split(' '));
     assert!(desk.expect(0, "verify trip").out.contains("unsealed  raw/box-0001.wav"));
     assert_eq!(desk.expect(3, "status trip --json").json()["state"], "cut_short");
+
+    let raw = fs::File::options().write(true).open(desk.path("trip/raw/box-0001.wav")).unwrap();
+    raw.set_len(500_000).unwrap();
+    assert!(desk.expect(3, "verify trip").out.contains("damaged   raw/box-0001.wav"));
+    assert!(desk.expect(3, "status trip").out.contains("unfinished copy"));
 }
 
 #[test]
@@ -234,9 +239,30 @@ fn a_correction_that_cannot_be_meant_is_refused_with_its_remedy() {
         ("[[prototype]]\nname = 'exposed'", "`[prototype.NAME]`"),
         ("[exclude]\nstart_s = 1\nend_s = 2", "`[[exclude]]`"),
         ("[[exclude]]\nstart_s = '0:75'\nend_s = 99", "a time in quotes"),
+        ("[[exclude]]\nstart_s = 0:10\nend_s = 99", "colons in quotes"),
+        ("[[exclude]]\nstart_s = 1\nend_s = 2\nzero_deg = 90", "above the first heading"),
+        ("zero_deg = 2120", "from -360 to 360"),
     ] {
         correct(&desk, typed);
         let told = desk.expect(1, "status trip").err;
         assert!(told.contains(remedy), "{told}");
     }
+}
+
+#[test]
+fn a_copy_with_a_damaged_log_is_named_and_gives_way_to_the_whole_session() {
+    let desk = desk_with_rig("");
+    desk.expect(0, "record rig.toml --out all/trip --duration 15s");
+    let copy = std::process::Command::new("cp")
+        .args(["-r", "trip", "backup"])
+        .current_dir(desk.path("all"))
+        .status();
+    assert!(copy.unwrap().success());
+    fs::File::options().write(true).open(desk.path("all/backup/wind.csv")).unwrap().set_len(200).unwrap();
+    assert!(desk.expect(3, "status all/backup").out.contains("wind.csv is missing or damaged"));
+    assert!(desk.expect(3, "align all/backup").out.contains("Not as recorded: wind.csv"));
+    assert!(desk.expect(0, "status all").out.contains("backup is a copy of trip"));
+
+    fs::write(desk.path("all/backup/corrections.toml"), "zero_deg = 9 0").unwrap();
+    assert!(desk.expect(3, "status all").out.contains("`windrig status all/backup` says more"));
 }

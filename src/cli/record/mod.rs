@@ -93,9 +93,8 @@ pub fn run(arguments: Arguments, console: Console) -> Result<Outcome> {
     let profile = Profile::load(&profile)?;
     let out = out.unwrap_or_else(|| dated_folder(campaign.as_deref().unwrap_or(Path::new(""))));
     let options = Options { out, duration, site, zero, campaign, force, quiet: false };
-    run_trip(profile, &options)?;
-    let status =
-        Status::of(Some(&options.out), options.campaign.as_deref().filter(|folder| folder.is_dir()))?;
+    let folder = run_trip(profile, &options)?;
+    let status = Status::of(Some(&folder), options.campaign.as_deref().filter(|folder| folder.is_dir()))?;
     console.result(&status, &status)?;
     let verdict = status.session.context("the new session has no verdict")?;
     if verdict.lost_data && std::io::stdout().is_terminal() {
@@ -110,8 +109,8 @@ pub(super) fn dated_folder(parent: &Path) -> PathBuf {
     parent.join(chrono::Local::now().format("trip-%Y-%m-%d-%H%M%S").to_string())
 }
 
-/// Runs preflight and then the trip. The session is closed when this returns.
-pub(super) fn run_trip(profile: Profile, options: &Options) -> Result<()> {
+/// Runs preflight and then the trip. Returns where the session is once it has been closed.
+pub(super) fn run_trip(profile: Profile, options: &Options) -> Result<PathBuf> {
     SessionWriter::check_vacant(&options.out)?;
     let mut profile = rig::resolve(profile)?;
     if let Some(head) = &mut profile.head {
@@ -147,6 +146,7 @@ pub(super) fn run_trip(profile: Profile, options: &Options) -> Result<()> {
     let ((command, commands), (view, views)) = (mpsc::channel(), watch::channel(None));
     let _signals_end_the_trip = signals::forward_to(command.clone());
     let session = SessionWriter::create(&options.out, &header, programme.as_ref())?;
+    let place = session.place().clone();
     let real_time = paced || !profile.is_wholly_simulated();
     let display = Display::new(&header, &findings, options, real_time).start(views, command)?;
     let outcome = Trip { profile, duration, player, coverage, forced, standing }.run(
@@ -156,7 +156,7 @@ pub(super) fn run_trip(profile: Profile, options: &Options) -> Result<()> {
     );
     // A display that failed has not harmed the trip.
     let _ = display.join();
-    outcome
+    outcome.map(|()| place.path())
 }
 
 fn player(

@@ -3,6 +3,7 @@
 use crate::control::{Alarm, Phase, Reception};
 use crate::record::View;
 use crate::record::preflight::Finding;
+use crate::session::FaultKind;
 use crate::session::verdict::{clock, printable};
 use crate::units::Seconds;
 
@@ -51,6 +52,27 @@ pub(super) fn burst(view: &View) -> String {
         view.meters.len(),
         (view.now - burst.played).0
     )
+}
+
+/// With one alarm for the microphones of a prototype that failed alike, which would otherwise fill the screen.
+pub(super) fn merged_alarms(view: &View) -> Vec<Alarm> {
+    fn parts(alarm: &Alarm) -> Option<(&str, &str, &str)> {
+        let device = alarm.device.as_ref().filter(|_| alarm.kind == FaultKind::DeadMic)?;
+        let (prototype, mic) = device.rsplit_once(" mic ")?;
+        Some((prototype, mic, alarm.message.strip_prefix(device)?))
+    }
+    let alike = |a: &Alarm, b: &Alarm| {
+        let same_fault = parts(a).zip(parts(b)).is_some_and(|(a, b)| (a.0, a.2) == (b.0, b.2));
+        same_fault && (a.active, a.acknowledged) == (b.active, b.acknowledged)
+    };
+    let merge = |group: &[Alarm]| match parts(&group[0]).filter(|_| group.len() > 1) {
+        Some((prototype, _, fault)) => {
+            let mics: Vec<&str> = group.iter().filter_map(|alarm| Some(parts(alarm)?.1)).collect();
+            Alarm { message: format!("{prototype} mics {}{fault}", mics.join(",")), ..group[0].clone() }
+        }
+        None => group[0].clone(),
+    };
+    view.alarms.chunk_by(alike).map(merge).collect()
 }
 
 pub(super) fn alarm(view: &View, alarm: &Alarm) -> String {

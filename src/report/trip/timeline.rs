@@ -111,7 +111,10 @@ fn round_the_compass(
         }
         points.push((time, turn));
     }
-    let ticks = [-180.0, -90.0, 0.0, 90.0, 180.0].map(|turn| (turn, number(wrap(middle + turn), 0)));
+    let at = |turn: f64| {
+        Some(wrap(middle + turn)).filter(|&angle| turn <= 0.0 || angle != -180.0).unwrap_or(180.0)
+    };
+    let ticks = [-180.0, -90.0, 0.0, 90.0, 180.0].map(|turn| (turn, number(at(turn), 0)));
     Chart::new(time_axis::bare(span), Axis::new(label).range(-180.0, 180.0).ticks(ticks)).line("", points)
 }
 

@@ -35,30 +35,31 @@ impl Verdict {
     /// What somebody must know or do before this session can serve, naming it as `folder`.
     pub fn cautions(&self, session: &Session, folder: &str) -> Vec<String> {
         let running = self.state == State::Running;
-        let mut steps = Vec::new();
+        let mut steps = Vec::from_iter(session.damaged_logs_advice());
         let lasting = self.faults.iter().filter(|fault| fault.end_s.is_none());
-        for fault in lasting.filter(|fault| running || fault.cost_s.0 > 0.0) {
+        let mut titles: Vec<_> =
+            lasting.filter(|fault| running || fault.cost_s.0 > 0.0).map(|fault| fault.title()).collect();
+        titles.dedup();
+        if !titles.is_empty() {
             let when = if running { "now" } else { "before the next trip" };
-            steps.push(format!("Put right {when}: {}.", fault.title()));
+            steps.push(format!("Put right {when}: {}.", titles.join("; ")));
         }
-        steps.dedup();
         if let Some(silence) = since_last_write(session).filter(|&silence| running && silence > STALE) {
             steps.push(format!(
                 "The recorder has written nothing for {silence}, so these figures are old; look at it and its disk."
             ));
         }
         match self.state {
-            State::CutShort => {
-                steps
-                    .push("The session needs no repair: all but its last second or two is there.".to_owned());
-            }
             State::Ended(Ending::DiskFull) => {
                 steps.push("Make room on the disk before the next trip.".to_owned())
             }
             State::Ended(Ending::WriteFailed) => steps.push("Test the disk before the next trip.".to_owned()),
-            State::Ended(_) if self.without_audio.is_empty() && !absent_audio(session).is_empty() => steps.push(format!(
+            State::Ended(_) | State::CutShort if self.without_audio.is_empty() && !absent_audio(session).is_empty() => steps.push(format!(
                 "raw/ holds less than was recorded, as in an unfinished copy; `windrig verify {folder}` names the files."
             )),
+            State::CutShort if self.damaged_logs.is_empty() && self.without_audio.is_empty() => {
+                steps.push("The session needs no repair: all but its last second or two is there.".to_owned());
+            }
             _ => {}
         }
         if !running {

@@ -7,9 +7,10 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result};
 use serde::Serialize;
 
-use super::{Tally, Timeline, Verdict};
+use super::{Tally, Timeline, Verdict, absent_audio, shell_word};
 use crate::profile::Profile;
 use crate::session::{Session, names};
+use crate::units::Span;
 use crate::wind::Coverage;
 
 /// Sessions in order of their start. A copy of one under another name counts once.
@@ -19,6 +20,8 @@ pub struct Campaign {
     pub sessions: Vec<Session>,
     /// For each that does not, its name and why.
     pub left_out: Vec<String>,
+    /// Whether one was left out because it cannot be read.
+    pub has_unreadable: bool,
 }
 
 impl Campaign {
@@ -29,7 +32,14 @@ impl Campaign {
         for path in Self::folders_in(folder)? {
             match Session::open(&path) {
                 Ok(session) => campaign.add(session),
-                Err(error) => campaign.left_out.push(format!("{error:#}")),
+                Err(error) => {
+                    let (error, folder) = (format!("{error:#}"), shell_word(&path));
+                    campaign.left_out.push(match error.split_once('\n') {
+                        Some((gist, _)) => format!("{gist}; `windrig status {folder}` says more"),
+                        None => error,
+                    });
+                    campaign.has_unreadable = true;
+                }
             }
         }
         Ok(campaign)
@@ -60,14 +70,16 @@ impl Campaign {
         Ok(folders)
     }
 
-    /// Adds a session. Of two copies, the one with the longer journal stays.
+    /// Adds a session. Of two copies, the more complete one stays, or else the one corrected last.
     pub fn add(&mut self, mut session: Session) {
         if let Some(twin) = self.sessions.iter_mut().find(|twin| twin.header.id == session.header.id) {
-            if session.journal.len() > twin.journal.len() {
+            if merit(&session) > merit(twin) {
                 std::mem::swap(twin, &mut session);
             }
             if twin.folder.canonicalize().ok() != session.folder.canonicalize().ok() {
-                self.left_out.push(format!("{} is a copy of {}", session.name(), twin.name()));
+                let differs =
+                    if session.corrections == twin.corrections { "" } else { ", with other corrections" };
+                self.left_out.push(format!("{} is a copy of {}{differs}", session.name(), twin.name()));
             }
             return;
         }
@@ -100,8 +112,17 @@ impl Campaign {
     /// The verdict on all sessions; none if there are none.
     pub fn verdict(&self) -> Result<Option<CampaignVerdict>> {
         let timelines: Vec<_> = self.sessions.iter().map(Timeline::of).collect::<Result<_>>()?;
-        Ok(CampaignVerdict::on(&timelines, self.left_out.clone()))
+        let verdict = CampaignVerdict::on(&timelines, self.left_out.clone());
+        Ok(verdict.map(|all| CampaignVerdict { lost_data: all.lost_data || self.has_unreadable, ..all }))
     }
+}
+
+/// Greater for the better of two copies.
+fn merit(session: &Session) -> impl PartialOrd {
+    let corrected = session.folder.join(names::CORRECTIONS).metadata().and_then(|file| file.modified()).ok();
+    let absent = Span::covered(absent_audio(session).into_iter().map(|(_, span)| span));
+    let logs = session.wind.readings().len() + session.head.readings().len();
+    (session.journal.len(), logs, -absent.0, corrected)
 }
 
 /// A session that has lost its header must still be noticed, so its journal will do.
@@ -114,7 +135,7 @@ pub(in crate::session) fn is_session(folder: &Path) -> bool {
 pub struct CampaignVerdict {
     /// Whether they are simulated.
     pub simulated: bool,
-    /// Whether any of them lost data.
+    /// Whether any of them lost data, or cannot be read.
     pub lost_data: bool,
     /// Their sum.
     #[serde(flatten)]

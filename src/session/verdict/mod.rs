@@ -16,6 +16,7 @@ use anyhow::Result;
 use chrono::{DateTime, Utc};
 use serde::Serialize;
 
+pub(super) use absent::absent_audio;
 pub use advice::shell_word;
 pub(super) use campaign::is_session;
 pub use campaign::{Campaign, CampaignVerdict};
@@ -23,7 +24,7 @@ pub use fault::Fault;
 pub use text::{clock, printable};
 pub use timeline::Timeline;
 
-use super::{Corrections, Ending, Event, Origin, Reason, Session};
+use super::{Corrections, Ending, Event, Origin, Reason, Session, names};
 use crate::profile::Prototype;
 use crate::units::{Seconds, Span};
 use crate::wind::Coverage;
@@ -111,6 +112,8 @@ pub struct Verdict {
     pub faults: Vec<Fault>,
     /// The prototypes that should have audio by now, and have none.
     pub without_audio: Vec<String>,
+    /// See [`Session::damaged_logs`].
+    pub damaged_logs: Vec<&'static str>,
     /// The failures of the preflight that `--force` overrode.
     pub forced: Vec<String>,
     /// The operator's notes and those in the corrections, in order of time.
@@ -154,6 +157,7 @@ impl Verdict {
             excluded_s: timeline.excluded(),
             faults: costs::faults(timeline),
             without_audio: Vec::new(),
+            damaged_logs: session.damaged_logs(),
             forced: Vec::new(),
             notes: Vec::new(),
             disk_left_s: None,
@@ -193,8 +197,10 @@ impl Verdict {
 
     /// Each way in which data was lost, in a few words.
     fn losses(&self) -> Vec<String> {
-        let mut losses = Vec::new();
+        let mut losses: Vec<_> =
+            self.damaged_logs.iter().map(|name| format!("{name} is missing or damaged")).collect();
         match self.state {
+            State::CutShort if self.damaged_logs.contains(&names::JOURNAL) => {}
             State::CutShort => losses.push("the trip was cut short".to_owned()),
             State::Ended(Ending::DiskFull | Ending::WriteFailed) => {
                 losses.push("the disk ended the trip early".to_owned());

@@ -29,7 +29,12 @@ impl Keys {
             Some((before, after)) if !after.is_empty() => before,
             _ => typed,
         };
-        keys.chars().filter_map(|key| self.press(key)).collect()
+        // Ending the trip keeps a note that is being typed.
+        let press = |key| {
+            let note = (key == CONTROL_C && matches!(self, Self::Typing(_))).then(|| self.press('\r'));
+            [note.flatten(), self.press(key)]
+        };
+        keys.chars().flat_map(press).flatten().collect()
     }
 
     fn press(&mut self, key: char) -> Option<Command> {
@@ -92,7 +97,7 @@ mod tests {
     fn one_stray_key_does_not_end_a_trip() {
         assert_eq!(typed(&["q", "q", "y"]), []);
         assert_eq!(typed(&["q", "y"]), [Command::End]);
-        assert_eq!(typed(&["nhalf a note\u{3}"]), [Command::End]);
+        assert_eq!(typed(&["nhalf a note\u{3}"]), [Command::Note("half a note".into()), Command::End]);
     }
 
     #[test]

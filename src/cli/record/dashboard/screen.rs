@@ -35,6 +35,13 @@ pub(super) fn draw(frame: &mut Frame, display: &Display, view: &View, cautions: 
     };
     let meters = meter_lines(view, width);
     let most_for_notices = height.saturating_sub(top.len() + meters.len() + 2).max(3);
+    // The last lose their advice before any is left out.
+    for index in (1..notices.len()).rev() {
+        if notices.iter().map(rows_of).sum::<usize>() > most_for_notices {
+            let text: String = notices[index].to_string().chars().take(width).collect();
+            notices[index] = Line::from(text).style(notices[index].style);
+        }
+    }
     while notices.len() > 1 && notices.iter().map(rows_of).sum::<usize>() > most_for_notices {
         notices.pop();
     }
@@ -59,7 +66,7 @@ fn spread(left: &str, right: &str, width: usize) -> String {
 
 fn top_lines(display: &Display, view: &View, width: usize) -> Vec<Line<'static>> {
     let state = format!(" {} {}", wording::phase(view), wording::time(view));
-    let alarms = match view.alarms.len() {
+    let alarms = match wording::merged_alarms(view).len() {
         0 => "no alarms".to_owned(),
         1 => "1 ALARM".to_owned(),
         count => format!("{count} ALARMS"),
@@ -83,7 +90,7 @@ fn notice_lines(view: &View) -> Vec<Line<'static>> {
     let bad = view
         .marked_bad
         .then(|| ">> This stretch is marked BAD, and will not be used. Press b to end it.".into());
-    let mut alarms: Vec<&Alarm> = view.alarms.iter().rev().collect();
+    let mut alarms: Vec<Alarm> = wording::merged_alarms(view).into_iter().rev().collect();
     alarms.sort_by_key(|alarm| (alarm.acknowledged, !alarm.active));
     let alarm_line = |alarm: &Alarm| {
         let line = Line::from(format!(
@@ -96,7 +103,7 @@ fn notice_lines(view: &View) -> Vec<Line<'static>> {
     prompt
         .chain(bad)
         .map(|text| Line::from(text).reversed().bold())
-        .chain(alarms.into_iter().map(alarm_line))
+        .chain(alarms.iter().map(alarm_line))
         .collect()
 }
 
@@ -113,10 +120,12 @@ fn meter_lines(view: &View, width: usize) -> Vec<Line<'static>> {
 fn meter_text(view: &View, meter: &Meter, width: usize) -> String {
     let reception =
         view.burst.as_ref().and_then(|burst| burst.mics.get(&(meter.prototype.clone(), meter.mic)));
+    let name = format!("{} mic {}", meter.prototype, meter.mic);
+    let is_dead = view.alarms.iter().any(|alarm| alarm.active && alarm.device.as_ref() == Some(&name));
     let reading = match meter.peak {
         None => "GONE".to_owned(),
         Some(_) if meter.clipped => "CLIP".to_owned(),
-        Some(_) if reception == Some(&Reception::Missed) => "DEAF".to_owned(),
+        Some(_) if is_dead || reception == Some(&Reception::Missed) => "DEAF".to_owned(),
         Some(peak) => format!("{:.0}", peak.0.max(-144.0)),
     };
     let label = format!("{:>8.8} {:<2}", meter.prototype, meter.mic);
