@@ -1,14 +1,14 @@
 //! The steps from sessions to a dataset.
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use anyhow::{Context, Result, bail, ensure};
 use indicatif::ProgressBar;
-use serde::Deserialize;
 
 use super::calibration::{self, Calibration, Lender, choose_lender};
 use super::export::ClipIndex;
 use super::input::Input;
+use super::inventory::Draft;
 use super::measured::Measured;
 use super::member::{Destination, Member};
 use super::recipe::{Ingredient, Recipe};
@@ -18,16 +18,14 @@ use super::summary::{Distributions, Summary};
 use super::survey::Survey;
 use super::timeline::{Census, Timeline};
 use super::{balance, names};
-use crate::output::StagedFolder;
-use crate::session::refuse_newer;
 use crate::session::verdict::{CALM_NEEDED, printable};
 
 /// Makes the dataset of `recipe` for the folder `out`. It appears there when the caller has added
 /// the card to the draft and committed it.
-pub fn build(recipe: &Recipe, out: &Path, progress: &ProgressBar) -> Result<(StagedFolder, Summary)> {
+pub fn build(recipe: &Recipe, out: &Path, progress: &ProgressBar) -> Result<(Draft, Summary)> {
     let settings = &recipe.settings;
     settings.validate()?;
-    let draft = stage(out)?;
+    let draft = Draft::new(out)?;
     let filed = recipe.calibration.as_deref().map(calibration::read).transpose()?.unwrap_or_default();
     let inputs = open_inputs(recipe, progress)?;
     let censuses = take_censuses(&inputs, &filed, settings, draft.scratch())?;
@@ -66,8 +64,19 @@ pub fn build(recipe: &Recipe, out: &Path, progress: &ProgressBar) -> Result<(Sta
         let end = measured.stretches.last().map_or(0, |last| last.end);
         shares.iter_mut().for_each(|(frames, _)| frames.end = frames.end.min(end));
         let gusts = own.gusts();
-        let member =
-            Member { input, settings, census, measured, calibration, mismatch, gusts, floors, shares };
+        let misfits = Vec::new();
+        let mut member = Member {
+            input,
+            settings,
+            census,
+            measured,
+            calibration,
+            mismatch,
+            gusts,
+            floors,
+            shares,
+            misfits,
+        };
         surveys.push(member.survey(&timeline)?);
         members.push(member);
     }
@@ -98,21 +107,6 @@ fn write_members(
     let summary = Summary::new(settings.clone(), sessions, destination.distributions);
     std::fs::write(folder.join(names::SUMMARY), serde_json::to_string_pretty(&summary)? + "\n")?;
     Ok(summary)
-}
-
-/// A draft that may replace an earlier dataset at `out`, but nothing else.
-fn stage(out: &Path) -> Result<StagedFolder> {
-    #[derive(Deserialize)]
-    struct Earlier {
-        format_version: u32,
-        dataset_entries: Vec<PathBuf>,
-    }
-    let path = out.join(names::SUMMARY);
-    let earlier = crate::text::read(&path).ok().and_then(|text| serde_json::from_str::<Earlier>(&text).ok());
-    if let Some(earlier) = &earlier {
-        refuse_newer(&path, "dataset", earlier.format_version, Summary::FORMAT_VERSION)?;
-    }
-    StagedFolder::new(out, |_| earlier.map(|earlier| earlier.dataset_entries))
 }
 
 /// The sessions, aligned and in order of name, so that the order of the arguments changes nothing.

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use chrono::{DateTime, Utc};
 use indicatif::ProgressBar;
 use serde::Serialize;
@@ -100,6 +100,9 @@ impl Input {
         );
         let aligned = ensure_aligned(session, progress)?;
         let alignment = &aligned.alignment;
+        if let Some(problem) = alignment.wrong_spacing() {
+            bail!(problem);
+        }
         for Prototype { name, .. } in [&exposed, &shielded] {
             ensure!(
                 alignment.prototypes.contains_key(name),

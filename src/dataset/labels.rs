@@ -8,6 +8,7 @@ use super::calibration::{Calibration, NoiseFloor};
 use super::features::POWER_FLOOR;
 use super::lanes::ln;
 use super::measured::{Side, Stored, Stretch};
+use super::misfit::Misfit;
 use super::settings::{BandRange, LabelRule};
 use super::split::{Shares, Split};
 use super::timeline::{Excluded, Timeline, within};
@@ -31,10 +32,12 @@ impl<'a> Screen<'a> {
         let shielded = stretch.total_power(Side::Shielded, self.bands.clone())?;
         let exposed = stretch.total_power(Side::Exposed, self.bands.clone())?;
         let levels = shielded.into_iter().zip(exposed).zip(self.ceilings.iter().cycle());
-        for (reason, ((shielded, exposed), ceilings)) in excluded.iter_mut().zip(levels) {
+        let rows = excluded.iter_mut().zip(stretch.read(Stored::Silence)?);
+        for ((reason, silence), ((shielded, exposed), ceilings)) in rows.zip(levels) {
             let at_floor = shielded <= ceilings[0] && exposed <= ceilings[1];
-            // One side alone is digitally silent, or a float file holds numbers that are no sound.
-            let dead = shielded.min(exposed) <= POWER_FLOOR || !(shielded + exposed).is_finite();
+            // An input dropped out or is stuck, or a float file holds numbers that are no sound.
+            let dead =
+                silence > 0.0 || shielded.min(exposed) <= POWER_FLOOR || !(shielded + exposed).is_finite();
             *reason = reason
                 .or(at_floor.then_some(Excluded::NoiseFloor))
                 .or(dead.then_some(Excluded::Masked(Reason::DeadMic)));
@@ -79,6 +82,7 @@ pub struct Labeller<'a> {
     pub calibration: &'a Calibration,
     pub rule: LabelRule,
     pub shares: &'a Shares,
+    pub misfits: &'a [Misfit],
 }
 
 impl Labeller<'_> {
@@ -93,7 +97,7 @@ impl Labeller<'_> {
     }
 
     pub fn label(&self, stretch: &Stretch) -> Result<Labels> {
-        let excluded = self.screen.excluded(stretch)?;
+        let mut excluded = self.screen.excluded(stretch)?;
         let mut n_tot = vec![0.0; excluded.len()];
         for band in self.rule.bands.indices() {
             n_tot.iter_mut().zip(self.excess(stretch, band)?).for_each(|(sum, excess)| *sum += excess);
@@ -102,6 +106,11 @@ impl Labeller<'_> {
         for (frames, split) in self.shares {
             let frames = within(frames.clone(), stretch.frames);
             splits[frames.start * mics..frames.end * mics].fill(Some(*split));
+        }
+        for Misfit { mic, span, .. } in self.misfits {
+            for frame in within(self.screen.timeline.framing.touching(*span), stretch.frames) {
+                excluded[frame * mics + mic.index()].get_or_insert(Excluded::NoCalibration);
+            }
         }
         let judge = |((excluded, &n_tot), split): ((Option<Excluded>, &f32), _)| match excluded {
             Some(reason) => Verdict::Excluded(reason),

@@ -33,6 +33,8 @@ pub enum Stored {
     Peak,
     /// The shielded microphone's power below 100 Hz.
     Rumble,
+    /// Above zero if either prototype has digital silence in what the label depends on.
+    Silence,
     /// The exposed microphone's feature at this place in [`Feature::all`].
     Feature(usize),
     /// The power in a band.
@@ -81,6 +83,8 @@ impl Measured {
                 shielded.peak().iter().zip(exposed.peak()).map(|(a, b)| a.max(*b)).collect();
             store(Stored::Peak, &peaks)?;
             store(Stored::Rumble, shielded.rumble())?;
+            let silences = shielded.silence(smooth).into_iter().zip(exposed.silence(smooth));
+            store(Stored::Silence, &silences.map(|(a, b)| a + b).collect::<Vec<_>>())?;
             for (place, feature) in Feature::all().enumerate() {
                 store(Stored::Feature(place), &exposed.feature(feature))?;
             }
@@ -115,12 +119,13 @@ impl Measured {
     }
 
     fn offset(&self, frames: &Range<usize>, column: Stored) -> u64 {
-        let (first_power, powers) = (2 + self.features, 2 * BANDS.len());
+        let (first_power, powers) = (3 + self.features, 2 * BANDS.len());
         let smoothing = if self.smoothed { powers } else { 0 };
         let place = match column {
             Stored::Peak => 0,
             Stored::Rumble => 1,
-            Stored::Feature(place) => 2 + place,
+            Stored::Silence => 2,
+            Stored::Feature(place) => 3 + place,
             Stored::Power(side, band) => first_power + side as usize * BANDS.len() + band,
             Stored::Smoothed(side, band) => first_power + smoothing + side as usize * BANDS.len() + band,
         };

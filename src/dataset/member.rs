@@ -13,6 +13,7 @@ use super::export::{ClipIndex, Clips, LabelTracks, csv};
 use super::input::Input;
 use super::labels::{Labeller, Screen};
 use super::measured::{Measured, Stretch};
+use super::misfit::Misfit;
 use super::names;
 use super::settings::Settings;
 use super::split::{Shares, Split};
@@ -44,11 +45,13 @@ pub struct Member<'a> {
     pub gusts: Seconds,
     pub floors: Vec<Option<NoiseFloor>>,
     pub shares: Shares,
+    /// Found by [`Self::survey`].
+    pub misfits: Vec<Misfit>,
 }
 
 impl Member<'_> {
     /// Refuses a session whose prototypes have each other's roles, since all its wind would be labelled calm.
-    pub fn survey(&self, timeline: &Timeline) -> Result<Survey> {
+    pub fn survey(&mut self, timeline: &Timeline) -> Result<Survey> {
         let survey = Survey::take(timeline, &self.measured, &self.labeller(timeline))?;
         let quieter = -survey.blown.mean() / self.settings.labels.bands.indices().len() as f64;
         ensure!(
@@ -59,7 +62,11 @@ impl Member<'_> {
             self.input.shielded.name,
             self.input.exposed.name
         );
-        Ok(survey)
+        if survey.misfits.is_empty() {
+            return Ok(survey);
+        }
+        self.misfits = survey.misfits;
+        Survey::take(timeline, &self.measured, &self.labeller(timeline))
     }
 
     /// Writes its part of the table and of each export, and gives up its scratch file.
@@ -124,7 +131,7 @@ impl Member<'_> {
     fn labeller<'a>(&'a self, timeline: &'a Timeline) -> Labeller<'a> {
         let rule = self.settings.labels;
         let screen = Screen::new(timeline, rule.bands, &self.floors);
-        Labeller { screen, calibration: self.calibration, rule, shares: &self.shares }
+        Labeller { screen, calibration: self.calibration, rule, shares: &self.shares, misfits: &self.misfits }
     }
 
     fn calibration_report(&self, survey: &Survey) -> CalibrationReport {
@@ -139,6 +146,7 @@ impl Member<'_> {
             residual_by_mic: survey.calm.chunks(1).map(Residual::of).collect(),
             uncalibrated_mics: uncalibrated.map(|(calibration, _)| calibration.mic).collect(),
             gain_changes: self.input.gain_changes.clone(),
+            misfits: self.misfits.clone(),
             shielded_rise_db: survey.leak,
         }
     }

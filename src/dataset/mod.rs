@@ -11,10 +11,12 @@ mod export;
 pub mod features;
 mod gain;
 mod input;
+mod inventory;
 mod labels;
 pub mod lanes;
 mod measured;
 mod member;
+mod misfit;
 pub mod pipeline;
 mod recipe;
 pub mod runs;
@@ -30,6 +32,8 @@ pub mod versioned;
 pub use build::build;
 pub use gain::GainChange;
 pub use input::{Position, Provenance};
+pub use inventory::Draft;
+pub use misfit::Misfit;
 pub use recipe::{Ingredient, Recipe};
 pub use settings::{BandRange, Exports, LabelRule, Settings, SplitBy, SplitRule};
 pub use split::{GUARD, Split};
@@ -58,10 +62,6 @@ pub mod names {
     pub const LABELS: &str = "labels";
     /// The audio folder.
     pub const CLIPS: &str = "clips";
-
-    pub(super) fn entries(export: super::Exports) -> Vec<&'static str> {
-        let optional = [(export.csv, CSV), (export.audacity, LABELS), (export.clips, CLIPS)];
-        let optional = optional.into_iter().filter_map(|(wanted, name)| wanted.then_some(name));
-        [FRAMES, CALIBRATION, RECIPE, SUMMARY, README, CARD].into_iter().chain(optional).collect()
-    }
+    /// The list of the files that windrig made.
+    pub const INVENTORY: &str = "files.json";
 }

@@ -12,6 +12,7 @@ use super::gain::{self, GainChange};
 use super::input::Provenance;
 use super::labels::Verdict;
 use super::lanes::ln;
+use super::misfit::{self, Misfit};
 use super::settings::{Settings, SplitBy};
 use super::split::Split;
 use super::survey::Residual;
@@ -99,6 +100,8 @@ pub struct CalibrationReport {
     pub uncalibrated_mics: Vec<Mic>,
     /// The stretches that were recorded at another gain than the calibration's.
     pub gain_changes: Vec<GainChange>,
+    /// The stretches in which the programme shows that the calibration does not fit.
+    pub misfits: Vec<Misfit>,
     /// How much the shielded prototype's level below 100 Hz rises with the wind, if it clearly does.
     pub shielded_rise_db: Option<Decibels>,
 }
@@ -180,7 +183,14 @@ impl SessionSummary {
             let remedy = gain::remedy(&report.gain_changes).map(|remedy| format!(". {remedy}"));
             format!("{name}: the {cost}{}", remedy.unwrap_or_default())
         });
-        leak.into_iter().chain(gusts).chain(uncalibrated).chain(changed).chain(doubtful).collect()
+        let misfit = misfit::describe(&report.misfits).map(|what| format!("{name}: {what}"));
+        leak.into_iter()
+            .chain(gusts)
+            .chain(uncalibrated)
+            .chain(changed)
+            .chain(misfit)
+            .chain(doubtful)
+            .collect()
     }
 }
 
@@ -190,8 +200,6 @@ pub struct Summary {
     format_version: u32,
     /// The version of windrig that made it.
     pub program_version: &'static str,
-    /// The files and folders that belong to it.
-    pub dataset_entries: Vec<&'static str>,
     /// The user's choices.
     pub settings: Settings,
     /// What went whole into a split.
@@ -232,7 +240,6 @@ impl Summary {
         Self {
             format_version: Self::FORMAT_VERSION,
             program_version: crate::VERSION,
-            dataset_entries: super::names::entries(settings.export),
             settings,
             split_by,
             counts,

@@ -10,6 +10,7 @@ use super::features::POWER_FLOOR;
 use super::labels::{Labeller, Labels, Verdict};
 use super::lanes::ln;
 use super::measured::{Measured, Stored, Stretch};
+use super::misfit::{Misfit, Windless};
 use super::tally::Moments;
 use super::timeline::{Excluded, Timeline, Weather};
 use crate::dsp::{median, quantile};
@@ -66,6 +67,8 @@ pub struct Survey {
     pub blown: Moments,
     /// How much the shielded prototype's rumble rises with the wind, if it clearly does.
     pub leak: Option<Decibels>,
+    /// Where the labelled rows show that the calibration does not fit.
+    pub misfits: Vec<Misfit>,
 }
 
 impl Survey {
@@ -79,19 +82,23 @@ impl Survey {
             calm: vec![CalmFrames::default(); mics],
             blown: Moments::default(),
             leak: None,
+            misfits: Vec::new(),
         };
-        let mut seconds = Vec::new();
+        let (mut seconds, mut windless) = (Vec::new(), Vec::new());
         let label = |stretch: Stretch| {
             let (labels, weather) = (labeller.label(&stretch)?, timeline.weather(stretch.frames));
             let rumble = rumble_by_second(timeline, &stretch, &labels, &weather)?;
-            Ok((labels, weather, rumble))
+            let pieces = Windless::find(timeline, &stretch, &labels, labeller.rule.bands.indices())?;
+            Ok((labels, weather, rumble, pieces))
         };
-        measured.visit(label, |(labels, weather, rumble)| {
+        measured.visit(label, |(labels, weather, rumble, pieces)| {
             survey.count(&labels, &weather);
             seconds.extend(rumble);
+            windless.extend(pieces);
             Ok(())
         })?;
-        Ok(Self { leak: leak(seconds), ..survey })
+        let misfits = Misfit::among(windless, timeline.framing, timeline.aligned.alignment.span());
+        Ok(Self { leak: leak(seconds), misfits, ..survey })
     }
 
     fn count(&mut self, labels: &Labels, weather: &[Weather]) {

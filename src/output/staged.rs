@@ -1,11 +1,12 @@
 //! Output that is built under a hidden name beside its target, and renamed when it is whole.
 
+use std::collections::HashSet;
 use std::fs::{self, File, Permissions};
 use std::io::Read;
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use tempfile::{Builder, TempDir};
 
 /// The name of the output inside its workshop.
@@ -103,19 +104,20 @@ impl StagedFile {
 /// A folder that appears at its target only on [`commit`](Self::commit).
 pub struct StagedFolder {
     workshop: Workshop,
-    /// The entries of the target that the earlier run made.
-    replaced: Vec<PathBuf>,
+    /// The files in the target that the earlier run made, and the folders on the way to them.
+    replaced: HashSet<PathBuf>,
 }
 
 impl StagedFolder {
     /// Refuses a `target` that has anything in it, unless `made_earlier` knows it for an earlier
-    /// result of the same command, and names the entries which that run made. Whatever else a
+    /// result of the same command, and names the files which that run made. Whatever else a
     /// user has put there since is kept.
     pub fn new(target: &Path, made_earlier: impl FnOnce(&Path) -> Option<Vec<PathBuf>>) -> Result<Self> {
         let empty =
             !target.exists() || fs::read_dir(target).is_ok_and(|mut entries| entries.next().is_none());
         let replaced =
             if empty { Vec::new() } else { made_earlier(target).with_context(|| refusal(target))? };
+        let replaced = replaced.iter().flat_map(|file| file.ancestors()).map(Path::to_owned).collect();
         let workshop = Workshop::open(target)?;
         fs::create_dir(&workshop.draft)?;
         Ok(Self { workshop, replaced })
@@ -137,13 +139,9 @@ impl StagedFolder {
         if !target.exists() {
             return self.workshop.publish();
         }
-        let mut users = Vec::new();
-        for entry in fs::read_dir(target)? {
-            let name = PathBuf::from(entry?.file_name());
-            if !self.replaced.contains(&name) {
-                ensure!(!draft.join(&name).exists(), refusal(&target.join(&name)));
-                users.push(name);
-            }
+        let users = self.users_entries()?;
+        if let Some(name) = users.iter().find(|name| draft.join(name).exists()) {
+            bail!(refusal(&target.join(name)));
         }
         // The old folder waits outside the workshop until the user's files have left it: a crash
         // in between must not put them where the next run clears up.
@@ -153,10 +151,30 @@ impl StagedFolder {
         fs::rename(target, &old).with_context(|| format!("cannot replace {}", target.display()))?;
         self.workshop.publish()?;
         for name in users {
-            fs::rename(old.join(&name), target.join(&name))
+            let place = target.join(&name);
+            (place.parent().map_or(Ok(()), fs::create_dir_all))
+                .and_then(|()| fs::rename(old.join(&name), &place))
                 .with_context(|| format!("your {} was left in {}", name.display(), old.display()))?;
         }
         Ok(fs::remove_dir_all(old)?)
+    }
+
+    /// What the target holds that the earlier run did not make.
+    fn users_entries(&self) -> Result<Vec<PathBuf>> {
+        let (mut users, mut folders) = (Vec::new(), vec![PathBuf::new()]);
+        while let Some(folder) = folders.pop() {
+            for entry in fs::read_dir(self.workshop.target.join(&folder))? {
+                let entry = entry?;
+                let name = folder.join(entry.file_name());
+                let is_ours = self.replaced.contains(&name);
+                if entry.file_type()?.is_dir() && (is_ours || self.path().join(&name).is_dir()) {
+                    folders.push(name);
+                } else if !is_ours {
+                    users.push(name);
+                }
+            }
+        }
+        Ok(users)
     }
 }
 

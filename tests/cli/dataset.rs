@@ -299,3 +299,46 @@ fn repeated_sessions_foreign_folders_and_wrong_settings_are_refused() {
     desk.expect(0, "dataset roof --out data");
     assert!(desk.expect(1, "train data --out model.json").err.contains("--mono"));
 }
+
+#[test]
+fn no_frame_that_touches_a_brief_dropout_is_labelled() {
+    let desk = desk_with(&Scene { dropout: 12.04..12.06, ..Scene::default() });
+    desk.expect(0, "dataset roof --out data");
+    let all = rows(&desk, "data");
+    assert!(during(&all, 12.03, 12.07).all(|row| row.excluded.as_deref() == Some("dead_mic")));
+    assert!(during(&all, 11.0, 12.0).all(|row| row.windy == Some(false)));
+}
+
+#[test]
+fn a_prototype_that_fails_between_two_bursts_is_not_labelled_as_wind() {
+    let desk = desk_with(&Scene { unplugged: 23.0..35.0, pause: 43.0..49.0, ..Scene::default() });
+    desk.expect(0, "dataset roof --out data");
+    let all = rows(&desk, "data");
+    assert!(during(&all, 23.0, 35.0).all(|row| row.excluded.as_deref() == Some("dead_mic")));
+    // A speaker that pauses in a gust leaves the shielded prototype just as quiet.
+    assert!(during(&all, 36.0, 69.0).all(|row| row.excluded.as_deref() != Some("dead_mic")));
+}
+
+#[test]
+fn making_a_dataset_again_loses_nothing_that_the_user_wrote() {
+    let desk = desk_with(&Scene { mics: 1, ..Scene::default() });
+    desk.expect(0, "dataset roof --out data --audacity");
+    fs::write(desk.path("data/labels/roof.mic1.txt"), "1\t2\ttram\n").unwrap();
+    assert!(desk.expect(1, "dataset roof --out data").err.contains("roof.mic1.txt has been edited"));
+    fs::rename(desk.path("data/labels/roof.mic1.txt"), desk.path("data/labels/mine.txt")).unwrap();
+    for flags in ["", "--audacity", ""] {
+        desk.expect(0, &format!("dataset roof --out data {flags}"));
+        assert_eq!(text(&desk, "data/labels/mine.txt"), "1\t2\ttram\n");
+        assert_eq!(desk.path("data/labels/roof.mic1.txt").exists(), !flags.is_empty());
+    }
+}
+
+#[test]
+fn a_low_cut_filter_that_the_bursts_do_not_show_is_not_labelled_as_wind() {
+    let desk = desk_with(&Scene { mics: 1, low_cut: 52.0..99.0, unread: 50.0..99.0, ..Scene::default() });
+    let warning = desk.expect(3, "dataset roof --out data").err;
+    assert!(warning.contains("low-cut filter"), "{warning}");
+    let all = rows(&desk, "data");
+    assert!(during(&all, 52.0, 70.0).all(|row| row.windy.is_none()));
+    assert!(during(&all, 22.0, 39.0).all(|row| row.windy.is_some()));
+}

@@ -15,7 +15,9 @@ pub mod place {
 
     pub const PEAK: usize = 0;
     pub const RUMBLE: usize = 1;
-    pub const BAND_POWER: usize = 2;
+    /// How many of the frame's blocks are digital silence.
+    pub const SILENT_BLOCKS: usize = 2;
+    pub const BAND_POWER: usize = 3;
     /// The quantities before this are levels, and the rest serve features.
     pub const ZCR: usize = BAND_POWER + BANDS.len();
     pub const RMS: usize = ZCR + 1;
@@ -124,15 +126,18 @@ impl Analyser {
             self.blocks.push_back(Block::of(simd, samples));
         }
         let [mut energy, mut peak, mut crossings] = [Vector::splat(simd, 0.0); 3];
+        let mut silent = [0.0; LANES];
         for (index, block) in self.blocks.iter().enumerate() {
             let first = Vector::new(simd, frame[index * step]).is_negative();
             let before = Vector::new(simd, frame[(index * step).saturating_sub(1)]).is_negative();
             crossings = crossings + Vector::new(simd, block.crossings) + (first - before).abs();
             energy = energy + Vector::new(simd, block.energy);
             peak = peak.max(Vector::new(simd, block.peak));
+            silent.iter_mut().zip(block.peak).for_each(|(count, peak)| *count += f32::from(peak == 0.0));
         }
         let share = 1.0 / frame.len() as f32;
         sums[place::PEAK] = peak.lanes;
+        sums[place::SILENT_BLOCKS] = silent;
         sums[place::ZCR] = crossings.scaled(share).lanes;
         sums[place::RMS] = energy.scaled(share).sqrt().lanes;
     }

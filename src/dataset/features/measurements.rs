@@ -68,6 +68,12 @@ impl Measurements {
         self.column(place::PEAK)
     }
 
+    /// Above zero where an odd number of centred `frames` hold a stretch of digital silence. One of
+    /// a whole coherence segment always counts, and one under half of that never.
+    pub fn silence(&self, frames: usize) -> Vec<f32> {
+        self.summed(place::SILENT_BLOCKS, frames)
+    }
+
     /// The power below 100 Hz.
     pub fn rumble(&self) -> &[f32] {
         self.column(place::RUMBLE)

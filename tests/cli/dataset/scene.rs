@@ -42,6 +42,12 @@ pub struct Scene {
     pub leak: f32,
     /// The speaker is silent.
     pub pause: Range<f64>,
+    /// The shielded prototype gives digital silence.
+    pub dropout: Range<f64>,
+    /// The shielded prototype gives only faint hiss.
+    pub unplugged: Range<f64>,
+    /// The shielded prototype's low-cut filter is on.
+    pub low_cut: Range<f64>,
     /// The anemometer is silent.
     pub unread: Range<f64>,
     /// The anemometer reads calm, whatever blows.
@@ -57,6 +63,9 @@ impl Default for Scene {
             turned_up: 0.0..0.0,
             leak: 0.0,
             pause: 0.0..0.0,
+            dropout: 0.0..0.0,
+            unplugged: 0.0..0.0,
+            low_cut: 0.0..0.0,
             unread: 0.0..0.0,
             stuck: 0.0..0.0,
         }
@@ -81,7 +90,12 @@ impl Scene {
     /// Imports it as the session `name`, which is not aligned yet.
     pub fn import(&self, desk: &Desk, name: &str) {
         std::fs::write(desk.path("rig.toml"), self.profile()).unwrap();
-        self.record(desk, "shielded.wav", |_| 0.0, self.leak);
+        let fault_db = |time| match time {
+            _ if self.dropout.contains(&time) => f32::NEG_INFINITY,
+            _ if self.unplugged.contains(&time) => -50.0,
+            _ => 0.0,
+        };
+        self.record(desk, "shielded.wav", fault_db, self.leak);
         let gain_db = |time| self.exposed_gain_db + 4.0 * f32::from(self.turned_up.contains(&time));
         self.record(desk, "exposed.wav", gain_db, 1.0);
         let mut log = "time_s,speed_mps,wind_from_deg\n".to_owned();
@@ -102,8 +116,12 @@ impl Scene {
     fn record(&self, desk: &Desk, file: &str, gain_db: impl Fn(f64) -> f32, exposure: f32) {
         let mut random = rand_chacha::ChaCha8Rng::seed_from_u64(file.len() as u64);
         let (mut eddies, mut samples) = (vec![0.0f32; self.mics], Vec::new());
+        let mut bass = 0.0;
         for (at, &sound) in SOUND.iter().enumerate() {
             let time = at as f64 / RATE as f64 - LEAD_S;
+            bass += 0.04 * (sound - bass);
+            let is_cut = file == "shielded.wav" && self.low_cut.contains(&time);
+            let sound = if is_cut { (sound - bass) / 0.98 } else { sound };
             let (sound, wind) =
                 (sound * f32::from(!self.pause.contains(&time)), exposure * f32::from(self.blows(time)));
             let gain = 10f32.powf(gain_db(time) / 20.0);
