@@ -90,13 +90,13 @@ impl Following {
         if !has_bursts {
             comparer = comparer.relearn(&anchors)?;
         }
-        let mut points = track(&comparer, &anchors, progress)?;
+        let intervals = playlist.map(|playlist| speaker::intervals(reference, playlist)).unwrap_or_default();
+        let mut points = track(&comparer, &anchors, &intervals, progress)?;
         if has_bursts {
             keep_to_the_playback(&mut points, reference);
         }
         let tapes = [&reference.tape, &other.tape];
         let ties = Ties::new(&points, tapes[0], tapes[1], pace, comparer.offset_error);
-        let intervals = playlist.map(|playlist| speaker::intervals(reference, playlist)).unwrap_or_default();
         let kept_time = |span, lost| speaker::kept_time(&intervals, span, lost);
         let [of_reference, of_other] =
             explain(&ties.fit(tapes[0], tapes[1]).jumps(), &comparer, tapes, kept_time)?;

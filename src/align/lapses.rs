@@ -7,10 +7,13 @@ use std::path::Path;
 
 use anyhow::Result;
 
+use super::health::heard_levels;
 use super::solution::{Seat, Solution};
 use super::tape::Tape;
 use crate::audio::Take;
-use crate::dsp::{LANES, SEARCH_WINDOW, Sampler, Signal, Whitened, analysis_seconds};
+use crate::dsp::{
+    LANES, SEARCH_WINDOW, Sampler, Signal, Spectra, Whitened, analysis_seconds, median, sound_gain,
+};
 use crate::session::{Alignment, Exclusion, Reason, Session, names};
 use crate::units::{Channel, Dbfs, Decibels, Mic, Seconds, Span};
 
@@ -20,6 +23,8 @@ const GLANCE: Seconds = Seconds(0.0027);
 /// Against the bursts, which have the programme's mean level.
 const QUIET: Decibels = Decibels(-27.0);
 const LOUD: Decibels = Decibels(-10.0);
+/// Echoes are not counted in what a microphone hears.
+const HEARD_LOUD: Decibels = Decibels(-13.0);
 /// A lapse is judged in pieces of this many steps, and a shorter one goes unseen.
 const PIECE_STEPS: u32 = 5;
 /// The loudest pieces of a quiet stretch that are listened to.
@@ -32,6 +37,8 @@ struct Listener<'a> {
     prototype: &'a str,
     mic: Mic,
     channel: Channel,
+    /// How loud it usually hears the bursts.
+    usual: Option<Dbfs>,
     quiet: Vec<Span>,
 }
 
@@ -108,8 +115,11 @@ fn listeners(seat: Seat<'_>) -> Result<Vec<Listener<'_>>> {
     }
     let mics =
         seat.clock.prototypes.iter().flat_map(|own| own.mics().map(move |mic| (own.name.as_str(), mic)));
-    let listener = |(((prototype, mic), channel), quiet)| Listener { seat, prototype, mic, channel, quiet };
-    Ok(mics.zip(channels).zip(quiet).map(listener).collect())
+    let listener = |(place, ((prototype, mic), quiet))| {
+        let usual = median(heard_levels(seat.clock, place)).map(Dbfs);
+        Listener { seat, prototype, mic, channel: channels[place], usual, quiet }
+    };
+    Ok(mics.zip(quiet).enumerate().map(listener).collect())
 }
 
 struct Played<'a> {
@@ -145,10 +155,7 @@ impl Played<'_> {
             let mut witnesses: Vec<&Listener> = listeners.iter().filter(is_awake).collect();
             witnesses.dedup_by_key(|witness| witness.prototype);
             for witness in witnesses {
-                // A speaker that stalled is behind its time, and may be in a pause after all.
-                if let Some(found) = self.find(witness, time, place)?
-                    && self.loudness(found)? > LOUD
-                {
+                if self.level_at(witness, time, place)?.is_some_and(|level| level > HEARD_LOUD) {
                     return Ok(true);
                 }
             }
@@ -156,16 +163,24 @@ impl Played<'_> {
         Ok(false)
     }
 
-    /// Where near `place` in the programme the piece lies that `witness` hears from `time` on.
-    fn find(&self, witness: &Listener, time: Seconds, place: Seconds) -> Result<Option<Seconds>> {
-        let Some(start) = witness.seat.on_tape(time) else { return Ok(None) };
+    /// How loud `witness` hears the programme from `time` on, against its bursts. A speaker that stalled
+    /// is behind `place`, and one that is small or was turned down plays less than it is given.
+    fn level_at(&self, witness: &Listener, time: Seconds, place: Seconds) -> Result<Option<Decibels>> {
+        let Some((start, usual)) = witness.seat.on_tape(time).zip(witness.usual) else { return Ok(None) };
         let (sampler, samples) =
             (Sampler::new(&witness.seat.clock.tape), (piece().0 / analysis_seconds(1.0).0) as usize);
         let band = 400.0..sampler.bandwidth_hz().min(6000.0);
-        let heard = Whitened::new(&sampler.row(witness.channel, start, 1.0, samples)?, band.clone());
+        let heard = sampler.row(witness.channel, start, 1.0, samples)?;
         let first = place - analysis_seconds((SEARCH_WINDOW - samples) as f64 / 2.0);
         let played = Sampler::new(&self.tape).row(Channel::from_index(0), first, 1.0, SEARCH_WINDOW)?;
-        let found = Whitened::new(&played, band).find(&heard, 0..SEARCH_WINDOW);
-        Ok((found.score > HEARD_SCORE).then(|| first + analysis_seconds(found.start as f64)))
+        let found = Whitened::new(&played, band.clone()).find(&Whitened::new(&heard, band), 0..SEARCH_WINDOW);
+        if found.score < HEARD_SCORE {
+            return Ok(None);
+        }
+        let [source, heard] =
+            [&played[found.start..][..samples], &heard].map(|row| Spectra::of(row, sampler.bandwidth_hz()));
+        let gain = Decibels::from_power_ratio(sound_gain(&source, &heard));
+        let loudness = self.loudness(first + analysis_seconds(found.start as f64))?;
+        Ok(Some(Decibels(loudness.0 + gain.0 - (usual - self.level).0)))
     }
 }

@@ -6,6 +6,7 @@ use rayon::prelude::*;
 
 use super::junction;
 use super::pairing::{Comparer, Link};
+use super::speaker::Interval;
 use crate::dsp::{CrossSpectrum, FRAME, Polarity, SEARCH_WINDOW, Whitened, analysis_seconds};
 use crate::units::{Seconds, Span};
 
@@ -65,13 +66,20 @@ fn block_at(time: Seconds) -> i64 {
 }
 
 /// Measures all of the time that both tapes cover, starting from `anchors`, which are in order.
-/// `progress` advances by the first tape's milliseconds.
-pub(super) fn track(comparer: &Comparer, anchors: &[Link], progress: &ProgressBar) -> Result<Vec<Point>> {
-    let tracker = Tracker { comparer, progress };
+/// `intervals` are the first tape's, and `progress` advances by its milliseconds.
+pub(super) fn track(
+    comparer: &Comparer,
+    anchors: &[Link],
+    intervals: &[Interval],
+    progress: &ProgressBar,
+) -> Result<Vec<Point>> {
+    let tracker = Tracker { comparer, progress, hints: Vec::new() };
     let end = block_at(comparer.pairing.first.length()) + 1;
     let stretch =
         |index: usize| match (index.checked_sub(1).map(|before| anchors[before]), anchors.get(index)) {
-            (Some(from), Some(&to)) => tracker.between(from, to),
+            (Some(from), Some(&to)) => {
+                Tracker { hints: hints(from, to, intervals), ..tracker }.between(from, to)
+            }
             (Some(from), None) => tracker.walk(block_at(from.first)..end, from, None),
             (None, Some(&to)) => tracker.walk((0..block_at(to.first)).rev(), to, None),
             (None, None) => Ok(Vec::new()),
@@ -88,14 +96,30 @@ pub(super) fn track(comparer: &Comparer, anchors: &[Link], progress: &ProgressBa
 
 /// Measures only the time between two anchors.
 pub(super) fn track_between(comparer: &Comparer, from: Link, to: Link) -> Result<Vec<Point>> {
-    let mut points = Tracker { comparer, progress: &ProgressBar::hidden() }.between(from, to)?;
+    let mut points =
+        Tracker { comparer, progress: &ProgressBar::hidden(), hints: Vec::new() }.between(from, to)?;
     points.sort_by(|a, b| a.first.0.total_cmp(&b.first.0));
     Ok(points)
+}
+
+/// If the bursts came early on the first tape, both recorders may have lost audio. Between the two
+/// losses the delay is then one that neither anchor shows, however well they agree.
+fn hints(from: Link, to: Link, intervals: &[Interval]) -> Vec<Link> {
+    let first = intervals.partition_point(|interval| interval.span.start < from.first);
+    let between = intervals[first..].iter().take_while(|interval| interval.span.start < to.first);
+    let lacking =
+        Seconds(between.filter(|interval| interval.is_short()).map(|interval| -interval.excess.0).sum());
+    if is_within_reach(lacking) {
+        return Vec::new();
+    }
+    vec![Link { second: from.second + lacking, ..from }, Link { second: to.second - lacking, ..to }, from, to]
 }
 
 struct Tracker<'a> {
     comparer: &'a Comparer<'a>,
     progress: &'a ProgressBar,
+    /// Links that are tried before any search.
+    hints: Vec<Link>,
 }
 
 impl Tracker<'_> {
@@ -192,18 +216,30 @@ impl Tracker<'_> {
         let mut best = (SEARCH_SCORE, None);
         // One stop further each way leaves room for a smaller loss by the other recorder.
         for stop in (-1..=stops as i32 + 1).filter(|&stop| stop != 0) {
-            let tried = link.delayed(reach * f64::from(stop) / f64::from(stops));
-            let peak =
-                self.comparer.compare(tried, block_start(block), BLOCK_FRAMES)?.peak(0.0, Polarity::Upright);
-            if peak.score > best.0 {
-                best = (peak.score, Some(tried.delayed(peak.lag)));
-            }
+            self.try_link(block, link.delayed(reach * f64::from(stop) / f64::from(stops)), &mut best)?;
         }
         Ok(best.1)
     }
 
+    /// Keeps the peak near `link` if it scores higher than the `best` so far.
+    fn try_link(&self, block: i64, link: Link, best: &mut (f64, Option<Link>)) -> Result<()> {
+        let peak =
+            self.comparer.compare(link, block_start(block), BLOCK_FRAMES)?.peak(0.0, Polarity::Upright);
+        if peak.score > best.0 {
+            *best = (peak.score, Some(link.delayed(peak.lag)));
+        }
+        Ok(())
+    }
+
     /// Looks for the block beyond the reach of `link`, if a loss that long is possible.
     fn search(&self, block: i64, link: Link, goal: Option<Link>) -> Result<Option<Link>> {
+        let mut best = (SEARCH_SCORE, None);
+        for &hint in self.hints.iter().filter(|hint| !is_within_reach(link.step_to(hint))) {
+            self.try_link(block, hint, &mut best)?;
+        }
+        if best.1.is_some() {
+            return Ok(best.1);
+        }
         let step = goal.map(|goal| link.step_to(&goal));
         if step.is_some_and(is_within_reach) {
             return Ok(None);

@@ -17,7 +17,7 @@ pub use cross_spectrum::{CrossSpectrum, Peak, Polarity};
 pub use matched_filter::{Match, SEARCH_WINDOW, Whitened};
 pub use rate_converter::RateConverter;
 pub use resampler::{LANES, Lanes, Resampler};
-pub use response::{Response, ResponseSums, SourceGain, source_gain};
+pub use response::{Response, ResponseSums, SourceGain, sound_gain, source_gain};
 pub use sampler::{ANALYSIS_RATE, Sampler, Samples, Signal, analysis_seconds};
 pub use spectra::{FRAME, Spectra};
 pub use statistics::{Line, mean_square, median, quantile, robust_deviation};

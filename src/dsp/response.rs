@@ -5,7 +5,7 @@ use std::f64::consts::PI;
 use realfft::num_complex::Complex32;
 
 use super::cross_spectrum::TINY_POWER;
-use super::spectra::{BAND_BINS, BANDS, BIN_OVERLAP, Band, delay};
+use super::spectra::{BAND_BINS, BANDS, BIN_OVERLAP, Band, band_frequency, delay};
 use super::{CrossSpectrum, Polarity, Spectra, quantile};
 
 /// 1.9 to 7.9 kHz: inside the burst's band and inside every recorder's.
@@ -169,6 +169,26 @@ pub struct SourceGain {
     pub noise: f64,
     /// The standard error of `gain`.
     pub error: f64,
+}
+
+/// The power gain from a noiseless `source` to a microphone that heard it in step, for this sound:
+/// each band counts by what the source holds there.
+pub fn sound_gain(source: &Spectra, heard: &Spectra) -> f64 {
+    let (mut received, mut sent) = (0.0, 0.0);
+    for band in 0..BANDS {
+        let (mut cross, mut power, mut variance) = (Complex32::default(), TINY_POWER, 0.0);
+        for frame in 0..source.frame_count().min(heard.frame_count()) {
+            let product = heard.frames[frame][band].against(&source.frames[frame][band]);
+            cross += (0..BAND_BINS).map(|bin| product.bin(bin)).sum::<Complex32>();
+            power += source.powers[frame][band] * BAND_BINS as f32;
+            variance += f64::from(product.power()) * BAND_BINS as f64 * BIN_OVERLAP;
+        }
+        // The rows are differences, which stress the treble.
+        let weight = band_frequency(band).powi(-2);
+        received += weight * (f64::from(cross.norm_sqr()) - variance) / f64::from(power);
+        sent += weight * f64::from(power);
+    }
+    received.max(0.0) / sent
 }
 
 /// The power gain from a noiseless `source` to a microphone that heard it `lag` samples later.

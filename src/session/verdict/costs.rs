@@ -159,7 +159,7 @@ fn unexplained(Damage { span, reason, device }: Damage) -> Option<Fault> {
     let (kind, message) = match reason {
         Reason::LostAudio => (FaultKind::AudioLost, "silence of the same length stands in for it"),
         Reason::NoStimulus => (FaultKind::SpeakerSilent, "no microphone heard the speaker"),
-        Reason::DeadMic => (FaultKind::DeadMic, "it did not hear the bursts that others heard"),
+        Reason::DeadMic => (FaultKind::DeadMic, "it did not hear what others heard"),
         _ => return None,
     };
     let (start_s, end_s, cost_s) = (span.start, Some(span.end), span.length());

@@ -281,3 +281,18 @@ fn bursts_at_another_spacing_than_the_profiles_are_pointed_out() {
     desk.expect(0, "import trip --audio shielded=a.wav --seed 7");
     assert!(desk.expect(3, "align trip").out.contains("10.0 s apart, not 30.0 s"));
 }
+
+#[test]
+fn long_losses_on_both_recorders_do_not_hide_each_other() {
+    let desk = Desk::new();
+    let (sound, import) = played(&desk);
+    for (name, at) in [("a.wav", 17 * 48_000), ("b.wav", 12 * 48_000)] {
+        write(&desk.path(name), 48_000, &[&[&sound[..at], &sound[at + 19_200..]].concat()]);
+    }
+    desk.expect(0, import);
+    desk.expect(3, "align trip");
+    let found = findings(&desk.path("trip/aligned"));
+    for name in ["a", "b"] {
+        assert!(matches!(gaps(&found, name)[..], [(_, 19_200)]), "{name}: {:?}", gaps(&found, name));
+    }
+}
