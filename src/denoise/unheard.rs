@@ -9,7 +9,8 @@ use std::f32::consts::PI;
 use std::ops::Range;
 
 use super::Pair;
-use super::spectrum::{HOP, Spectrum};
+use super::spectrum::{HOP, Spectrum, energy};
+use crate::units::Decibels;
 
 /// In samples: pitches from 400 down to 73 Hz.
 const PERIODS: Range<usize> = 40..220;
@@ -26,12 +27,17 @@ const SAME_PITCH: f32 = 0.3;
 const SIDE_FRAMES: usize = 94;
 const FEWEST_MISSED: usize = 5;
 const MISSED_PER_HEARD: usize = 3;
+/// A sound this far below the talker is a buzz or a bystander, and may go with the wind.
+const FAINT: Decibels = Decibels(-10.0);
+/// Levels are taken from 500 Hz up, where there is less wind.
+const LEVEL_BINS: Range<usize> = 16..96;
 
 #[derive(Clone, Copy, PartialEq)]
 enum Voice {
     None,
     Heard,
-    Missed,
+    /// With its level.
+    Missed(Decibels),
 }
 
 /// How the spectrum rises and falls about its envelope, scaled so that a perfect comb scores 1.
@@ -45,6 +51,10 @@ fn ripple(spectrum: &Spectrum, bins: Range<usize>) -> Option<Vec<f32>> {
     scale.is_normal().then(|| ripple.iter().map(|value| value / scale).collect())
 }
 
+fn level(frame: &Pair<Spectrum>) -> Decibels {
+    Decibels::from_power_ratio(energy(&frame.acoustic[LEVEL_BINS]))
+}
+
 /// Holds frames back until the voice after them is known.
 pub(super) struct Watch {
     /// By bin and period.
@@ -52,6 +62,8 @@ pub(super) struct Watch {
     waiting: VecDeque<Pair<Spectrum>>,
     /// Of the waiting frames, and of one side before them.
     voices: VecDeque<Voice>,
+    /// The mean level of the frames that were heard, and their number.
+    talker: Option<(Decibels, f64)>,
 }
 
 impl Watch {
@@ -61,12 +73,19 @@ impl Watch {
             combs: BINS.acoustic.map(comb).collect(),
             waiting: VecDeque::new(),
             voices: vec![Voice::None; SIDE_FRAMES].into(),
+            talker: None,
         }
     }
 
     /// Returns an earlier frame, and whether it lies in speech that the contact microphone misses.
     pub fn push(&mut self, frame: &Pair<Spectrum>) -> Option<(Pair<Spectrum>, bool)> {
-        self.voices.push_back(self.voice(frame).unwrap_or(Voice::None));
+        let voice = self.voice(frame).unwrap_or(Voice::None);
+        if voice == Voice::Heard {
+            let (mean, count) = self.talker.get_or_insert((Decibels(0.0), 0.0));
+            *count += 1.0;
+            mean.0 += (level(frame).0 - mean.0) / *count;
+        }
+        self.voices.push_back(voice);
         self.waiting.push_back(*frame);
         if self.waiting.len() > SIDE_FRAMES { self.pop() } else { None }
     }
@@ -74,10 +93,13 @@ impl Watch {
     /// The next of the frames that are still held at the end.
     pub fn pop(&mut self) -> Option<(Pair<Spectrum>, bool)> {
         let frame = self.waiting.pop_front()?;
+        let is_faint = |level: Decibels| self.talker.is_some_and(|(talker, _)| level.0 - talker.0 < FAINT.0);
         let misses = |side: Range<usize>| {
-            let count = |kind| self.voices.range(side.clone()).filter(|&&voice| voice == kind).count();
-            let missed = count(Voice::Missed);
-            missed >= FEWEST_MISSED && missed > MISSED_PER_HEARD * count(Voice::Heard)
+            let voices = || self.voices.range(side.clone());
+            let missed =
+                voices().filter(|voice| matches!(voice, &&Voice::Missed(level) if !is_faint(level))).count();
+            let heard = voices().filter(|&&voice| voice == Voice::Heard).count();
+            missed >= FEWEST_MISSED && missed > MISSED_PER_HEARD * heard
         };
         let is_unheard = misses(0..SIDE_FRAMES + 1) || misses(SIDE_FRAMES..self.voices.len());
         self.voices.pop_front();
@@ -93,7 +115,7 @@ impl Watch {
         let (period, _) = voiced.max_by(|a, b| a.1.total_cmp(&b.1))?;
         let body = ripple(&frame.contact, BINS.contact)?;
         let score: f32 = body.iter().zip(&self.combs).map(|(value, comb)| value * comb[period]).sum();
-        Some(if score > SAME_PITCH { Voice::Heard } else { Voice::Missed })
+        Some(if score > SAME_PITCH { Voice::Heard } else { Voice::Missed(level(frame)) })
     }
 }
 

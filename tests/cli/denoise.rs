@@ -342,3 +342,17 @@ fn speech_survives_where_the_contact_microphone_comes_loose_and_hisses() {
     let firm = ..3 * RATE;
     assert!(snr_db(&SPEECH[firm], &out[firm]) > snr_db(&SPEECH[firm], &best[firm]) - 1.0);
 }
+
+#[test]
+fn a_faint_buzz_in_a_long_pause_does_not_pass_for_a_missed_voice() {
+    let desk = Desk::new();
+    let speech = [&SPEECH[..5 * RATE], &vec![0.0; 4 * RATE], &SPEECH[5 * RATE..9 * RATE]].concat();
+    let mut pair = in_wind(&speech, 0.1, 2);
+    for (n, air) in pair.iter_mut().step_by(2).enumerate() {
+        *air += (1..30)
+            .map(|k| 2e-4 * (TAU * (k * (n % 160)) as f32 / 160.0 + (k * k) as f32).sin())
+            .sum::<f32>();
+    }
+    write_wav(&desk.path("pair.wav"), 16_000, 2, pair);
+    assert_eq!(desk.expect(0, "denoise run pair.wav --out out.wav").err, "");
+}
