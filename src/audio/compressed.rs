@@ -178,7 +178,8 @@ impl CompressedFile {
         );
         let before = self.pending.len();
         let due = rate.frames(self.container.priming).0 - self.skipped.0;
-        let skipped = samples.drain(..samples.len().min(due as usize * channels)).len() / channels;
+        let skipped =
+            samples.drain(..samples.len().min((due as usize).saturating_mul(channels))).len() / channels;
         self.skipped += Frames(skipped as u64);
         let inside = (samples.len() / channels).saturating_sub(frames_past_end as usize) * channels;
         self.pending.extend_from_slice(&samples[..inside]);

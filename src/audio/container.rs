@@ -24,7 +24,7 @@ pub(super) struct Container {
     next_timestamp: Option<i128>,
     pub parameters: AudioCodecParameters,
     pub stated_frames: Option<Frames>,
-    /// What the encoder put before the sound, if the decoder does not leave that out by itself.
+    /// What lies before the sound, if the decoder does not leave that out by itself.
     pub priming: Seconds,
     /// Whether it stops without its closing mark.
     pub breaks_off: bool,

@@ -1,5 +1,5 @@
-//! Where an MP4 track's sound begins. An AAC encoder puts priming samples before it, which the
-//! track's edit list tells players to skip (ISO/IEC 14496-12, 8.6.6); the demuxer does not.
+//! Where an MP4 track's sound begins. Before it lie an AAC encoder's priming samples, and what was cut off
+//! without encoding anew. The edit list tells players to skip those (ISO/IEC 14496-12); the demuxer does not.
 
 use std::fs::File;
 use std::ops::Range;
@@ -7,8 +7,6 @@ use std::os::unix::fs::FileExt;
 
 use crate::units::Seconds;
 
-/// Encoders need under 0.3 s even at 8 kHz. A longer skip is a user's cut, and no audio is dropped for it.
-const LONGEST_PRIMING: Seconds = Seconds(0.3);
 const MAX_BOXES: usize = 256;
 const MAX_EDITS: u64 = 4;
 
@@ -25,7 +23,7 @@ pub(super) fn priming(file: &File, track: u32) -> Option<Seconds> {
         .map_while(|edit| list.number(8 + edit * (2 * width + 4) + width, width));
     // An edit that starts at -1 is a pause before the track.
     let start = starts.find(|start| start.count_ones() != 8 * width as u32)?;
-    Some(Seconds(start as f64 / ticks_per_second as f64)).filter(|&skip| skip <= LONGEST_PRIMING)
+    Some(Seconds(start as f64 / ticks_per_second as f64)).filter(|skip| skip.0.is_finite())
 }
 
 /// What lies inside one box.

@@ -9,7 +9,7 @@ const TIME_HINT: &str = "\nGive a time in quotes with its unit, such as \"30s\" 
 pub fn parse_toml<T: DeserializeOwned>(text: &str) -> Result<T> {
     toml::from_str(text).map_err(|error: toml::de::Error| {
         let (message, typed) = (error.message(), error.span().and_then(|span| text.get(span)).unwrap_or(""));
-        let hint = if message.starts_with("unknown field") && belongs_on_top::<T>(typed) {
+        let hint = if message.starts_with("unknown field") && belongs_on_top::<T>(text, typed) {
             Some(format!("\n`{typed}` is not part of a table; move it above the first heading in brackets."))
         } else if message.contains("expected a duration") {
             Some(TIME_HINT.to_owned())
@@ -23,12 +23,13 @@ pub fn parse_toml<T: DeserializeOwned>(text: &str) -> Result<T> {
 }
 
 /// A key that is added at the end of a file falls into its last table.
-fn belongs_on_top<T: DeserializeOwned>(key: &str) -> bool {
+fn belongs_on_top<T: DeserializeOwned>(text: &str, key: &str) -> bool {
     let tried = toml::from_str::<T>(&format!("{key} = 0")).err();
     let is_plain = |message: &str| {
         !["unknown field", "a sequence", "struct", "a map"].iter().any(|sign| message.contains(sign))
     };
-    !key.is_empty() && tried.is_none_or(|error| is_plain(error.message()))
+    let is_free = text.parse::<toml::Table>().is_ok_and(|top| !top.contains_key(key));
+    is_free && !key.is_empty() && tried.is_none_or(|error| is_plain(error.message()))
 }
 
 /// Serde quotes the unknown word first, and then each that it knows.

@@ -11,7 +11,7 @@ const MAX_LINES_ABOVE_HEADER: usize = 1000;
 const COLUMNS: [&str; 5] = ["time_s", "utc", "speed_mps", "wind_from_deg", "head_deg"];
 const EXPECTED: &str = "it needs the columns time_s or utc, speed_mps and wind_from_deg";
 /// A row of units that has one of these words is not in metres per second and degrees.
-const OTHER_UNITS: &str = "kn kt kts knot knots km kmh kph kmph kilometers kilometres h hr hour mph mi miles \
+const OTHER_UNITS: &str = "kn kt kts knot knots knoten km kmh kph kmph kilometers kilometres h hr hour mph mi miles \
                            ft feet fpm fps cm mm bft beaufort rad radian radians mrad gon";
 
 /// One row's text in the columns that matter.
@@ -101,9 +101,11 @@ impl<'a> Layout<'a> {
                     (from, "wind_from_deg", "degrees"),
                     (head, "head_deg", "degrees"),
                 ] {
+                    let words = column_name(unit);
                     let is_other = |word: &str| OTHER_UNITS.split(' ').any(|other| other == word);
                     ensure!(
-                        !column_name(unit).split('_').any(is_other),
+                        words.starts_with("mps")
+                            || !(words.split('_').any(is_other) || words.contains("m_min")),
                         "line {line} gives {column} in {}; convert it to {wanted}",
                         unit.trim_matches(['(', ')', '[', ']']).to_lowercase()
                     );

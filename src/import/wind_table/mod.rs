@@ -71,9 +71,14 @@ impl WindTable {
             stamps.push((line, cells.time.to_owned()));
             Ok(())
         })?;
-        if negatives.iter().all(|(_, from)| DIRECTION_MARKERS.contains(from)) {
-            negatives.iter().for_each(|&(row, _)| rows[row].wind = None);
-            implausible += negatives.len();
+        if let Some((_, marker)) = negatives.first()
+            && negatives.iter().all(|(_, from)| DIRECTION_MARKERS.contains(from))
+        {
+            // Sensors give no direction in calm, whose speed the calibration needs.
+            for &(row, _) in &negatives {
+                rows[row].wind = rows[row].wind.map(|wind| Wind { from: None, ..wind });
+            }
+            remarks.push(format!("a direction of {marker} counts as missing, in {} row(s)", negatives.len()));
         }
         ensure!(rows.iter().any(|row| row.wind.is_some()), "it has no valid reading of speed_mps");
         if implausible > 0 {

@@ -112,20 +112,22 @@ proptest! {
 #[test]
 fn a_row_of_other_units_is_refused_however_it_is_spelt() {
     let table = |units: &str| format!("time_s,speed_mps,wind_from_deg\n{units}\n1,3,2\n");
-    for units in ["s,km/hr,deg", "s,[knot],deg", "s,ft/s,deg", "s,cm s-1,deg", "s,m/s,rad"] {
+    for units in ["s,km/hr,deg", "s,[knot],deg", "s,ft/s,deg", "s,cm s-1,deg", "s,m/min,deg", "s,m/s,rad"] {
         assert_refused(&table(units), "convert it");
     }
-    assert_eq!(times(&table("sec,meters/second,Degrees\n,Avg,Smp")), [1.0]);
+    assert_eq!(times(&table("sec,meters/second,Degrees\n,Min,Smp\n,m/s at 6 ft,")), [1.0]);
 }
 
 #[test]
 fn nines_are_markers_unless_the_directions_are_signed() {
     let valid = |rows: &str| -> Vec<bool> {
         let table = parse(&format!("time_s,speed_mps,wind_from_deg\n{rows}")).unwrap();
-        table.rows.iter().map(|row| row.wind.is_some()).collect()
+        table.rows.iter().map(|row| row.wind.is_some_and(|wind| wind.from.is_some())).collect()
     };
     assert_eq!(valid("1,3,270\n2,3,-99\n3,99.9,270\n"), [true, false, false]);
     assert_eq!(valid("1,3,-97\n2,3,-99\n"), [true, true]);
+    let calm = parse("time_s,speed_mps,wind_from_deg\n1,0.2,-1\n").unwrap();
+    assert_eq!(calm.rows[0].wind, Wind::checked(Speed(0.2), None));
 }
 
 #[test]
