@@ -35,6 +35,8 @@ pub struct Provenance {
     pub duration_s: Seconds,
     /// The rate of the aligned audio.
     pub rate_hz: SampleRate,
+    /// See [`Session::damaged_logs`].
+    pub damaged_logs: Vec<&'static str>,
     /// Only if the user asked for it.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub position: Option<Position>,
@@ -218,6 +220,7 @@ fn provenance(session: &Session, alignment: &Alignment, settings: &Settings) -> 
         started_utc: header.started_utc,
         duration_s: alignment.span().end,
         rate_hz: alignment.rate_hz,
+        damaged_logs: session.damaged_logs(),
         position: settings
             .with_position
             .then(|| Position { site: header.site.clone(), latitude_longitude_deg: fix }),

@@ -72,8 +72,10 @@ impl Draft {
     }
 }
 
-/// Cards get written in, and label tracks corrected. An edited recipe is input to the next run.
+/// Cards get written in, and labels corrected. An edited recipe is input to the next run.
 fn digest(folder: &Path, name: &Path) -> Result<Option<String>> {
-    let is_edited_by_people = name == names::README || name.starts_with(names::LABELS);
+    let is_edited_by_people =
+        [names::README, names::LABELS, names::CSV].iter().any(|own| name.starts_with(own))
+            || name.ends_with(names::CLIP_INDEX);
     is_edited_by_people.then(|| checksums::of_file(&folder.join(name), &ProgressBar::hidden())).transpose()
 }

@@ -52,7 +52,11 @@ pub struct Member<'a> {
 impl Member<'_> {
     /// Refuses a session whose prototypes have each other's roles, since all its wind would be labelled calm.
     pub fn survey(&mut self, timeline: &Timeline) -> Result<Survey> {
-        let survey = Survey::take(timeline, &self.measured, &self.labeller(timeline))?;
+        let mut survey = Survey::take(timeline, &self.measured, &self.labeller(timeline))?;
+        if !survey.misfits.is_empty() {
+            self.misfits = survey.misfits;
+            survey = Survey::take(timeline, &self.measured, &self.labeller(timeline))?;
+        }
         let quieter = -survey.blown.mean() / self.settings.labels.bands.indices().len() as f64;
         ensure!(
             survey.leak.is_none() || quieter < SWAPPED.0,
@@ -62,11 +66,7 @@ impl Member<'_> {
             self.input.shielded.name,
             self.input.exposed.name
         );
-        if survey.misfits.is_empty() {
-            return Ok(survey);
-        }
-        self.misfits = survey.misfits;
-        Survey::take(timeline, &self.measured, &self.labeller(timeline))
+        Ok(survey)
     }
 
     /// Writes its part of the table and of each export, and gives up its scratch file.

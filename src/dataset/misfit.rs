@@ -53,10 +53,17 @@ impl Windless {
                 level.add(f64::from(ln(powers[row] + POWER_FLOOR)) * 10.0 / std::f64::consts::LN_10);
             }
             let (movement, start) = (level.variance().sqrt(), stretch.frames.start + index * length);
+            // Strong echoes make the excess follow the sound's spectrum, so a doubtful offset proves nothing.
+            let (excess, scatter) = (offset.mean().abs() - TOLERANCE.0, offset.variance().sqrt());
+            let is_clear = excess <= 0.0 || excess > scatter;
             let is_windless = 2 * offset.count > length as u64
                 && movement > LEAST_MOVEMENT.0
-                && offset.variance().sqrt() < STEADY_SHARE * movement;
-            is_windless.then(|| Self { mic, frames: start..start + length, offset_db: offset.mean() })
+                && scatter < STEADY_SHARE * movement;
+            (is_windless && is_clear).then(|| Self {
+                mic,
+                frames: start..start + length,
+                offset_db: offset.mean(),
+            })
         };
         let all = (0..stretch.frames.len() / length).flat_map(|index| (0..mics).map(move |mic| (index, mic)));
         Ok(all.filter_map(piece).collect())
@@ -106,8 +113,8 @@ pub fn describe(misfits: &[Misfit]) -> Option<String> {
     let worst = misfits.iter().max_by(|a, b| a.span.length().0.total_cmp(&b.span.length().0))?;
     Some(format!(
         "the calibration does not fit for {}, which is excluded as no_calibration: from {:.0} s to {:.0} s, \
-         microphone {} hears the programme {:+.1} dB off in the label bands. Was a low-cut filter switched? Keep \
-         every setting as it was in the calm",
+         microphone {} hears the programme {:+.1} dB off in the label bands. Was a low-cut filter switched, or is a \
+         wall close by? Keep the settings and surroundings as they were in the calm",
         Span::covered(Span::union(misfits.iter().map(|misfit| misfit.span))),
         worst.span.start.0,
         worst.span.end.0,

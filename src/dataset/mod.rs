@@ -62,6 +62,8 @@ pub mod names {
     pub const LABELS: &str = "labels";
     /// The audio folder.
     pub const CLIPS: &str = "clips";
+    /// In each split of the audio folder.
+    pub const CLIP_INDEX: &str = "metadata.parquet";
     /// The list of the files that windrig made.
     pub const INVENTORY: &str = "files.json";
 }

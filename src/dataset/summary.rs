@@ -183,8 +183,12 @@ impl SessionSummary {
             let remedy = gain::remedy(&report.gain_changes).map(|remedy| format!(". {remedy}"));
             format!("{name}: the {cost}{}", remedy.unwrap_or_default())
         });
+        let damaged = self.provenance.damaged_logs.iter().map(|log| {
+            format!("{name}: {log} is missing or damaged, so rows may be wrong; copy the session again, until `windrig verify` passes")
+        });
         let misfit = misfit::describe(&report.misfits).map(|what| format!("{name}: {what}"));
-        leak.into_iter()
+        damaged
+            .chain(leak)
             .chain(gusts)
             .chain(uncalibrated)
             .chain(changed)
@@ -249,15 +253,16 @@ impl Summary {
         }
     }
 
-    /// Whether rows lack labels because audio was lost or could not be placed or calibrated.
+    /// Whether rows lack labels because audio was lost or could not be placed or calibrated, or rest on a damaged log.
     pub fn lost_data(&self) -> bool {
-        self.counts.excluded.keys().any(|reason| {
-            use Reason::{LostAudio, TimingAmbiguous, Unaligned};
-            matches!(
-                reason,
-                Excluded::Masked(LostAudio | Unaligned | TimingAmbiguous) | Excluded::NoCalibration
-            )
-        })
+        self.sessions.iter().any(|session| !session.provenance.damaged_logs.is_empty())
+            || self.counts.excluded.keys().any(|reason| {
+                use Reason::{LostAudio, TimingAmbiguous, Unaligned};
+                matches!(
+                    reason,
+                    Excluded::Masked(LostAudio | Unaligned | TimingAmbiguous) | Excluded::NoCalibration
+                )
+            })
     }
 
     /// Whether its sessions were simulated.

@@ -169,7 +169,8 @@ impl StagedFolder {
                 let is_ours = self.replaced.contains(&name);
                 if entry.file_type()?.is_dir() && (is_ours || self.path().join(&name).is_dir()) {
                     folders.push(name);
-                } else if !is_ours {
+                } else if !is_ours || entry.path().is_dir() {
+                    // A link to a folder is the user's, whatever its name.
                     users.push(name);
                 }
             }

@@ -13,6 +13,7 @@ use arrow_array::{ArrayRef, BooleanArray, Float64Array, Int16Array, RecordBatch,
 use parquet::arrow::ArrowWriter;
 use parquet::file::properties::WriterProperties;
 
+use crate::dataset::names;
 use crate::dataset::split::Split;
 use crate::units::{Mic, Seconds};
 
@@ -72,7 +73,7 @@ impl ClipIndex {
         let file = match self.files.entry(split) {
             Entry::Occupied(file) => file.into_mut(),
             Entry::Vacant(place) => {
-                let file = File::create(self.folder.join(split.name()).join("metadata.parquet"))?;
+                let file = File::create(self.folder.join(split.name()).join(names::CLIP_INDEX))?;
                 let layout = WriterProperties::builder().set_max_row_group_row_count(Some(ROW_GROUP_ROWS));
                 place.insert(ArrowWriter::try_new(file, batch.schema(), Some(layout.build()))?)
             }
