@@ -11,7 +11,7 @@ use super::survey::Playlist;
 use super::{Summary, destination, dropouts, findings, lapses, logs, mask, parting, render};
 use crate::audio::Take;
 use crate::profile::{Prototype, Role};
-use crate::session::verdict::shell_word;
+use crate::session::verdict::{damaged_logs_advice, shell_word};
 use crate::session::{Aligned, Alignment, Event, Exclusion, Origin, Reason, Session, names};
 use crate::stimulus::BurstNumber;
 
@@ -56,7 +56,9 @@ pub fn align_session(session: &Session, progress: &ProgressBar) -> Result<Summar
     staged.commit()?;
 
     let mut summary = Summary::new(folder, &solution, alignment, &exclusions);
-    session.damaged_logs_advice().into_iter().for_each(|advice| summary.note(true, advice));
+    if let Some(advice) = damaged_logs_advice(&session.damaged_logs(), &shell_word(&session.folder)) {
+        summary.note(true, advice);
+    }
     absent.into_iter().for_each(|prototype| summary.note(true, absence(session, prototype)));
     for name in parted.iter().filter_map(|exclusion| exclusion.prototype.as_ref()) {
         summary.note(

@@ -6,7 +6,6 @@ use anyhow::{Result, ensure};
 use indicatif::ProgressBar;
 
 use super::logs::{self, HeadReading};
-use super::verdict::shell_word;
 use super::{Corrections, Ending, Entry, Event, Header, checksums, lines, names};
 use crate::profile::Profile;
 use crate::stimulus::Schedule;
@@ -85,6 +84,9 @@ impl Session {
 
     /// The logs that are missing, or no longer match their checksums.
     pub fn damaged_logs(&self) -> Vec<&'static str> {
+        if self.is_running() {
+            return Vec::new();
+        }
         let sums = checksums::read(&self.folder).unwrap_or_default();
         let is_damaged = |name: &&str| {
             let path = self.folder.join(name);
@@ -94,21 +96,7 @@ impl Session {
             };
             !path.is_file() || sums.get(*name).is_some_and(differs)
         };
-        [names::JOURNAL, names::WIND, names::HEAD]
-            .into_iter()
-            .filter(is_damaged)
-            .filter(|_| !self.is_running())
-            .collect()
-    }
-
-    /// What to do about those, if there are any.
-    pub fn damaged_logs_advice(&self) -> Option<String> {
-        let damaged = Some(self.damaged_logs()).filter(|logs| !logs.is_empty())?;
-        Some(format!(
-            "Not as recorded: {}. These figures may be wrong; copy the session again, until `windrig verify {}` passes.",
-            damaged.join(", "),
-            shell_word(&self.folder)
-        ))
+        [names::JOURNAL, names::WIND, names::HEAD].into_iter().filter(is_damaged).collect()
     }
 
     /// Why the trip ended; none if it is running, was cut short or was imported.

@@ -73,6 +73,17 @@ fn in_a_browser_on_a_phone_the_page_fits_is_legible_and_shows_users_text_as_type
 }
 
 #[test]
+fn advice_on_a_damaged_log_keeps_the_path_off_the_page() {
+    let desk = desk_with_rig("");
+    desk.expect(0, "record rig.toml --out secret-client/trip --duration 5s");
+    let log = OpenOptions::new().write(true).open(desk.path("secret-client/trip/wind.csv")).unwrap();
+    log.set_len(200).unwrap();
+    desk.expect(3, "report secret-client/trip");
+    let page = page(&desk, "secret-client/trip/report.html");
+    assert!(page.contains("Not as recorded: wind.csv") && !page.contains("secret-client"));
+}
+
+#[test]
 fn the_position_is_on_the_page_only_when_asked_for() {
     let desk = desk_with_rig("");
     desk.expect(0, "record rig.toml --out trip --duration 5s");

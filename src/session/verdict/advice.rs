@@ -31,11 +31,22 @@ pub(super) fn next_steps(verdict: &Verdict, session: &Session) -> Vec<String> {
     steps
 }
 
+/// What to do about [`Session::damaged_logs`], if there are any, naming the session as `folder`.
+pub fn damaged_logs_advice(damaged: &[&str], folder: &str) -> Option<String> {
+    (!damaged.is_empty()).then(|| {
+        format!(
+            "Not as recorded: {}. These figures may be wrong; copy the session again, until \
+             `windrig verify {folder}` passes.",
+            damaged.join(", ")
+        )
+    })
+}
+
 impl Verdict {
     /// What somebody must know or do before this session can serve, naming it as `folder`.
     pub fn cautions(&self, session: &Session, folder: &str) -> Vec<String> {
         let running = self.state == State::Running;
-        let mut steps = Vec::from_iter(session.damaged_logs_advice());
+        let mut steps = Vec::from_iter(damaged_logs_advice(&self.damaged_logs, folder));
         let lasting = self.faults.iter().filter(|fault| fault.end_s.is_none());
         let mut titles: Vec<_> =
             lasting.filter(|fault| running || fault.cost_s.0 > 0.0).map(|fault| fault.title()).collect();

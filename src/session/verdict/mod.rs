@@ -17,7 +17,7 @@ use chrono::{DateTime, Utc};
 use serde::Serialize;
 
 pub(super) use absent::absent_audio;
-pub use advice::shell_word;
+pub use advice::{damaged_logs_advice, shell_word};
 pub(super) use campaign::is_session;
 pub use campaign::{Campaign, CampaignVerdict};
 pub use fault::Fault;
