@@ -189,10 +189,7 @@ impl BurstWatch {
 
 fn name_and_subject(sound: &MicSound) -> (String, Subject) {
     let (prototype, mic) = key(sound);
-    (
-        format!("{prototype} mic {mic}"),
-        Subject { reason: Reason::DeadMic, prototype: Some(prototype), mic: Some(mic) },
-    )
+    (mic.name_on(&prototype), Subject { reason: Reason::DeadMic, prototype: Some(prototype), mic: Some(mic) })
 }
 
 #[cfg(test)]

@@ -171,18 +171,37 @@ pub struct SourceGain {
     pub error: f64,
 }
 
+/// What one band of a microphone has in common with a noiseless source.
+struct BandSums {
+    cross: Complex32,
+    /// Of the source.
+    power: f32,
+    /// Of `cross`.
+    variance: f64,
+}
+
+impl BandSums {
+    /// Each frame counts by its weight, and `turn` takes out the microphone's delay.
+    fn of(source: &Spectra, heard: &Spectra, band: usize, weights: &[f32], turn: &[Band; BANDS]) -> Self {
+        let (mut cross, mut power, mut variance) = (Complex32::default(), TINY_POWER, 0.0);
+        for (frame, weight) in weights.iter().enumerate() {
+            let product = heard.frames[frame][band].against(&source.frames[frame][band]).against(&turn[band]);
+            cross += (0..BAND_BINS).map(|bin| product.bin(bin)).sum::<Complex32>() * weight;
+            power += weight * source.powers[frame][band] * BAND_BINS as f32;
+            variance +=
+                f64::from(*weight).powi(2) * f64::from(product.power()) * BAND_BINS as f64 * BIN_OVERLAP;
+        }
+        Self { cross, power, variance }
+    }
+}
+
 /// The power gain from a noiseless `source` to a microphone that heard it in step, for this sound:
 /// each band counts by what the source holds there.
 pub fn sound_gain(source: &Spectra, heard: &Spectra) -> f64 {
+    let (weights, turn) = (vec![1.0; source.frame_count().min(heard.frame_count())], delay(0.0));
     let (mut received, mut sent) = (0.0, 0.0);
     for band in 0..BANDS {
-        let (mut cross, mut power, mut variance) = (Complex32::default(), TINY_POWER, 0.0);
-        for frame in 0..source.frame_count().min(heard.frame_count()) {
-            let product = heard.frames[frame][band].against(&source.frames[frame][band]);
-            cross += (0..BAND_BINS).map(|bin| product.bin(bin)).sum::<Complex32>();
-            power += source.powers[frame][band] * BAND_BINS as f32;
-            variance += f64::from(product.power()) * BAND_BINS as f64 * BIN_OVERLAP;
-        }
+        let BandSums { cross, power, variance } = BandSums::of(source, heard, band, &weights, &turn);
         // The rows are differences, which stress the treble.
         let weight = band_frequency(band).powi(-2);
         received += weight * (f64::from(cross.norm_sqr()) - variance) / f64::from(power);
@@ -203,14 +222,7 @@ pub fn source_gain(source: &Spectra, heard: &Spectra, lag: f64) -> SourceGain {
         .collect();
     let (mut gain, mut noise, mut doubt) = (0.0, 0.0, 0.0);
     for band in LEVEL_BANDS {
-        let (mut cross, mut power, mut variance) = (Complex32::default(), TINY_POWER, 0.0);
-        for (frame, weight) in weights.iter().enumerate() {
-            let product = heard.frames[frame][band].against(&source.frames[frame][band]).against(&turn[band]);
-            cross += (0..BAND_BINS).map(|bin| product.bin(bin)).sum::<Complex32>() * weight;
-            power += weight * source.powers[frame][band] * BAND_BINS as f32;
-            variance +=
-                f64::from(*weight).powi(2) * f64::from(product.power()) * BAND_BINS as f64 * BIN_OVERLAP;
-        }
+        let BandSums { cross, power, variance } = BandSums::of(source, heard, band, &weights, &turn);
         let own_gain = f64::from((cross / power).norm_sqr()) / LEVEL_BANDS.len() as f64;
         let own_noise = variance / f64::from(power).powi(2) / LEVEL_BANDS.len() as f64;
         (gain, noise) = (gain + own_gain, noise + own_noise);

@@ -57,3 +57,10 @@ counted_from_one!(
     Mic,
     "microphones"
 );
+
+impl Mic {
+    /// What messages call it. Its alarms and faults are found by this name too.
+    pub fn name_on(self, prototype: &str) -> String {
+        format!("{prototype} mic {self}")
+    }
+}

@@ -61,10 +61,9 @@ impl WindTable {
         let (mut rows, mut stamps, mut implausible) = (Vec::new(), Vec::new(), 0);
         let (mut marks, mut negatives) = (number::Marks::default(), Vec::new());
         layout.for_each_row(&mut remarks, |line, cells| {
-            let (row, plausible) = read_values(&cells).with_context(|| format!("line {line}"))?;
+            let (row, plausible, from) = read_values(&cells).with_context(|| format!("line {line}"))?;
             marks.note(cells.time, [cells.speed, cells.from]);
             implausible += usize::from(!plausible);
-            let from = number::value(cells.from, "wind_from_deg", &DEGREES)?;
             negatives
                 .extend(from.filter(|&from| from < 0.0 && row.wind.is_some()).map(|from| (rows.len(), from)));
             rows.push(row);
@@ -108,8 +107,8 @@ impl WindTable {
     }
 }
 
-/// A row that has no time yet, and whether all of its numbers could be true.
-fn read_values(cells: &Cells) -> Result<(Row, bool)> {
+/// A row that has no time yet, whether all of its numbers could be true, and its direction as written.
+fn read_values(cells: &Cells) -> Result<(Row, bool, Option<f64>)> {
     let speed = number::value(cells.speed, "speed_mps", &["m/s"])?;
     let from = number::value(cells.from, "wind_from_deg", &DEGREES)?;
     let head = number::value(cells.head, "head_deg", &DEGREES)?;
@@ -118,7 +117,7 @@ fn read_values(cells: &Cells) -> Result<(Row, bool)> {
         wind: speed.and_then(|speed| Wind::checked(Speed(speed), from)),
         head: head.filter(|head| head.abs() <= MAX_HEAD_DEG && head.abs().trunc() != 999.0).map(HeadAngle),
     };
-    Ok((row, row.wind.is_some() == speed.is_some() && row.head.is_some() == head.is_some()))
+    Ok((row, row.wind.is_some() == speed.is_some() && row.head.is_some() == head.is_some(), from))
 }
 
 fn seconds(stamps: &[(u64, String)], marks: number::Marks, length: Seconds) -> Result<Vec<Seconds>> {

@@ -25,8 +25,7 @@ pub(super) fn hearing_finding(profile: &Profile, cards: &[CardHearing], played: 
     let sounds: Vec<&MicSound> = cards.iter().flat_map(|card| &card.mics).collect();
     let those = |reception| {
         let those = sounds.iter().filter(|sound| Reception::of(profile, sound, &sounds, None) == reception);
-        let names: Vec<_> =
-            those.map(|sound| format!("{} mic {}", sound.burst.prototype, sound.burst.mic)).collect();
+        let names: Vec<_> = those.map(|sound| sound.burst.mic.name_on(&sound.burst.prototype)).collect();
         (!names.is_empty()).then(|| names.join(", "))
     };
     if let Some(names) = those(Reception::Missed) {

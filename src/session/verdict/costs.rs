@@ -113,7 +113,7 @@ fn excluded(timeline: &Timeline) -> Vec<Damage> {
         let device = match reason {
             Reason::NoStimulus | Reason::NoWindReading | Reason::HeadUnknown => None,
             Reason::DeadMic => {
-                prototype.as_ref().map(|name| mic.map_or(name.clone(), |mic| format!("{name} mic {mic}")))
+                prototype.as_ref().map(|name| mic.map_or(name.clone(), |mic| mic.name_on(name)))
             }
             _ => return None,
         };

@@ -120,7 +120,7 @@ fn meter_lines(view: &View, width: usize) -> Vec<Line<'static>> {
 fn meter_text(view: &View, meter: &Meter, width: usize) -> String {
     let reception =
         view.burst.as_ref().and_then(|burst| burst.mics.get(&(meter.prototype.clone(), meter.mic)));
-    let name = format!("{} mic {}", meter.prototype, meter.mic);
+    let name = meter.mic.name_on(&meter.prototype);
     let is_dead = view.alarms.iter().any(|alarm| alarm.active && alarm.device.as_ref() == Some(&name));
     let reading = match meter.peak {
         None => "GONE".to_owned(),
