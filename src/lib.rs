@@ -4,23 +4,27 @@
 //! The command line is the supported interface; `docs/architecture.md` maps the modules.
 
 pub mod align;
+pub mod assess;
 pub mod audio;
-pub mod cli;
+#[cfg(feature = "field")]
 pub mod control;
 pub mod dataset;
 pub mod denoise;
+#[cfg(feature = "field")]
 pub mod device;
 pub mod dsp;
 pub mod import;
 pub mod models;
-pub mod output;
 pub mod profile;
+pub mod progress;
+#[cfg(feature = "field")]
 pub mod record;
 pub mod report;
 pub mod session;
+#[cfg(feature = "field")]
 pub mod sim;
 pub mod stimulus;
-pub mod text;
+pub mod store;
 pub mod units;
 pub mod wind;
 

@@ -1,5 +1,7 @@
 //! The `windrig` program.
 
+mod cli;
+
 fn main() -> std::process::ExitCode {
-    windrig::cli::main()
+    cli::main()
 }

@@ -3,12 +3,12 @@
 use std::fmt;
 
 use anyhow::Result;
-use indicatif::ProgressBar;
 use serde::Serialize;
 
 use super::parting::{self, TOLERANCE};
 use super::sessions::solve;
 use crate::dsp::Line;
+use crate::progress::Progress;
 use crate::session::{Alignment, Rate, Session};
 use crate::units::{Frames, Ppm, Seconds};
 
@@ -25,7 +25,6 @@ const WANDER_SAMPLES: f64 = 2.0;
 pub enum ClockVerdict {
     /// No drift, to within the stated error.
     SameClock,
-    /// They run apart.
     Drifting,
     /// The test was too short or too noisy to tell.
     Inconclusive,
@@ -34,7 +33,6 @@ pub enum ClockVerdict {
 /// Prototype `b` against prototype `a`.
 #[derive(Clone, Debug, Serialize)]
 pub struct ClockPair {
-    /// The session's name.
     pub session: String,
     /// The prototype that is taken as right.
     pub a: String,
@@ -42,13 +40,11 @@ pub struct ClockPair {
     pub b: String,
     /// The mean drift, positive when `b` runs faster; none if it could not be measured.
     pub drift_ppm: Option<Ppm>,
-    /// Its standard error.
     pub uncertainty_ppm: Option<Ppm>,
     /// The frames that the two lost, which are no part of the drift.
     pub lost_frames: Frames,
     /// How soon they are 1 ms apart; none unless they drift.
     pub seconds_to_1_ms: Option<Seconds>,
-    /// The answer.
     pub verdict: ClockVerdict,
     /// How many samples `b` is ahead over time, losses apart.
     #[serde(skip)]
@@ -61,13 +57,11 @@ pub struct ClockPair {
 /// A clock that is no prototype's: the speaker's against a card's, or a card's against the host's.
 #[derive(Clone, Debug, Serialize)]
 pub struct OtherClock {
-    /// The session's name.
     pub session: String,
     /// The clock that is measured.
     pub clock: String,
     /// The clock that is taken as right.
     pub against: String,
-    /// The result.
     #[serde(flatten)]
     pub rate: Rate,
 }
@@ -87,7 +81,7 @@ pub struct ClockTest {
 
 impl ClockTest {
     /// Measures a session and adds its clocks under `name`. Nothing is written into it.
-    pub fn add(&mut self, session: &Session, name: String, progress: &ProgressBar) -> Result<()> {
+    pub fn add(&mut self, session: &Session, name: String, progress: &dyn Progress) -> Result<()> {
         let (_, alignment) = solve(session, &std::env::temp_dir(), false, progress)?;
         let recordings = session.recordings();
         let absent =

@@ -6,8 +6,9 @@ use anyhow::{Result, ensure};
 
 use super::solution::Solution;
 use crate::audio::was_made_by;
-use crate::output::{StagedFolder, starts_with};
-use crate::session::{ALIGNMENT_VERSION, names, refuse_newer};
+use crate::session::{ALIGNMENT_VERSION, names};
+use crate::store::version::refuse_newer;
+use crate::store::{StagedFolder, starts_with};
 
 /// Refuses a folder that holds none of an earlier alignment's files, or a newer program's.
 pub(super) fn stage(folder: &Path) -> Result<StagedFolder> {

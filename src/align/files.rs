@@ -4,7 +4,6 @@ use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
-use indicatif::ProgressBar;
 
 use super::clock::Clock;
 use super::solution::Solution;
@@ -13,6 +12,7 @@ use super::tape::Tape;
 use super::{Summary, destination, findings, mask, render};
 use crate::audio::Take;
 use crate::profile::{Prototype, Role};
+use crate::progress::Progress;
 use crate::session::{Aligned, Exclusion};
 use crate::units::Channel;
 
@@ -22,7 +22,7 @@ pub fn align_files(
     reference: &Path,
     others: &[PathBuf],
     out: &Path,
-    progress: &ProgressBar,
+    progress: &dyn Progress,
 ) -> Result<Summary> {
     let mut stems = HashSet::new();
     for path in [reference].into_iter().chain(others.iter().map(PathBuf::as_path)) {
@@ -59,7 +59,7 @@ pub fn align_files(
     let alignment = findings::describe(&solution);
     let exclusions = Exclusion::tidy(mask::measured(&solution)?, alignment.span());
     destination::check_room(&solution, staged.path())?;
-    progress.set_message("writing");
+    progress.stage("writing");
     render::write_audio(&solution, staged.path(), progress)?;
     Aligned::write_findings(staged.path(), &alignment, &exclusions)?;
     staged.commit()?;

@@ -1,7 +1,6 @@
 //! Placing other clocks on the reference: anchors, tracking, losses, and at last a time map.
 
 use anyhow::Result;
-use indicatif::ProgressBar;
 
 use super::clock::Clock;
 use super::host::HostLink;
@@ -14,6 +13,7 @@ use super::ties::Ties;
 use super::time_map::TimeMap;
 use super::tracker::{Point, track};
 use crate::dsp::{median, robust_deviation};
+use crate::progress::Progress;
 use crate::stimulus::{BURST_LENGTH, BurstNumber};
 use crate::units::{Channel, Ppm, Seconds, Span};
 
@@ -39,7 +39,7 @@ impl Following {
         reference: &mut Clock,
         other: &mut Clock,
         playlist: Option<Playlist>,
-        progress: &ProgressBar,
+        progress: &dyn Progress,
     ) -> Result<Self> {
         let by_host = HostLink::between(reference, other);
         let mut pairs: Vec<(Channel, Channel)> =

@@ -42,8 +42,7 @@ pub use sessions::{align_session, ensure_aligned};
 pub use summary::Summary;
 
 /// Sets up `progress` for so many passes over the length of the reference.
-fn begin(progress: &indicatif::ProgressBar, reference: &clock::Clock, passes: usize) {
-    progress.set_length(((reference.tape.length().0 * 1e3) as u64 * passes as u64).max(1));
-    progress.set_position(0);
-    progress.set_message("measuring");
+fn begin(progress: &dyn crate::progress::Progress, reference: &clock::Clock, passes: usize) {
+    progress.begin(((reference.tape.length().0 * 1e3) as u64 * passes as u64).max(1));
+    progress.stage("measuring");
 }

@@ -4,7 +4,6 @@ use std::fs::File;
 use std::path::Path;
 
 use anyhow::Result;
-use indicatif::ProgressBar;
 use rayon::prelude::*;
 use rustix::fs::{Advice, fadvise};
 
@@ -13,6 +12,7 @@ use super::time_map::TimeMap;
 use crate::audio::{Encoding, Format, WavWriter};
 use crate::dsp::{LANES, Lanes, Resampler, Signal};
 use crate::profile::Prototype;
+use crate::progress::Progress;
 use crate::session::Aligned;
 use crate::units::{Channel, Seconds};
 
@@ -27,7 +27,7 @@ const CACHED_BYTES: u64 = 384 << 20;
 const BATCHES_PER_RELEASE: usize = 32;
 
 /// Writes one file for each prototype. `progress` advances by the milliseconds of each.
-pub(super) fn write_audio(solution: &Solution, folder: &Path, progress: &ProgressBar) -> Result<()> {
+pub(super) fn write_audio(solution: &Solution, folder: &Path, progress: &dyn Progress) -> Result<()> {
     let jobs: Vec<(Seat, &Prototype)> = solution
         .seats()
         .flat_map(|seat| seat.clock.prototypes.iter().map(move |prototype| (seat, prototype)))
@@ -56,7 +56,7 @@ impl<'a> Output<'a> {
         }
     }
 
-    fn write(&self, path: &Path, progress: &ProgressBar) -> Result<()> {
+    fn write(&self, path: &Path, progress: &dyn Progress) -> Result<()> {
         let (frames, size) = (self.seat.solution.frames(), self.format.frame_bytes());
         let mut writer = WavWriter::create(path, self.format, Some(frames), "align")?;
         let mapped = match self.seat.timing {
@@ -89,7 +89,7 @@ impl<'a> Output<'a> {
             );
             written.and(made)?;
             std::mem::swap(&mut ready, &mut next);
-            progress.inc(count * 1000 / u64::from(self.format.rate.0));
+            progress.advance(count * 1000 / u64::from(self.format.rate.0));
         }
         writer.write_bytes(&ready)?;
         writer.finish().map(drop)

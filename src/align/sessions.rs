@@ -3,31 +3,32 @@
 use std::path::Path;
 
 use anyhow::{Context, Result};
-use indicatif::ProgressBar;
 
 use super::clock::Clock;
 use super::solution::Solution;
 use super::survey::Playlist;
 use super::{Summary, destination, dropouts, findings, lapses, logs, mask, parting, render};
+use crate::assess::damaged_logs_advice;
 use crate::audio::Take;
 use crate::profile::{Prototype, Role};
-use crate::session::verdict::{damaged_logs_advice, shell_word};
+use crate::progress::Progress;
 use crate::session::{Aligned, Alignment, Event, Exclusion, Origin, Reason, Session, names};
 use crate::stimulus::BurstNumber;
+use crate::store::shell_word;
 
 /// The session's aligned folder, made first if it is missing or out of date.
-pub fn ensure_aligned(session: &Session, progress: &ProgressBar) -> Result<Aligned> {
+pub fn ensure_aligned(session: &Session, progress: &dyn Progress) -> Result<Aligned> {
     if let Some(aligned) = session.current_alignment() {
         return Ok(aligned);
     }
     for problem in align_session(session, progress)?.problems {
-        progress.suspend(|| tracing::warn!("{}: {problem}", session.name()));
+        tracing::warn!("{}: {problem}", session.name());
     }
     Aligned::open(&session.folder.join(names::ALIGNED))
 }
 
 /// Writes the session's aligned folder anew.
-pub fn align_session(session: &Session, progress: &ProgressBar) -> Result<Summary> {
+pub fn align_session(session: &Session, progress: &dyn Progress) -> Result<Summary> {
     let folder = session.folder.join(names::ALIGNED);
     let staged = destination::stage(&folder)?;
     let (solution, alignment) = solve(session, staged.scratch(), true, progress)?;
@@ -48,7 +49,7 @@ pub fn align_session(session: &Session, progress: &ProgressBar) -> Result<Summar
     let exclusions = Exclusion::tidy(measured.chain(logs::exclusions(session, &alignment)), alignment.span());
 
     destination::check_room(&solution, staged.path())?;
-    progress.set_message("writing");
+    progress.stage("writing");
     render::write_audio(&solution, staged.path(), progress)?;
     let exposed = session.profile.first(Role::Exposed);
     Aligned::write_wind(staged.path(), &logs::wind_rows(session, &alignment), session.zero(), exposed)?;
@@ -88,7 +89,7 @@ pub(super) fn solve(
     session: &Session,
     scratch: &Path,
     will_write: bool,
-    progress: &ProgressBar,
+    progress: &dyn Progress,
 ) -> Result<(Solution, Alignment)> {
     let made_from = session.input_digest();
     let recordings = session.recordings();

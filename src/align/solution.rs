@@ -1,7 +1,6 @@
 //! All clocks of a scene on one timeline.
 
 use anyhow::{Result, ensure};
-use indicatif::ProgressBar;
 use rayon::prelude::*;
 
 use super::clock::Clock;
@@ -13,6 +12,7 @@ use super::survey::{Playlist, Survey};
 use super::time_map::TimeMap;
 use crate::audio::Take;
 use crate::dsp::Signal;
+use crate::progress::Progress;
 use crate::stimulus::BurstNumber;
 use crate::units::{Frames, SampleRate, Seconds, Span};
 
@@ -42,7 +42,7 @@ impl Solution {
         mut others: Vec<Clock>,
         playlist: Option<Playlist>,
         programme: Option<&Take>,
-        progress: &ProgressBar,
+        progress: &dyn Progress,
     ) -> Result<Self> {
         if let Some(playlist) = playlist {
             let clocks: Vec<&mut Clock> = [&mut reference].into_iter().chain(&mut others).collect();

@@ -6,9 +6,9 @@ use std::path::PathBuf;
 use serde::Serialize;
 
 use super::solution::{Seat, Solution};
-use crate::session::verdict::printable;
 use crate::session::{AlignedPrototype, Alignment, Exclusion, Reason};
 use crate::stimulus::{BURST_LENGTH, BurstNumber};
+use crate::store::printable;
 use crate::units::{Frames, Seconds, Span};
 
 /// Recorders that are stopped together end within this time of each other.

@@ -1,13 +1,13 @@
 //! Following the delay between two recordings through the programme, half a second at a time.
 
 use anyhow::Result;
-use indicatif::ProgressBar;
 use rayon::prelude::*;
 
 use super::junction;
 use super::pairing::{Comparer, Link};
 use super::speaker::Interval;
 use crate::dsp::{CrossSpectrum, FRAME, Polarity, SEARCH_WINDOW, Whitened, analysis_seconds};
+use crate::progress::{Progress, Silent};
 use crate::units::{Seconds, Span};
 
 pub(super) const BLOCK_FRAMES: usize = 12;
@@ -71,7 +71,7 @@ pub(super) fn track(
     comparer: &Comparer,
     anchors: &[Link],
     intervals: &[Interval],
-    progress: &ProgressBar,
+    progress: &dyn Progress,
 ) -> Result<Vec<Point>> {
     let tracker = Tracker { comparer, progress, hints: Vec::new() };
     let end = block_at(comparer.pairing.first.length()) + 1;
@@ -96,8 +96,7 @@ pub(super) fn track(
 
 /// Measures only the time between two anchors.
 pub(super) fn track_between(comparer: &Comparer, from: Link, to: Link) -> Result<Vec<Point>> {
-    let mut points =
-        Tracker { comparer, progress: &ProgressBar::hidden(), hints: Vec::new() }.between(from, to)?;
+    let mut points = Tracker { comparer, progress: &Silent, hints: Vec::new() }.between(from, to)?;
     points.sort_by(|a, b| a.first.0.total_cmp(&b.first.0));
     Ok(points)
 }
@@ -117,7 +116,7 @@ fn hints(from: Link, to: Link, intervals: &[Interval]) -> Vec<Link> {
 
 struct Tracker<'a> {
     comparer: &'a Comparer<'a>,
-    progress: &'a ProgressBar,
+    progress: &'a dyn Progress,
     /// Links that are tried before any search.
     hints: Vec<Link>,
 }
@@ -149,7 +148,7 @@ impl Tracker<'_> {
         // The delay that the anchor proved to be the speaker's, followed for as long as it is seen.
         let mut home = link;
         for block in blocks {
-            self.progress.inc((block_start(1).0 * 1e3) as u64);
+            self.progress.advance((block_start(1).0 * 1e3) as u64);
             let start = link.second_at(block_start(block));
             if start + block_start(1) < Seconds(0.0) || start > self.comparer.pairing.second.length() {
                 continue;

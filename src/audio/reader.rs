@@ -6,11 +6,11 @@ use std::os::unix::fs::FileExt;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
-use indicatif::ProgressBar;
 
 use super::Format;
 use super::compressed::CompressedFile;
 use super::wav_file::WavFile;
+use crate::progress::Progress;
 use crate::units::{Frames, Seconds};
 
 /// A header whose stated length is not what the file holds. All that it holds is read.
@@ -151,16 +151,16 @@ impl SoundReader {
     }
 
     /// Its true length. A compressed or float file is read to its end, which also finds any damage.
-    pub fn measure(&mut self, progress: &ProgressBar) -> Result<Frames> {
+    pub fn measure(&mut self, progress: &dyn Progress) -> Result<Frames> {
         if let Source::Wav(file) = &self.source
             && !file.format.encoding.is_float()
         {
             return Ok(file.frames);
         }
-        progress.set_length(self.expected_frames().unwrap_or_default().0);
+        progress.begin(self.expected_frames().unwrap_or_default().0);
         let mut samples = Vec::new();
         while self.read(1 << 15, &mut samples)? > 0 {
-            progress.set_position(self.position.0);
+            progress.reach(self.position.0);
         }
         Ok(self.position)
     }

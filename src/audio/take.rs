@@ -23,7 +23,6 @@ thread_local! {
 /// One file of a take.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Part {
-    /// The file.
     pub path: PathBuf,
     /// Where it begins in the take, if that is on record. Otherwise it follows the part before.
     pub first_frame: Option<Frames>,

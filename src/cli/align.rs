@@ -5,8 +5,8 @@ use std::path::PathBuf;
 use anyhow::{Result, bail};
 
 use super::console::{Console, Outcome, UsageError, progress, say};
-use crate::align::{Summary, align_files, align_session};
-use crate::session::Session;
+use windrig::align::{Summary, align_files, align_session};
+use windrig::session::Session;
 
 /// Put all microphones, the wind and the head angle on one timeline
 ///

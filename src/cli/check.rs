@@ -8,9 +8,9 @@ use serde_json::json;
 
 use super::console::{Console, Outcome};
 use super::record::{parse_duration, rig};
-use crate::profile::Profile;
-use crate::record::preflight::{self, Grade};
-use crate::stimulus::Programme;
+use windrig::profile::Profile;
+use windrig::record::preflight::{self, Grade};
+use windrig::stimulus::Programme;
 
 /// Try the rig for a few seconds: one pass, warn or fail line for each item
 ///

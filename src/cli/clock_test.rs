@@ -8,12 +8,12 @@ use serde::Serialize;
 
 use super::console::{Console, Outcome, UsageError, progress};
 use super::record::{Options, parse_duration, run_trip};
-use crate::align::ClockTest;
-use crate::output::StagedFile;
-use crate::profile::Profile;
-use crate::report::{clock_plot, page};
-use crate::session::Session;
-use crate::session::verdict::printable;
+use windrig::align::ClockTest;
+use windrig::profile::Profile;
+use windrig::report::{clock_plot, page};
+use windrig::session::Session;
+use windrig::store::StagedFile;
+use windrig::store::printable;
 
 const USUAL_DURATION: Duration = Duration::from_secs(15 * 60);
 const BURST_SPACING: Duration = Duration::from_secs(5);

@@ -6,6 +6,7 @@ use std::io::{ErrorKind, Write};
 use anyhow::Result;
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use serde::Serialize;
+use windrig::progress::Progress;
 
 /// How a command that did its job ended.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -59,9 +60,34 @@ pub fn say(line: impl Display) {
 }
 
 /// A bar on standard error, drawn only on a terminal. The job that is handed it sets its length.
-pub fn progress(label: impl Display) -> ProgressBar {
+pub fn progress(label: impl Display) -> Bar {
     let style = ProgressStyle::with_template("{prefix} {msg} [{wide_bar}] {percent:>3} %  {eta} left")
         .expect("the template is a constant")
         .progress_chars("=> ");
-    ProgressBar::new(1).with_style(style).with_prefix(label.to_string()).with_finish(ProgressFinish::AndClear)
+    Bar(ProgressBar::new(1)
+        .with_style(style)
+        .with_prefix(label.to_string())
+        .with_finish(ProgressFinish::AndClear))
+}
+
+/// See [`progress`]. It is cleared when it is dropped.
+pub struct Bar(pub ProgressBar);
+
+impl Progress for Bar {
+    fn stage(&self, name: &str) {
+        self.0.set_message(name.to_owned());
+    }
+
+    fn begin(&self, steps: u64) {
+        self.0.set_length(steps);
+        self.0.reset();
+    }
+
+    fn advance(&self, steps: u64) {
+        self.0.inc(steps);
+    }
+
+    fn reach(&self, steps: u64) {
+        self.0.set_position(steps);
+    }
 }

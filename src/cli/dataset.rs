@@ -9,14 +9,15 @@ use anyhow::Result;
 use serde::Serialize;
 
 use super::console::{Console, Outcome, UsageError, progress, say};
-use crate::dataset::features::Framing;
-use crate::dataset::{
+use crate::cli::choices::Choice as _;
+use windrig::dataset::features::Framing;
+use windrig::dataset::{
     BandRange, Exports, LabelRule, Recipe, Settings, SplitBy, SplitRule, Summary, build, names,
 };
-use crate::profile::Seed;
-use crate::report::dataset_card;
-use crate::session::verdict::printable;
-use crate::units::{Decibels, Speed};
+use windrig::profile::Seed;
+use windrig::report::dataset_card;
+use windrig::store::printable;
+use windrig::units::{Decibels, Speed};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -58,7 +59,7 @@ struct Choices {
     shielded: Option<String>,
 
     /// What goes whole into one split [default: session from five sessions on, else block]
-    #[arg(long, value_name = "UNIT", help_heading = "Splits")]
+    #[arg(long, value_name = "UNIT", help_heading = "Splits", value_parser = SplitBy::parser())]
     split_by: Option<SplitBy>,
     /// Decides the splits and the balanced subset
     #[arg(long, value_name = "N", default_value_t = SplitRule::default().seed, help_heading = "Splits")]

@@ -10,14 +10,14 @@ use serde::Serialize;
 use super::console::{Console, Outcome, progress, say};
 use super::record::{Options, run_trip};
 use super::{dataset, evaluate, report, train};
-use crate::align::{Summary, align_session};
-use crate::dataset::features::FeatureSet;
-use crate::dataset::{Recipe, Settings};
-use crate::models::{Kind, Question};
-use crate::profile::{Profile, built_in};
-use crate::report::trip::Position;
-use crate::session::verdict::shell_word;
-use crate::session::{Session, SessionWriter};
+use windrig::align::{Summary, align_session};
+use windrig::dataset::features::FeatureSet;
+use windrig::dataset::{Recipe, Settings};
+use windrig::models::{Kind, Question};
+use windrig::profile::{Profile, built_in};
+use windrig::report::trip::Position;
+use windrig::session::{Session, SessionWriter};
+use windrig::store::shell_word;
 
 const PROFILE: &str = "simulated-two-cards";
 /// Long enough for the 30 s of calm that calibration needs, and for three splits.

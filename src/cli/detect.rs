@@ -8,10 +8,10 @@ use anyhow::Result;
 use serde::Serialize;
 
 use super::console::{Console, Outcome, progress, say};
-use crate::models::detect::{Detection, Form, Options, detect};
-use crate::models::{Model, Probability};
-use crate::session::verdict::clock;
-use crate::units::Mic;
+use windrig::models::detect::{Detection, Form, Options, detect};
+use windrig::models::{Model, Probability};
+use windrig::units::Mic;
+use windrig::units::clock;
 
 const EXAMPLES: &str = "\
 Examples:

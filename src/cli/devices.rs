@@ -6,8 +6,8 @@ use anyhow::Result;
 use serde_json::json;
 
 use super::console::{Console, Outcome};
-use crate::device::{serial, sound};
-use crate::session::verdict::printable;
+use windrig::device::{serial, sound};
+use windrig::store::printable;
 
 /// ALSA lists these as devices, but they only convert sound on its way to one, or discard it.
 const NOT_DEVICES: [&str; 7] = ["null", "lavrate", "samplerate", "speexrate", "speex", "upmix", "vdownmix"];

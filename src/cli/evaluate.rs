@@ -7,10 +7,11 @@ use anyhow::Result;
 use serde::Serialize;
 
 use super::console::{Console, Outcome, progress, say};
-use crate::dataset::{Selection, Table};
-use crate::models::{Evaluation, Model, Probability, Question, evaluate};
-use crate::output::StagedFile;
-use crate::report::{model_plots, page};
+use crate::cli::choices::Choice as _;
+use windrig::dataset::{Selection, Table};
+use windrig::models::{Evaluation, Model, Probability, Question, evaluate};
+use windrig::report::{model_plots, page};
+use windrig::store::StagedFile;
 
 const EXAMPLES: &str = "\
 Examples:
@@ -27,7 +28,7 @@ pub struct Arguments {
     /// A folder that `windrig dataset` made, or a folder of several
     dataset: PathBuf,
     /// Which frames to score
-    #[arg(long, default_value = "test")]
+    #[arg(long, default_value = "test", value_parser = Selection::parser())]
     split: Selection,
     /// Score only the rows marked `balanced`
     #[arg(long)]

@@ -8,12 +8,14 @@ use anyhow::Result;
 use serde::Serialize;
 
 use super::console::{Console, Outcome, UsageError, progress, say};
-use crate::dataset::{Selection, Table};
-use crate::models::hmm::{Analysis, Choice, analyse};
-use crate::output::StagedFile;
-use crate::report::{model_plots, page};
-use crate::session::verdict::{clock, printable};
-use crate::units::{Mic, RelativeAngle, Speed};
+use crate::cli::choices::Choice as _;
+use windrig::dataset::{Selection, Table};
+use windrig::models::hmm::{Analysis, Choice, analyse};
+use windrig::report::{model_plots, page};
+use windrig::store::StagedFile;
+use windrig::store::printable;
+use windrig::units::clock;
+use windrig::units::{Mic, RelativeAngle, Speed};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -37,7 +39,7 @@ pub struct Arguments {
     #[arg(long, visible_alias = "plot", value_name = "FILE.html", value_parser = super::evaluate::page_name)]
     out: Option<PathBuf>,
     /// Only this split
-    #[arg(long, default_value = "all", help_heading = "Selection")]
+    #[arg(long, default_value = "all", help_heading = "Selection", value_parser = Selection::parser())]
     split: Selection,
     /// Only this session
     #[arg(long, value_name = "NAME", help_heading = "Selection")]

@@ -7,9 +7,9 @@ use anyhow::Result;
 use chrono::{DateTime, Utc};
 
 use super::console::{Console, Outcome, progress, say};
-use crate::import::{AudioFile, Request, Summary, import, parse_utc};
-use crate::profile::{Profile, Seed};
-use crate::units::Bearing;
+use windrig::import::{AudioFile, Request, Summary, import, parse_utc};
+use windrig::profile::{Profile, Seed};
+use windrig::units::Bearing;
 
 const EXAMPLES: &str = "\
 Examples:

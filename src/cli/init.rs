@@ -8,8 +8,8 @@ use clap::builder::PossibleValuesParser;
 use serde_json::json;
 
 use super::console::{Console, Outcome};
-use crate::output::StagedFile;
-use crate::profile::{BUILT_IN, built_in};
+use windrig::profile::{BUILT_IN, built_in};
+use windrig::store::StagedFile;
 
 /// Write a commented profile, to edit for your rig
 #[derive(Debug, clap::Args)]

@@ -2,6 +2,7 @@
 
 mod align;
 mod check;
+mod choices;
 mod clock_test;
 pub mod console;
 mod dataset;

@@ -6,12 +6,15 @@ use anyhow::{Context, Result, ensure};
 use serde::Serialize;
 
 use super::console::{Console, Outcome, progress};
-use crate::align::ensure_aligned;
-use crate::output::StagedFile;
-use crate::report::page::was_made_by;
-use crate::report::trip::{self, Position};
-use crate::session::Session;
-use crate::session::verdict::{Campaign, CampaignVerdict, Timeline, printable};
+use windrig::align::ensure_aligned;
+use windrig::assess::Campaign;
+use windrig::assess::CampaignVerdict;
+use windrig::assess::Timeline;
+use windrig::report::page::was_made_by;
+use windrig::report::trip::{self, Position};
+use windrig::session::Session;
+use windrig::store::StagedFile;
+use windrig::store::printable;
 
 const PAGE: &str = "report.html";
 

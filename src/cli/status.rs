@@ -9,8 +9,13 @@ use anyhow::{Context, Result, ensure};
 use serde::Serialize;
 
 use super::console::{Console, Outcome, say};
-use crate::session::Session;
-use crate::session::verdict::{Campaign, CampaignVerdict, State, Verdict, clock, printable};
+use windrig::assess::Campaign;
+use windrig::assess::CampaignVerdict;
+use windrig::assess::State;
+use windrig::assess::Verdict;
+use windrig::session::Session;
+use windrig::store::printable;
+use windrig::units::clock;
 
 const FOLLOW_EVERY: Duration = Duration::from_secs(2);
 /// Where lines pile up, as in a log, the figures come only on every so many looks.

@@ -7,11 +7,11 @@ use anyhow::{Context, Result, ensure};
 use serde_json::json;
 
 use super::console::{Console, Outcome, UsageError, progress};
-use crate::audio::{Encoding, Format, WavWriter, was_made_by};
-use crate::output::StagedFile;
-use crate::profile::{Profile, Seed};
-use crate::stimulus::{Player, Programme, Schedule};
-use crate::units::{SampleRate, Seconds};
+use windrig::audio::{Encoding, Format, WavWriter, was_made_by};
+use windrig::profile::{Profile, Seed};
+use windrig::stimulus::{Player, Programme, Schedule};
+use windrig::store::StagedFile;
+use windrig::units::{SampleRate, Seconds};
 
 const COMMAND: &str = "stimulus";
 const MIN_DURATION: Duration = Duration::from_secs(2);
@@ -68,7 +68,7 @@ pub fn run(arguments: Arguments, console: Console) -> Result<Outcome> {
 
     let staged = StagedFile::new(&out, |path| was_made_by(path, COMMAND))?;
     let mut writer = WavWriter::create(staged.path(), FORMAT, player.length(), COMMAND)?;
-    let bar = progress("Writing");
+    let bar = progress("Writing").0;
     bar.set_length(FORMAT.rate.frames(length).0);
     let (mut block, mut bursts) = (vec![0.0; 1 << 16], 0);
     while let count @ 1.. = player.fill(&mut block, |_| bursts += 1) {

@@ -7,10 +7,11 @@ use anyhow::Result;
 use serde::Serialize;
 
 use super::console::{Console, Outcome, progress};
-use crate::dataset::Table;
-use crate::dataset::features::{Feature, FeatureSet};
-use crate::models::{Detector, Fit, Kind, Mixture, Model, train};
-use crate::output::StagedFile;
+use crate::cli::choices::Choice as _;
+use windrig::dataset::Table;
+use windrig::dataset::features::{Feature, FeatureSet};
+use windrig::models::{Detector, Fit, Kind, Mixture, Model, train};
+use windrig::store::StagedFile;
 
 /// Fit a wind detector to a dataset's train split
 #[derive(Debug, clap::Args)]
@@ -19,10 +20,10 @@ pub struct Arguments {
     /// A folder that `windrig dataset` made, or a folder of several
     dataset: PathBuf,
     /// The sort of detector
-    #[arg(long, default_value = "logistic")]
+    #[arg(long, default_value = "logistic", value_parser = Kind::parser())]
     model: Kind,
     /// What it is told about each frame
-    #[arg(long, default_value = "robust")]
+    #[arg(long, default_value = "robust", value_parser = FeatureSet::parser())]
     features: FeatureSet,
     /// Use no feature that needs a second microphone, so that the model runs on mono recordings
     #[arg(long)]

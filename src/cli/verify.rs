@@ -6,8 +6,8 @@ use anyhow::Result;
 use serde_json::json;
 
 use super::console::{Console, Outcome, progress};
-use crate::session::verdict::Campaign;
-use crate::session::verify::Verification;
+use windrig::assess::Campaign;
+use windrig::session::verify::Verification;
 
 /// Check sessions' raw audio and logs against their checksums
 ///

@@ -22,11 +22,9 @@ const BURYING: Decibels = Decibels(10.0);
 /// What a microphone made of the last burst.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Reception {
-    /// It heard it.
     Heard,
     /// The wind was too loud to tell.
     Buried,
-    /// It did not.
     Missed,
 }
 
@@ -57,7 +55,6 @@ impl Reception {
 /// The last burst that was looked for.
 #[derive(Clone, Debug, PartialEq)]
 pub struct BurstSummary {
-    /// Which burst.
     pub number: BurstNumber,
     /// When it left the host.
     pub played: HostTime,

@@ -11,16 +11,12 @@ use crate::wind::Wind;
 #[derive(Clone, Debug, PartialEq)]
 pub enum Event {
     /// Time has passed. It comes about ten times a second, after the other events up to then.
-    Tick {
-        /// The wall clock.
-        utc: DateTime<Utc>,
-    },
+    Tick { utc: DateTime<Utc> },
     /// The time that the host has spent suspended, in all. It comes before what the devices
     /// report, so that a sleep is known before the harm that it did.
     Asleep(Seconds),
     /// A card delivered a block, which is on its way to the disk.
     Audio {
-        /// Which card.
         card: usize,
         /// How long the block is.
         frames: Frames,
@@ -77,14 +73,12 @@ pub enum Event {
 pub struct Power {
     /// From 0 to 100.
     pub percent: f64,
-    /// False on mains.
     pub discharging: bool,
 }
 
 /// What the operator can ask for.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Command {
-    /// Journal a note.
     Note(String),
     /// Begin or end a stretch that must not be used.
     ToggleBad,
@@ -103,7 +97,6 @@ pub enum Command {
 /// What came of the search for one burst.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Heard {
-    /// Which burst.
     pub number: BurstNumber,
     /// When it left the host.
     pub played: HostTime,
@@ -114,7 +107,6 @@ pub struct Heard {
 /// What one card's microphones made of a burst.
 #[derive(Clone, Debug, PartialEq)]
 pub struct CardHearing {
-    /// Which card.
     pub card: usize,
     /// Where and when it arrived; none if no microphone heard it.
     pub arrival: Option<(Frames, HostTime)>,
@@ -125,7 +117,6 @@ pub struct CardHearing {
 /// What one microphone picked up around a burst.
 #[derive(Clone, Debug, PartialEq)]
 pub struct MicSound {
-    /// Of the burst.
     pub burst: MicHearing,
     /// Of everything, wind included.
     pub level: Dbfs,
@@ -148,9 +139,7 @@ pub enum Action {
     ClosePlayback,
     /// Search for the burst that left the host at this time, and answer with [`Event::Heard`].
     Listen(BurstNumber, HostTime),
-    /// Start a move.
     TurnTo(HeadAngle),
-    /// Stop any move.
     StopHead,
     /// Tell the head's driver that the operator has done as prompted.
     ConfirmHead,

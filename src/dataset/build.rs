@@ -3,7 +3,6 @@
 use std::path::Path;
 
 use anyhow::{Context, Result, bail, ensure};
-use indicatif::ProgressBar;
 
 use super::calibration::{self, Calibration, Lender, choose_lender};
 use super::export::ClipIndex;
@@ -18,11 +17,13 @@ use super::summary::{Distributions, Summary};
 use super::survey::Survey;
 use super::timeline::{Census, Timeline};
 use super::{balance, names};
-use crate::session::verdict::{CALM_NEEDED, printable};
+use crate::assess::CALM_NEEDED;
+use crate::progress::Progress;
+use crate::store::printable;
 
 /// Makes the dataset of `recipe` for the folder `out`. It appears there when the caller has added
 /// the card to the draft and committed it.
-pub fn build(recipe: &Recipe, out: &Path, progress: &ProgressBar) -> Result<(Draft, Summary)> {
+pub fn build(recipe: &Recipe, out: &Path, progress: &dyn Progress) -> Result<(Draft, Summary)> {
     let settings = &recipe.settings;
     settings.validate()?;
     let draft = Draft::new(out)?;
@@ -32,7 +33,7 @@ pub fn build(recipe: &Recipe, out: &Path, progress: &ProgressBar) -> Result<(Dra
 
     let (mut measurements, mut own) = (Vec::new(), Vec::new());
     for input in &inputs {
-        progress.set_message(format!("measuring {}", printable(input.name())));
+        progress.stage(&format!("measuring {}", printable(input.name())));
         let measured = Measured::take(input, settings, draft.scratch(), progress)?;
         own.push(Calibration::estimate(&Timeline::open(input, settings)?, &measured, settings)?);
         measurements.push(measured);
@@ -48,7 +49,7 @@ pub fn build(recipe: &Recipe, out: &Path, progress: &ProgressBar) -> Result<(Dra
     let (mut members, mut surveys) = (Vec::new(), Vec::new());
     for (index, measured) in measurements.into_iter().enumerate() {
         let (input, own, census) = (&inputs[index], &own[index], &censuses[index]);
-        progress.set_message(format!("labelling {}", printable(input.name())));
+        progress.stage(&format!("labelling {}", printable(input.name())));
         let timeline = Timeline::open(input, settings)?;
         let (calibration, mismatch, floors) = if own.has_enough_calm() {
             (own, None, own.mics.iter().map(|mic| mic.noise_floor).collect())
@@ -93,14 +94,14 @@ fn write_members(
     surveys: &[Survey],
     settings: &Settings,
     folder: &Path,
-    progress: &ProgressBar,
+    progress: &dyn Progress,
 ) -> Result<Summary> {
     let quotas = balance::quotas(surveys.iter().map(|survey| &survey.cells));
     let clip_index = ClipIndex::new(folder.join(names::CLIPS));
     let mut destination = Destination { folder, clip_index, distributions: Distributions::new() };
     let mut sessions = Vec::new();
     for (member, survey) in members.into_iter().zip(surveys) {
-        progress.set_message(format!("writing {}", printable(member.input.name())));
+        progress.stage(&format!("writing {}", printable(member.input.name())));
         sessions.push(member.write(survey, quotas, &mut destination, progress)?);
     }
     destination.clip_index.finish()?;
@@ -110,7 +111,7 @@ fn write_members(
 }
 
 /// The sessions, aligned and in order of name, so that the order of the arguments changes nothing.
-fn open_inputs(recipe: &Recipe, progress: &ProgressBar) -> Result<Vec<Input>> {
+fn open_inputs(recipe: &Recipe, progress: &dyn Progress) -> Result<Vec<Input>> {
     ensure!(!recipe.sessions.is_empty(), "there is no session; name at least one");
     let mut inputs: Vec<Input> = Vec::new();
     for ingredient in &recipe.sessions {

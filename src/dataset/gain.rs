@@ -5,7 +5,7 @@
 
 use serde::Serialize;
 
-use crate::session::verdict::CALM_NEEDED;
+use crate::assess::CALM_NEEDED;
 use crate::session::{Aligned, BurstRecord, Reason};
 use crate::stimulus::BURST_LENGTH;
 use crate::units::{Decibels, Mic, Seconds, Span, Speed};
@@ -27,7 +27,6 @@ const LISTED: usize = 3;
 /// A stretch in which one microphone's gain was not that of the rest of the session.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize)]
 pub struct GainChange {
-    /// Which.
     pub mic: Mic,
     /// From the last burst at the usual gain to the next.
     pub span: Span,

@@ -5,7 +5,6 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
 use chrono::{DateTime, Utc};
-use indicatif::ProgressBar;
 use serde::Serialize;
 use sha2::{Digest, Sha256};
 
@@ -15,19 +14,18 @@ use super::settings::Settings;
 use crate::align::ensure_aligned;
 use crate::audio::Take;
 use crate::profile::{Prototype, Role};
+use crate::progress::{Progress, Silent};
 use crate::session::{Aligned, Alignment, Event, Session, checksums, names};
 use crate::units::{Bearing, Decibels, SampleRate, Seconds};
 
 /// Where a session came from.
 #[derive(Clone, Debug, Serialize)]
 pub struct Provenance {
-    /// The folder's name.
     pub name: String,
     /// The session's random id.
     pub id: String,
     /// Whether any device was simulated.
     pub simulated: bool,
-    /// The profile's name.
     pub rig: String,
     /// When recording began, if that is known.
     pub started_utc: Option<DateTime<Utc>>,
@@ -79,12 +77,12 @@ pub struct Input {
 
 impl Input {
     /// Aligns the session if it needs that.
-    pub fn open(folder: &Path, settings: &Settings, progress: &ProgressBar) -> Result<Self> {
+    pub fn open(folder: &Path, settings: &Settings, progress: &dyn Progress) -> Result<Self> {
         let session = Session::open(folder)?;
         Self::of(&session, settings, progress).with_context(|| format!("session {}", folder.display()))
     }
 
-    fn of(session: &Session, settings: &Settings, progress: &ProgressBar) -> Result<Self> {
+    fn of(session: &Session, settings: &Settings, progress: &dyn Progress) -> Result<Self> {
         ensure!(
             !session.is_running(),
             "it is still being recorded; make the dataset when the trip has ended"
@@ -204,7 +202,7 @@ fn provenance(session: &Session, alignment: &Alignment, settings: &Settings) -> 
     for path in audio.chain(others.map(|name| session.folder.join(name))).filter(|path| path.is_file()) {
         let name = path.strip_prefix(&session.folder)?.to_string_lossy().into_owned();
         if !checksums.contains_key(&name) || name == names::CORRECTIONS {
-            checksums.insert(name, checksums::of_file(&path, &ProgressBar::hidden())?);
+            checksums.insert(name, checksums::of_file(&path, &Silent)?);
         }
     }
     let fix = session.journal.iter().rev().find_map(|entry| match entry.event {

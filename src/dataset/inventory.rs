@@ -5,12 +5,13 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Result, ensure};
-use indicatif::ProgressBar;
 use serde::{Deserialize, Serialize};
 
 use super::{Summary, names};
-use crate::output::StagedFolder;
-use crate::session::{checksums, refuse_newer};
+use crate::progress::Silent;
+use crate::session::checksums;
+use crate::store::StagedFolder;
+use crate::store::version::refuse_newer;
 
 #[derive(Serialize, Deserialize)]
 struct Inventory {
@@ -27,7 +28,7 @@ impl Draft {
     pub(super) fn new(out: &Path) -> Result<Self> {
         let path = out.join(names::INVENTORY);
         let earlier: Option<Inventory> =
-            crate::text::read(&path).ok().and_then(|text| serde_json::from_str(&text).ok());
+            crate::store::text::read(&path).ok().and_then(|text| serde_json::from_str(&text).ok());
         if let Some(Inventory { format_version, files }) = &earlier {
             refuse_newer(&path, "dataset", *format_version, Summary::FORMAT_VERSION)?;
             for (name, written) in files.iter().filter(|(name, _)| out.join(name).exists()) {
@@ -77,5 +78,5 @@ fn digest(folder: &Path, name: &Path) -> Result<Option<String>> {
     let is_edited_by_people =
         [names::README, names::LABELS, names::CSV].iter().any(|own| name.starts_with(own))
             || name.ends_with(names::CLIP_INDEX);
-    is_edited_by_people.then(|| checksums::of_file(&folder.join(name), &ProgressBar::hidden())).transpose()
+    is_edited_by_people.then(|| checksums::of_file(&folder.join(name), &Silent)).transpose()
 }

@@ -6,12 +6,12 @@ use anyhow::Result;
 
 use super::calibration::{Calibration, NoiseFloor};
 use super::features::POWER_FLOOR;
-use super::lanes::ln;
 use super::measured::{Side, Stored, Stretch};
 use super::misfit::Misfit;
 use super::settings::{BandRange, LabelRule};
 use super::split::{Shares, Split};
 use super::timeline::{Excluded, Timeline, within};
+use crate::dsp::lanes::ln;
 use crate::session::Reason;
 
 /// Adds to the session's mask what only the levels show.

@@ -7,13 +7,13 @@ use std::os::unix::fs::FileExt;
 use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
-use indicatif::ProgressBar;
 use tempfile::TempPath;
 
 use super::features::{BANDS, Feature, Wanted};
 use super::input::Input;
-use super::pipeline::in_order;
 use super::settings::Settings;
+use crate::dsp::pipeline::in_order;
+use crate::progress::Progress;
 
 /// Which prototype.
 #[derive(Clone, Copy, Debug)]
@@ -54,7 +54,7 @@ pub struct Measured {
 }
 
 impl Measured {
-    pub fn take(input: &Input, settings: &Settings, scratch: &Path, progress: &ProgressBar) -> Result<Self> {
+    pub fn take(input: &Input, settings: &Settings, scratch: &Path, progress: &dyn Progress) -> Result<Self> {
         let extractors = input.extractors(settings.frames, scratch)?;
         ensure!(
             extractors[1].frames() > 0,
@@ -98,10 +98,9 @@ impl Measured {
             }
             Ok(frames.len())
         };
-        progress.set_length(extractors[1].frames() as u64);
-        progress.reset();
+        progress.begin(extractors[1].frames() as u64);
         in_order(measured.stretches.len(), measure, |frames| {
-            progress.inc(frames as u64);
+            progress.advance(frames as u64);
             Ok(())
         })?;
         Ok(measured)

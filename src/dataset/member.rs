@@ -5,7 +5,6 @@ use std::io::Write;
 use std::path::Path;
 
 use anyhow::{Result, ensure};
-use indicatif::ProgressBar;
 
 use super::balance::Balancer;
 use super::calibration::{Calibration, NoiseFloor};
@@ -21,6 +20,7 @@ use super::summary::{CalibrationReport, Classes, Counts, Distributions, Loss, Se
 use super::survey::{Residual, Survey};
 use super::table::{Encoder, PartWriter, Rows};
 use super::timeline::{Census, Timeline};
+use crate::progress::Progress;
 use crate::units::{Decibels, Seconds};
 
 /// With the exposed prototype this much quieter in wind, in each label band, it is the sheltered one.
@@ -75,7 +75,7 @@ impl Member<'_> {
         survey: &Survey,
         quotas: [u64; 3],
         Destination { folder, clip_index, distributions }: &mut Destination,
-        progress: &ProgressBar,
+        progress: &dyn Progress,
     ) -> Result<SessionSummary> {
         let (input, settings, export) = (self.input, self.settings, self.settings.export);
         let timeline = Timeline::open(input, settings)?;
@@ -102,15 +102,14 @@ impl Member<'_> {
             .then_some(clip_index)
             .map(|index| Clips::new(index, input, &self.shares, settings.frames, export.clip_length));
         let mut clips = clips.transpose()?;
-        progress.set_length(self.measured.stretches.len() as u64);
-        progress.reset();
+        progress.begin(self.measured.stretches.len() as u64);
         self.measured.visit(prepare, |(row_group, lines, rows, histograms)| {
             parts.append(row_group)?;
             text.iter_mut().try_for_each(|file| file.write_all(&lines))?;
             tracks.iter_mut().try_for_each(|tracks| tracks.take(&rows))?;
             clips.iter_mut().try_for_each(|clips| clips.take(&rows))?;
             distributions.merge(&histograms);
-            progress.inc(1);
+            progress.advance(1);
             Ok(())
         })?;
         parts.close()?;

@@ -11,10 +11,10 @@ use serde::Serialize;
 
 use super::features::{Framing, POWER_FLOOR};
 use super::labels::Labels;
-use super::lanes::ln;
 use super::measured::{Side, Stretch};
-use super::tally::Moments;
 use super::timeline::Timeline;
+use crate::dsp::lanes::ln;
+use crate::dsp::tally::Moments;
 use crate::units::{Decibels, Mic, Seconds, Span};
 
 const PIECE: Seconds = Seconds(1.0);
@@ -77,7 +77,6 @@ impl Windless {
 /// A stretch in which the calibration of one microphone does not fit.
 #[derive(Clone, Copy, Debug, Serialize)]
 pub struct Misfit {
-    /// Which.
     pub mic: Mic,
     /// From the last windless second that fitted to the next.
     pub span: Span,

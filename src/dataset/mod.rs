@@ -13,21 +13,16 @@ mod gain;
 mod input;
 mod inventory;
 mod labels;
-pub mod lanes;
 mod measured;
 mod member;
 mod misfit;
-pub mod pipeline;
 mod recipe;
-pub mod runs;
 mod settings;
 mod split;
 mod summary;
 mod survey;
 mod table;
-pub mod tally;
 mod timeline;
-pub mod versioned;
 
 pub use build::build;
 pub use gain::GainChange;
@@ -48,7 +43,6 @@ pub mod names {
     pub const FRAMES: &str = "frames";
     /// The calibrations that were used.
     pub const CALIBRATION: &str = "calibration.json";
-    /// The recipe.
     pub const RECIPE: &str = "recipe.toml";
     /// The card's figures, for programs.
     pub const SUMMARY: &str = "summary.json";
@@ -60,7 +54,6 @@ pub mod names {
     pub const CSV: &str = "csv";
     /// The folder of Audacity label tracks.
     pub const LABELS: &str = "labels";
-    /// The audio folder.
     pub const CLIPS: &str = "clips";
     /// In each split of the audio folder.
     pub const CLIP_INDEX: &str = "metadata.parquet";

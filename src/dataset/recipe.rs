@@ -8,7 +8,8 @@ use serde::{Deserialize, Serialize};
 use super::input::Provenance;
 use super::settings::Settings;
 use crate::profile::parse_toml;
-use crate::session::{Session, refuse_newer};
+use crate::session::Session;
+use crate::store::version::refuse_newer;
 
 const FORMAT_VERSION: u32 = 1;
 const OPENING: &str = "\
@@ -26,10 +27,8 @@ pub struct Recipe {
     program_version: String,
     /// A file of calibrations for sessions without calm.
     pub calibration: Option<PathBuf>,
-    /// The user's choices.
     #[serde(default)]
     pub settings: Settings,
-    /// The inputs.
     #[serde(rename = "session")]
     pub sessions: Vec<Ingredient>,
 }
@@ -38,7 +37,6 @@ pub struct Recipe {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Ingredient {
-    /// Its folder.
     pub path: PathBuf,
     /// The id that it must have.
     pub id: Option<String>,
@@ -67,7 +65,7 @@ impl Recipe {
             format_version: u32,
         }
         let path = if path.is_dir() { &path.join(super::names::RECIPE) } else { path };
-        let (text, context) = (crate::text::read(path)?, || format!("recipe {}", path.display()));
+        let (text, context) = (crate::store::text::read(path)?, || format!("recipe {}", path.display()));
         let version: Version = parse_toml(&text).with_context(context)?;
         refuse_newer(path, "recipe", version.format_version, FORMAT_VERSION)?;
         let mut recipe: Self = parse_toml(&text).with_context(context)?;

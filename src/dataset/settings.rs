@@ -27,11 +27,8 @@ pub struct Settings {
     pub licence: Option<String>,
     /// Whether the site and the GNSS position may leave the sessions.
     pub with_position: bool,
-    /// Frames.
     pub frames: Framing,
-    /// Labels.
     pub labels: LabelRule,
-    /// Splits.
     pub split: SplitRule,
     /// What is written besides the frame table.
     pub export: Exports,
@@ -107,7 +104,7 @@ impl TryFrom<String> for BandRange {
 }
 
 /// What goes whole into one split.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, clap::ValueEnum)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum SplitBy {
     /// Whole sessions, each by its own id and the seed
@@ -141,7 +138,6 @@ impl Default for SplitRule {
 pub struct Exports {
     /// The frame table as CSV.
     pub csv: bool,
-    /// Audacity label tracks.
     pub audacity: bool,
     /// Paired clips as a Hugging Face audio folder.
     pub clips: bool,

@@ -11,13 +11,13 @@ use super::features::Feature;
 use super::gain::{self, GainChange};
 use super::input::Provenance;
 use super::labels::Verdict;
-use super::lanes::ln;
 use super::misfit::{self, Misfit};
 use super::settings::{Settings, SplitBy};
 use super::split::Split;
 use super::survey::Residual;
-use super::tally::Histogram;
 use super::timeline::Excluded;
+use crate::dsp::lanes::ln;
+use crate::dsp::tally::Histogram;
 use crate::session::Reason;
 use crate::session::names::RAW;
 use crate::units::{Decibels, Mic, Seconds};
@@ -45,7 +45,6 @@ impl AddAssign<[u64; 2]> for Classes {
 /// Rows by their fate.
 #[derive(Clone, Debug, Default, Serialize)]
 pub struct Counts {
-    /// All of them.
     pub rows: u64,
     /// Those in each split.
     pub splits: BTreeMap<Split, Classes>,
@@ -137,7 +136,6 @@ pub struct SessionSummary {
     pub mic_pairs: Vec<[Mic; 2]>,
     /// How it was calibrated.
     pub calibration: CalibrationReport,
-    /// Its rows.
     #[serde(flatten)]
     pub counts: Counts,
     /// How many pairs of clips it gave.
@@ -204,11 +202,9 @@ pub struct Summary {
     format_version: u32,
     /// The version of windrig that made it.
     pub program_version: &'static str,
-    /// The user's choices.
     pub settings: Settings,
     /// What went whole into a split.
     pub split_by: SplitBy,
-    /// Its rows.
     #[serde(flatten)]
     pub counts: Counts,
     /// What the user should know before trusting it.

@@ -8,11 +8,11 @@ use serde::Serialize;
 use super::balance::Cells;
 use super::features::POWER_FLOOR;
 use super::labels::{Labeller, Labels, Verdict};
-use super::lanes::ln;
 use super::measured::{Measured, Stored, Stretch};
 use super::misfit::{Misfit, Windless};
-use super::tally::Moments;
 use super::timeline::{Excluded, Timeline, Weather};
+use crate::dsp::lanes::ln;
+use crate::dsp::tally::Moments;
 use crate::dsp::{median, quantile};
 use crate::units::{Decibels, Seconds};
 
@@ -33,7 +33,6 @@ pub struct CalmFrames {
 pub struct Residual {
     /// The mean of N_tot; ideally 0.
     pub mean_db: Decibels,
-    /// Its standard deviation.
     pub deviation_db: Decibels,
     /// The share of calm frames that are labelled windy.
     pub labelled_windy: f64,

@@ -5,7 +5,6 @@ use std::ops::Range;
 use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
-use indicatif::ProgressBar;
 use serde::Serialize;
 
 use super::covariance::Covariance;
@@ -19,6 +18,7 @@ use super::unheard::without_contact;
 use super::{Model, Pair, PairFile, Solver};
 use crate::audio::{Encoding, Format, LengthFault, SoundReader, WavWriter};
 use crate::dsp::RateConverter;
+use crate::progress::Progress;
 use crate::units::{Decibels, SampleRate, Seconds};
 
 /// Steady hiss varies by about half of this, and a voice by far more.
@@ -31,7 +31,7 @@ const SHARED_BINS: Range<usize> = 4..64;
 const LEAST_COHERENCE: f64 = 0.02;
 
 /// A way to remove the wind.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, clap::ValueEnum)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Method {
     /// Beamformer and Wiener filter that allow for a real throat, with the noise taken from the
@@ -43,7 +43,6 @@ pub enum Method {
     Acoustic,
     /// Sparse coding of the contact microphone alone
     Contact,
-    /// Minimum-variance distortionless beamformer
     Mvdr,
     /// The beamformer, then a Wiener filter
     MvdrWiener,
@@ -61,7 +60,6 @@ impl Method {
 /// How to clean. All but the method concern sparse coding only.
 #[derive(Clone, Copy, Debug)]
 pub struct Settings {
-    /// The method.
     pub method: Method,
     /// The contact microphone's share of the weight, between 0 and 1.
     pub eta: f32,
@@ -76,11 +74,9 @@ pub struct Settings {
 /// What a cleaning did.
 #[derive(Clone, Debug, Serialize)]
 pub struct Cleaned {
-    /// The method.
     pub method: Method,
     /// The length of the input and the output.
     pub duration_s: Seconds,
-    /// Their rate.
     pub rate_hz: SampleRate,
     /// For sparse coding, the mean of its cost function over the frames.
     pub objective: Option<f64>,
@@ -101,7 +97,7 @@ pub fn clean(
     model: Option<&Model>,
     settings: Settings,
     out: &Path,
-    progress: &ProgressBar,
+    progress: &dyn Progress,
 ) -> Result<Cleaned> {
     let mut file = file.clone();
     if settings.method == Method::Acoustic && SoundReader::open(&file.path)?.format().channels == 1 {
@@ -109,7 +105,7 @@ pub fn clean(
         file.channels.contact = file.channels.acoustic;
     }
     let file = &file;
-    progress.set_message("measuring");
+    progress.stage("measuring");
     let survey = Survey::of(file, progress)?;
     let Facts { format, frames, length_fault, .. } = survey.facts;
     let mut warnings: Vec<_> =
@@ -122,7 +118,6 @@ pub fn clean(
         check_channels(file, &survey, settings.method, &mut warnings)?;
         pass.run(model, settings)?
     };
-    progress.finish_and_clear();
     Ok(Cleaned {
         method: settings.method,
         duration_s: format.rate.seconds(frames),
@@ -196,7 +191,7 @@ struct Pass<'a> {
     survey: &'a Survey,
     method: Method,
     out: &'a Path,
-    progress: &'a ProgressBar,
+    progress: &'a dyn Progress,
 }
 
 impl Pass<'_> {
@@ -244,7 +239,7 @@ impl Pass<'_> {
     /// excerpt, after which its frames no longer depend on each other.
     fn code(&self, mut fusion: Fusion) -> Result<Option<f64>> {
         let excerpt = &self.survey.excerpt;
-        self.progress.set_message("fitting");
+        self.progress.stage("fitting");
         if excerpt.is_whole() {
             let separations = fusion.alternate(&excerpt.frames, self.progress)?;
             let mut speech = separations.iter().flat_map(|separation| fusion.speech(separation));
@@ -287,8 +282,7 @@ impl Pass<'_> {
             writer.write(&sum.map(|(original, change)| kept * original + change).collect::<Vec<_>>())
         };
 
-        self.progress.set_message("cleaning");
-        self.progress.reset();
+        self.progress.stage("cleaning");
         let mut waiting = VecDeque::<Spectrum>::new();
         let read = self.file.read(self.progress, |block| {
             let (cleaned, mut change) = (estimate(&block.pairs()), Vec::new());

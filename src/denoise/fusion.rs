@@ -3,7 +3,6 @@
 
 use anyhow::Result;
 use faer::Mat;
-use indicatif::ProgressBar;
 use rayon::prelude::*;
 use realfft::num_complex::{Complex32, Complex64};
 
@@ -12,6 +11,7 @@ use super::sparse::{Coder, Stage, System};
 use super::spectrum::{BINS, Spectrum};
 use super::survey::Survey;
 use super::{Method, Model, Pair, Settings};
+use crate::progress::Progress;
 
 /// Frames that are solved together: enough for the matrix products to run at full speed.
 const BATCH_FRAMES: usize = 64;
@@ -97,11 +97,10 @@ impl Fusion {
     pub fn alternate(
         &mut self,
         frames: &[Pair<Spectrum>],
-        progress: &ProgressBar,
+        progress: &dyn Progress,
     ) -> Result<Vec<Separation>> {
         let rounds = self.rounds();
-        progress.set_length((rounds * frames.len()) as u64);
-        progress.set_position(0);
+        progress.begin((rounds * frames.len()) as u64);
         let mut states: Vec<_> = frames.chunks(BATCH_FRAMES).map(|batch| self.fresh_state(batch)).collect();
         let mut separations = Vec::new();
         for round in 0..rounds {
@@ -116,7 +115,7 @@ impl Fusion {
             let coder = self.coder()?;
             separations = (frames.par_chunks(BATCH_FRAMES).zip(&mut states))
                 .map(|(batch, state)| self.separate_batch(&coder, batch, state, stage))
-                .inspect(|separation| progress.inc(separation.sources.ncols() as u64))
+                .inspect(|separation| progress.advance(separation.sources.ncols() as u64))
                 .collect();
         }
         Ok(separations)

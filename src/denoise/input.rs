@@ -3,11 +3,11 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::{Result, bail, ensure};
-use indicatif::ProgressBar;
 
 use super::spectrum::{Analyser, RATE, Spectrum};
 use crate::audio::{Format, LengthFault, SoundReader};
 use crate::dsp::RateConverter;
+use crate::progress::Progress;
 use crate::units::{Channel, Dbfs, Frames};
 
 /// Eight seconds: enough to keep several cores busy, and little memory.
@@ -30,7 +30,6 @@ pub struct Pair<T> {
 /// A recording of both microphones.
 #[derive(Clone, Debug)]
 pub struct PairFile {
-    /// The sound file.
     pub path: PathBuf,
     /// Where in it the microphones are.
     pub channels: Pair<Channel>,
@@ -96,7 +95,7 @@ impl Lane {
 pub(super) fn read(
     path: &Path,
     channels: &[Channel],
-    progress: &ProgressBar,
+    progress: &dyn Progress,
     mut visit: impl FnMut(&Block) -> Result<()>,
 ) -> Result<Facts> {
     let mut reader = SoundReader::open(path)?;
@@ -110,7 +109,7 @@ pub(super) fn read(
             path.display()
         );
     }
-    progress.set_length(reader.expected_frames().unwrap_or_default().0);
+    progress.begin(reader.expected_frames().unwrap_or_default().0);
     let lane = |_| {
         let converter = RateConverter::new(format.rate, RATE, 1)?;
         Ok(Lane { converter, analyser: Analyser::new(), sum: 0.0, sum_of_squares: 0.0 })
@@ -130,7 +129,7 @@ pub(super) fn read(
             visit(&block)?;
             block.spectra.iter_mut().for_each(Vec::clear);
             block.samples.iter_mut().for_each(Vec::clear);
-            progress.set_position(frames.0);
+            progress.reach(frames.0);
         }
     }
     let silent = lanes.into_iter().zip(&mut block.spectra).map(|(lane, out)| lane.finish(frames, out));
@@ -143,7 +142,7 @@ impl PairFile {
     /// As [`read`], with the acoustic channel first.
     pub(super) fn read(
         &self,
-        progress: &ProgressBar,
+        progress: &dyn Progress,
         visit: impl FnMut(&Block) -> Result<()>,
     ) -> Result<Facts> {
         read(&self.path, &[self.channels.acoustic, self.channels.contact], progress, visit)

@@ -5,7 +5,6 @@
 use std::collections::{BTreeMap, VecDeque};
 
 use anyhow::Result;
-use indicatif::ProgressBar;
 use realfft::num_complex::Complex64;
 
 use super::covariance::{Covariance, CovarianceSums};
@@ -15,6 +14,7 @@ use super::spectrum::{Spectrum, duration_of, energy};
 use super::swap::BothOrders;
 use super::unheard::{Unheard, Watch, without_contact};
 use super::{Pair, PairFile};
+use crate::progress::Progress;
 use crate::units::Decibels;
 
 const LEVEL_STEP: Decibels = Decibels(0.25);
@@ -95,7 +95,7 @@ impl Working {
 }
 
 impl Survey {
-    pub fn of(file: &PairFile, progress: &ProgressBar) -> Result<Self> {
+    pub fn of(file: &PairFile, progress: &dyn Progress) -> Result<Self> {
         let mut excerpt = Excerpt { frames: Vec::new(), stride: 1, seen: 0 };
         let (mut whole, mut by_level) = (CovarianceSums::default(), BTreeMap::new());
         let (mut recent, mut dropouts) = (VecDeque::new(), 0);

@@ -36,7 +36,6 @@ const LEVEL_BINS: Range<usize> = 16..96;
 enum Voice {
     None,
     Heard,
-    /// With its level.
     Missed(Decibels),
 }
 

@@ -50,9 +50,7 @@ impl ClockNoise {
 /// A value and its standard error.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct Estimate {
-    /// The value.
     pub value: f64,
-    /// Its standard error.
     pub error: f64,
 }
 
@@ -77,7 +75,6 @@ pub struct Epoch {
 /// What all the measurements together say of one epoch.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct Smoothed {
-    /// The lead.
     pub lead: Estimate,
     /// How fast it grows, in samples a second.
     pub rate: f64,

@@ -2,21 +2,27 @@
 
 mod clock_model;
 mod cross_spectrum;
+pub mod lanes;
 mod matched_filter;
+pub mod pipeline;
 mod rate_converter;
 mod resampler;
 mod response;
+pub mod runs;
 mod sampler;
 mod spectra;
 mod statistics;
+pub mod tally;
+pub mod transform;
 mod vectorised;
 mod window;
 
 pub use clock_model::{ClockNoise, Epoch, Estimate, Smoothed, smooth};
 pub use cross_spectrum::{CrossSpectrum, Peak, Polarity};
+pub use lanes::{LANES, Lanes};
 pub use matched_filter::{Match, SEARCH_WINDOW, Whitened};
 pub use rate_converter::RateConverter;
-pub use resampler::{LANES, Lanes, Resampler};
+pub use resampler::Resampler;
 pub use response::{Response, ResponseSums, SourceGain, sound_gain, source_gain};
 pub use sampler::{ANALYSIS_RATE, Sampler, Samples, Signal, analysis_seconds};
 pub use spectra::{FRAME, Spectra};

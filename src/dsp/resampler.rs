@@ -2,13 +2,8 @@
 
 use std::f64::consts::{PI, TAU};
 
-use super::vectorised;
+use super::{LANES, Lanes, vectorised};
 use crate::units::SampleRate;
-
-/// Channels that are processed together; they fill one 256-bit register.
-pub const LANES: usize = 8;
-/// One frame of up to eight channels.
-pub type Lanes = [f32; LANES];
 
 /// Positions are stepped in fixed point; this leaves room for 16 million frames in one call.
 const FRACTION_BITS: u32 = 40;
@@ -17,7 +12,6 @@ const BATCH: usize = 16;
 
 /// An interpolating low-pass filter with no delay.
 pub struct Resampler {
-    /// Taps, in eights.
     groups: usize,
     phase_bits: u32,
     /// For each phase and group: the weights, and their change to the next phase.

@@ -45,9 +45,7 @@ pub trait Signal: Sync {
 
 /// A signal in memory, one row for each channel.
 pub struct Samples<'a> {
-    /// The channels.
     pub rows: &'a [&'a [f32]],
-    /// Their rate.
     pub rate: SampleRate,
 }
 

@@ -23,7 +23,6 @@ pub fn robust_deviation(values: &[f64]) -> Option<f64> {
 /// A least-squares line through points.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Line {
-    /// Rise over run.
     pub slope: f64,
     /// The standard error of the slope, from the points' scatter.
     pub slope_error: f64,

@@ -5,9 +5,9 @@ use std::io::Write;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
-use indicatif::ProgressBar;
 
 use crate::profile::Prototype;
+use crate::progress::Silent;
 use crate::session::{checksums, names};
 
 const APPENDED: [&str; 4] = [names::HEADER, names::JOURNAL, names::WIND, names::HEAD];
@@ -31,7 +31,7 @@ impl Addition {
             let path = folder.join(name);
             if let Some(sum) = sums.get(name) {
                 ensure!(
-                    checksums::of_file(&path, &ProgressBar::hidden())? == *sum,
+                    checksums::of_file(&path, &Silent)? == *sum,
                     "{} no longer matches its checksum; restore it from another copy before adding to the session",
                     path.display()
                 );

@@ -15,13 +15,13 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 use chrono::{DateTime, Utc};
-use indicatif::ProgressBar;
 use serde::Serialize;
 
-use crate::output::StagedFolder;
 use crate::profile::{Profile, Seed};
+use crate::progress::{Progress, Silent};
 use crate::session::{Entry, Event, Session, SessionWriter, checksums, names};
 use crate::stimulus::Programme;
+use crate::store::StagedFolder;
 use crate::units::{Bearing, HostTime, SampleRate, Seconds};
 use addition::Addition;
 use raw_files::RawFiles;
@@ -55,7 +55,6 @@ pub struct Request {
 /// What an import did.
 #[derive(Clone, Debug, Default, Serialize)]
 pub struct Summary {
-    /// The session's folder.
     pub session: String,
     /// False if the session was there before.
     pub created: bool,
@@ -76,7 +75,6 @@ pub struct Summary {
 /// One file of one prototype's recording.
 #[derive(Clone, Debug, Serialize)]
 pub struct ImportedPart {
-    /// Whose it is.
     pub prototype: String,
     /// Its name in the raw folder.
     pub file: String,
@@ -84,21 +82,19 @@ pub struct ImportedPart {
     pub duration_s: Seconds,
     /// The file's channels, of which the prototype may use only some.
     pub channels: usize,
-    /// The file's rate.
     pub rate_hz: SampleRate,
 }
 
 /// What a wind table held.
 #[derive(Clone, Debug, Serialize)]
 pub struct ImportedWind {
-    /// Its valid readings.
     pub readings: usize,
     /// How much of the reference recording has a known wind.
     pub covered_s: Seconds,
 }
 
 /// Makes or adds to the session: all of it, or nothing.
-pub fn import(request: &Request, progress: &ProgressBar) -> Result<Summary> {
+pub fn import(request: &Request, progress: &dyn Progress) -> Result<Summary> {
     let created = !request.session.join(names::HEADER).exists();
     let mut summary =
         Summary { session: request.session.display().to_string(), created, ..Summary::default() };
@@ -107,11 +103,10 @@ pub fn import(request: &Request, progress: &ProgressBar) -> Result<Summary> {
     } else {
         add(request, progress, &mut summary)?;
     }
-    progress.finish_and_clear();
     Ok(summary)
 }
 
-fn create(request: &Request, progress: &ProgressBar, summary: &mut Summary) -> Result<()> {
+fn create(request: &Request, progress: &dyn Progress, summary: &mut Summary) -> Result<()> {
     SessionWriter::check_vacant(&request.session)?;
     ensure!(
         !request.audio.is_empty(),
@@ -132,7 +127,7 @@ fn create(request: &Request, progress: &ProgressBar, summary: &mut Summary) -> R
     staged.commit()
 }
 
-fn add(request: &Request, progress: &ProgressBar, summary: &mut Summary) -> Result<()> {
+fn add(request: &Request, progress: &dyn Progress, summary: &mut Summary) -> Result<()> {
     let mut session = Session::open(&request.session)?;
     let mut writer = SessionWriter::append_to(&request.session)?;
     let sources = Source::inspect_all(&request.audio, progress)?;
@@ -151,7 +146,7 @@ fn add(request: &Request, progress: &ProgressBar, summary: &mut Summary) -> Resu
 }
 
 fn seal<'a>(session: &Path, files: impl Iterator<Item = &'a str>) -> Result<()> {
-    checksums::seal(session, &files.collect::<Vec<_>>(), &ProgressBar::hidden())
+    checksums::seal(session, &files.collect::<Vec<_>>(), &Silent)
 }
 
 /// An import that has passed every test, with its audio copied under hidden names.
@@ -166,7 +161,7 @@ impl Plan {
         mut session: Session,
         request: &Request,
         sources: &[Source],
-        progress: &ProgressBar,
+        progress: &dyn Progress,
         summary: &mut Summary,
     ) -> Result<Self> {
         source::check_fit(sources, &session)?;
@@ -181,9 +176,8 @@ impl Plan {
 
         let earlier = session.journal.len();
         let mut raw_files = RawFiles::of(&session)?;
-        progress.set_message("copying");
-        progress.set_position(0);
-        progress.set_length(source::distinct(sources).map(|source| source.bytes).sum());
+        progress.stage("copying");
+        progress.begin(source::distinct(sources).map(|source| source.bytes).sum());
         for source in sources {
             let file = raw_files.store(source, progress)?;
             let event = Event::AudioImported { prototype: source.prototype.clone(), file: file.clone() };

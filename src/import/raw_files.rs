@@ -6,12 +6,12 @@ use std::io::{Read, Write};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
-use indicatif::ProgressBar;
 use sha2::{Digest, Sha256};
 
 use super::source::Source;
-use crate::output::StagedFile;
+use crate::progress::Progress;
 use crate::session::{Session, checksums, names};
+use crate::store::StagedFile;
 
 /// Leaves room for a prefix and a hidden working name within any file system's limit.
 const MAX_NAME_CHARACTERS: usize = 48;
@@ -64,7 +64,7 @@ impl RawFiles {
     }
 
     /// The name in the raw folder that the source's content has, or will have on commit.
-    pub fn store(&mut self, source: &Source, progress: &ProgressBar) -> Result<String> {
+    pub fn store(&mut self, source: &Source, progress: &dyn Progress) -> Result<String> {
         if let Some(name) = self.by_identity.get(&source.identity) {
             return Ok(name.clone());
         }
@@ -122,13 +122,13 @@ impl RawFiles {
 }
 
 /// Returns the checksum of what was read, so that a slow memory card is read only once.
-fn copy(source: &Source, target: &Path, progress: &ProgressBar) -> Result<String> {
+fn copy(source: &Source, target: &Path, progress: &dyn Progress) -> Result<String> {
     let (mut from, mut to) = (File::open(&source.path)?, File::create_new(target)?);
     let (mut hash, mut block) = (Sha256::new(), vec![0; 1 << 20]);
     while let count @ 1.. = from.read(&mut block)? {
         hash.update(&block[..count]);
         to.write_all(&block[..count])?;
-        progress.inc(count as u64);
+        progress.advance(count as u64);
     }
     ensure!(to.metadata()?.len() == source.bytes, "it is still being written; wait until it is whole");
     // The user may wipe the memory card next.

@@ -4,19 +4,17 @@ use std::path::{Path, PathBuf};
 use std::str::FromStr;
 
 use anyhow::{Context, Result, bail, ensure};
-use indicatif::ProgressBar;
 
 use super::{ImportedPart, Summary};
 use crate::audio::{Format, LengthFault, SoundReader};
+use crate::progress::Progress;
 use crate::session::{Origin, Session};
 use crate::units::Seconds;
 
 /// `NAME=FILE`: one part of a prototype's recording.
 #[derive(Clone, Debug)]
 pub struct AudioFile {
-    /// The prototype's name.
     pub prototype: String,
-    /// The sound file.
     pub path: PathBuf,
 }
 
@@ -44,8 +42,8 @@ pub(super) struct Source {
 }
 
 impl Source {
-    pub fn inspect_all(files: &[AudioFile], progress: &ProgressBar) -> Result<Vec<Self>> {
-        progress.set_message("reading");
+    pub fn inspect_all(files: &[AudioFile], progress: &dyn Progress) -> Result<Vec<Self>> {
+        progress.stage("reading");
         let mut sources: Vec<Self> = Vec::new();
         for AudioFile { prototype, path } in files {
             let identity = path.canonicalize().with_context(|| format!("cannot read {}", path.display()))?;
@@ -57,7 +55,7 @@ impl Source {
         Ok(sources)
     }
 
-    fn inspect(prototype: &str, path: &Path, identity: PathBuf, progress: &ProgressBar) -> Result<Self> {
+    fn inspect(prototype: &str, path: &Path, identity: PathBuf, progress: &dyn Progress) -> Result<Self> {
         let mut reader = SoundReader::open(path)?;
         let (format, frames) = (reader.format(), reader.measure(progress)?);
         ensure!(frames.0 > 0, "{} holds no audio; leave it out", path.display());

@@ -2,11 +2,11 @@
 
 use anyhow::{Context, Result, ensure};
 use chrono::{DateTime, TimeDelta, Utc};
-use indicatif::ProgressBar;
 
 use super::source::{Source, stored_parts};
 use crate::audio::SoundReader;
 use crate::profile::Role;
+use crate::progress::Silent;
 use crate::session::{Event, Origin, Session};
 use crate::units::{Frames, HostTime, Seconds};
 
@@ -54,7 +54,7 @@ fn of_imported(session: &Session, sources: &[Source], start: Option<DateTime<Utc
     let mut length = Seconds(new_parts(reference.name.clone()).map(|source| source.duration.0).sum());
     for path in stored_parts(session, &reference.name) {
         let mut reader = SoundReader::open(&path)?;
-        length += reader.format().rate.seconds(reader.measure(&ProgressBar::hidden())?);
+        length += reader.format().rate.seconds(reader.measure(&Silent)?);
     }
     let stored = session.header.started_utc;
     ensure!(

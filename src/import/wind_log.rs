@@ -23,7 +23,7 @@ impl WindLog {
             session.wind.readings().is_empty(),
             "the session already has a wind log, which is never replaced; leave --wind out, or import into a new folder"
         );
-        let table = WindTable::parse(&crate::text::read(path)?, timeline.start, timeline.length)?;
+        let table = WindTable::parse(&crate::store::text::read(path)?, timeline.start, timeline.length)?;
         let recording = Span::new(Seconds(0.0), timeline.length).map(|time| timeline.host_time(time));
         let host_time = |time| match table.clock {
             Clock::Recording => timeline.host_time(time),

@@ -3,12 +3,12 @@
 use std::collections::BTreeMap;
 
 use anyhow::{Result, ensure};
-use indicatif::ProgressBar;
 use serde::Serialize;
 
 use super::metrics::Ranking;
 use super::{Confusion, Model, OperatingPoint, Probability};
 use crate::dataset::{RowGroup, Selection, Table};
+use crate::progress::Progress;
 
 /// Speeds are grouped by the whole m/s, and from this one up together.
 const FASTEST_GROUP: u16 = 15;
@@ -17,7 +17,6 @@ const UNKNOWN: u16 = u16::MAX;
 /// What to score, and how.
 #[derive(Clone, Copy, Debug)]
 pub struct Question {
-    /// Which rows.
     pub split: Selection,
     /// Whether to take only those marked `balanced`.
     pub balanced: bool,
@@ -45,7 +44,6 @@ pub struct Group {
     pub name: String,
     /// The share that is right.
     pub accuracy: f64,
-    /// The counts.
     pub confusion: Confusion,
 }
 
@@ -58,7 +56,6 @@ pub struct Evaluation {
     pub balanced: bool,
     /// Whether they were simulated, if the dataset says.
     pub simulated: Option<bool>,
-    /// How many.
     pub frames: u64,
     /// The threshold that the next five fields are for.
     pub threshold: Probability,
@@ -68,9 +65,7 @@ pub struct Evaluation {
     pub precision: f64,
     /// See [`Confusion`].
     pub recall: f64,
-    /// Matthews' correlation coefficient.
     pub mcc: f64,
-    /// The counts.
     pub confusion: Confusion,
     /// The area under the precision-recall curve.
     pub average_precision: f64,
@@ -102,7 +97,7 @@ pub fn evaluate(
     model: &Model,
     table: &Table,
     question: Question,
-    progress: &ProgressBar,
+    progress: &dyn Progress,
 ) -> Result<Evaluation> {
     ensure!(
         model.frames == table.framing,

@@ -3,13 +3,13 @@
 use anyhow::{Context, Result, bail};
 use faer::linalg::solvers::Solve;
 use faer::{Col, Mat, Side};
-use indicatif::ProgressBar;
 use pulp::Simd;
 use serde::{Deserialize, Serialize};
 
 use super::samples::{Pass, Samples, TILE_ROWS, Tile, dot, total};
 use crate::dataset::features::Feature;
-use crate::dataset::lanes::{decay, ln};
+use crate::dsp::lanes::{decay, ln};
+use crate::progress::Progress;
 
 /// Keeps the coefficients finite when the classes do not overlap. It is scikit-learn's C = 10,000.
 const RIDGE: f64 = 1e-4;
@@ -37,7 +37,6 @@ pub struct Logistic {
 /// How much worse the model fits without one feature.
 #[derive(Clone, Copy, Debug, Serialize)]
 pub struct FeatureTest {
-    /// Which.
     pub feature: Feature,
     /// Its standardised coefficient in the full model.
     pub coefficient: f64,
@@ -67,17 +66,16 @@ impl Logistic {
     pub(super) fn fit(
         samples: &Samples,
         features: &[Feature],
-        progress: &ProgressBar,
+        progress: &dyn Progress,
     ) -> Result<(Self, usize, Vec<FeatureTest>)> {
-        progress.set_length(features.len() as u64 + 1);
-        progress.reset();
+        progress.begin(features.len() as u64 + 1);
         let all: Vec<usize> = (0..features.len()).collect();
         let base_odds = (samples.windy as f64 / (samples.rows - samples.windy) as f64).ln();
         let start = Col::from_fn(all.len() + 1, |index| if index == 0 { base_odds } else { 0.0 });
         let (full, steps) =
             minimise(samples, Point::at(samples, &all, start), |_| CONVERGED * samples.rows as f64)?;
         let test = |(index, &feature): (usize, &Feature)| {
-            progress.inc(1);
+            progress.advance(1);
             let likelihood_ratio = 2.0 * (loss_without(samples, &full, index)? - full.loss).max(0.0);
             let p_value = libm::erfc((likelihood_ratio / 2.0).sqrt());
             Ok(FeatureTest { feature, coefficient: full.weights[index + 1], likelihood_ratio, p_value })
@@ -219,11 +217,12 @@ impl Pass for Derivatives<'_> {
 mod tests {
     use super::*;
     use crate::models::samples::tests::samples;
+    use crate::progress::Silent;
     use rand::{RngExt, SeedableRng};
 
     fn fit(samples: &Samples) -> (Logistic, Vec<FeatureTest>) {
         let features: Vec<_> = Feature::all().take(samples.means.len()).collect();
-        let (model, _, tests) = Logistic::fit(samples, &features, &ProgressBar::hidden()).unwrap();
+        let (model, _, tests) = Logistic::fit(samples, &features, &Silent).unwrap();
         (model, tests)
     }
 

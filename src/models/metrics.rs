@@ -5,7 +5,7 @@ use std::str::FromStr;
 
 use serde::Serialize;
 
-use crate::dataset::tally::Histogram;
+use crate::dsp::tally::Histogram;
 
 /// Beyond these log-odds, a probability cannot be told from 0 or 1 when it is typed.
 const ODDS_LIMIT: f32 = 32.0;

@@ -3,13 +3,13 @@
 //! wind, unless they say that it is the other, as under music that is heavy in bass.
 
 use anyhow::{Context, Result, bail, ensure};
-use indicatif::ProgressBar;
 use pulp::Simd;
 use serde::{Deserialize, Serialize};
 
 use super::samples::{Pass, Samples, TILE_ROWS, Tile, dot, total};
 use crate::dataset::features::Feature;
-use crate::dataset::lanes::{decay, ln};
+use crate::dsp::lanes::{decay, ln};
+use crate::progress::Progress;
 
 /// Added to every variance, in the feature's own unit, as scikit-learn does.
 const VARIANCE_FLOOR: f64 = 1e-6;
@@ -39,7 +39,6 @@ pub struct Component {
 pub struct Mixture {
     /// The one that stands for frames without wind.
     pub calm: Component,
-    /// The other.
     pub wind: Component,
 }
 
@@ -80,14 +79,14 @@ impl Mixture {
     pub(super) fn fit(
         samples: &Samples,
         features: &[Feature],
-        progress: &ProgressBar,
+        progress: &dyn Progress,
     ) -> Result<(Self, usize, f64)> {
         let is_centroid = |feature: &Feature| matches!(feature, Feature::Ssc | Feature::LogSsc);
         let centroid =
             features.iter().position(is_centroid).context("a mixture needs the spectral centroid")?;
         let (mut components, mut before) = (k_means(samples, centroid)?, f64::NEG_INFINITY);
         for steps in 1..=MAX_STEPS {
-            progress.tick();
+            progress.advance(0);
             let likelihood;
             (components, likelihood) = Step { components: &components, hard: false }.take(samples)?;
             if (likelihood - before).abs() < CONVERGED {
@@ -251,6 +250,7 @@ mod tests {
     use crate::dataset::features::FeatureSet;
     use crate::models::published;
     use crate::models::samples::tests::samples;
+    use crate::progress::Silent;
     use rand::{RngExt, SeedableRng};
 
     #[test]
@@ -264,8 +264,7 @@ mod tests {
             (number.is_multiple_of(2), [0, 1, 2, 3].map(draw))
         };
         let samples = samples((0..100_000).map(row)).unwrap();
-        let (fitted, ..) =
-            Mixture::fit(&samples, &FeatureSet::Published.features(false), &ProgressBar::hidden()).unwrap();
+        let (fitted, ..) = Mixture::fit(&samples, &FeatureSet::Published.features(false), &Silent).unwrap();
         for (fitted, truth) in [(&fitted.calm, &truth.calm), (&fitted.wind, &truth.wind)] {
             assert!((fitted.weight - truth.weight).abs() < 0.01);
             for feature in 0..4 {
@@ -286,7 +285,7 @@ mod tests {
         };
         let samples = samples((0..3000).map(row)).unwrap();
         let (fitted, _, agreement) =
-            Mixture::fit(&samples, &FeatureSet::Published.features(false), &ProgressBar::hidden()).unwrap();
+            Mixture::fit(&samples, &FeatureSet::Published.features(false), &Silent).unwrap();
         assert!(fitted.wind.means[2] > 390.0 && agreement > 0.999, "{fitted:?}, {agreement}");
     }
 }

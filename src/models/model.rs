@@ -8,8 +8,9 @@ use anyhow::{Result, ensure};
 use serde::{Deserialize, Serialize};
 
 use super::{Logistic, Mixture, published};
+use crate::dataset::LabelRule;
 use crate::dataset::features::{Feature, FeatureSet, Framing, RATE};
-use crate::dataset::{LabelRule, versioned};
+use crate::store::version;
 use crate::units::SampleRate;
 
 /// Changes when the file's layout or the definition of a feature does.
@@ -18,9 +19,8 @@ const FORMAT_VERSION: u32 = 1;
 const OPENING: &str = "{\n  \"format\": \"windrig model\"";
 
 /// The sorts of detector.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Kind {
-    /// Logistic regression
     Logistic,
     /// A mixture of two Gaussians, fitted without the labels
     Gmm,
@@ -30,9 +30,7 @@ pub enum Kind {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Detector {
-    /// Logistic regression.
     Logistic(Logistic),
-    /// A Gaussian mixture.
     Gmm(Mixture),
 }
 
@@ -52,7 +50,6 @@ enum Crossings {
 /// What a model was fitted to.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Training {
-    /// How many rows.
     pub rows: u64,
     /// How many of them were windy.
     pub windy_rows: u64,
@@ -86,7 +83,6 @@ pub struct Model {
     pub frames: Framing,
     /// Its features, in the order of the detector's lists.
     pub features: Vec<Feature>,
-    /// The fitted numbers.
     pub detector: Detector,
     /// None for a published model.
     pub training: Option<Training>,
@@ -124,7 +120,8 @@ impl Model {
             published::NAMES.join(", ")
         );
         let remedy = "give a file that `windrig train` wrote";
-        let model: Self = versioned::parse(&crate::text::read(path)?, path, "model", FORMAT_VERSION, remedy)?;
+        let model: Self =
+            version::parse(&crate::store::text::read(path)?, path, "model", FORMAT_VERSION, remedy)?;
         let count = model.features.len();
         let sound = match &model.detector {
             Detector::Logistic(logistic) => logistic.is_sound(count),
@@ -144,7 +141,7 @@ impl Model {
 
     /// Whether `path` is a model that `train` wrote, and so may write again.
     pub fn is_file(path: &Path) -> bool {
-        crate::output::starts_with(path, OPENING)
+        crate::store::starts_with(path, OPENING)
     }
 
     /// Whether it compares each microphone with a partner.

@@ -1,14 +1,14 @@
 //! Training rows in memory, standardised, in tiles that stay in the processor's cache.
 
 use anyhow::{Result, ensure};
-use indicatif::ProgressBar;
 use pulp::{Arch, Simd, WithSimd};
 use rayon::prelude::*;
 
 use crate::dataset::features::Feature;
-use crate::dataset::lanes::{LANES, Vector};
-use crate::dataset::tally::Moments;
 use crate::dataset::{RowGroup, Selection, Table};
+use crate::dsp::lanes::{LANES, Vector};
+use crate::dsp::tally::Moments;
+use crate::progress::Progress;
 
 /// Few enough that a tile's sums are exact to single precision.
 pub const TILE_ROWS: usize = 1024;
@@ -105,7 +105,7 @@ impl Gathered {
 
 impl Samples {
     /// The train split of `table`.
-    pub fn read(table: &Table, features: &[Feature], progress: &ProgressBar) -> Result<Self> {
+    pub fn read(table: &Table, features: &[Feature], progress: &dyn Progress) -> Result<Self> {
         let thinning =
             table.rows.saturating_mul(features.len() as u64 + 1).div_ceil(MAX_VALUES).max(1) as usize;
         let mut all = Gathered::new(&vec![Vec::new(); features.len() + 1]);

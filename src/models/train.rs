@@ -1,18 +1,17 @@
 //! Fitting a detector to a dataset's train split.
 
 use anyhow::Result;
-use indicatif::ProgressBar;
 use serde::Serialize;
 
 use super::samples::Samples;
 use super::{Detector, FeatureTest, Kind, Logistic, Mixture, Model, Training};
 use crate::dataset::features::Feature;
 use crate::dataset::{Selection, Table};
+use crate::progress::Progress;
 
 /// A model, and how its fit went.
 #[derive(Clone, Debug, Serialize)]
 pub struct Fit {
-    /// The result.
     pub model: Model,
     /// Newton or EM steps.
     pub steps: usize,
@@ -27,10 +26,10 @@ pub struct Fit {
 }
 
 /// Fits a detector of some `kind` to `features`.
-pub fn train(table: &Table, kind: Kind, features: Vec<Feature>, progress: &ProgressBar) -> Result<Fit> {
-    progress.set_message("reading");
+pub fn train(table: &Table, kind: Kind, features: Vec<Feature>, progress: &dyn Progress) -> Result<Fit> {
+    progress.stage("reading");
     let samples = Samples::read(table, &features, progress)?;
-    progress.set_message("fitting");
+    progress.stage("fitting");
     let (detector, steps, tests, agreement) = match kind {
         Kind::Logistic => {
             let (logistic, steps, tests) = Logistic::fit(&samples, &features, progress)?;

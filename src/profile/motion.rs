@@ -20,7 +20,6 @@ const USUAL_STEERING_DWELL: Duration = Duration::from_secs(10);
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Plan {
-    /// One head angle.
     Fixed,
     /// Each head angle in turn, there and back.
     Steps,

@@ -26,10 +26,8 @@ pub struct Profile {
     pub prototypes: Vec<Prototype>,
     /// Without it there is no stimulus, and there are no bursts.
     pub playback: Option<Playback>,
-    /// The sync bursts.
     #[serde(default)]
     pub sync: Sync,
-    /// The wind sensor.
     pub anemometer: Option<Anemometer>,
     /// Without it the head angle is 0.
     pub head: Option<Head>,
@@ -62,7 +60,6 @@ pub struct Card {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Role {
-    /// Inside the windshield.
     Shielded,
     /// In the open.
     Exposed,
@@ -189,7 +186,7 @@ impl Profile {
     pub fn load(file_or_name: &Path) -> Result<Self> {
         let name = file_or_name.display();
         let text = if file_or_name.is_file() {
-            crate::text::read(file_or_name)?
+            crate::store::text::read(file_or_name)?
         } else if let Some(text) = file_or_name.to_str().and_then(built_in) {
             text.to_owned()
         } else {

@@ -32,7 +32,6 @@ pub struct Simulation {
     /// How long the battery lasts; without it the host is on mains.
     #[serde(with = "humantime_serde")]
     pub battery: Option<Duration>,
-    /// The weather.
     pub wind: SimulatedWind,
     /// The cards' clocks. A card that is not listed keeps the host's time.
     #[serde(rename = "card", skip_serializing_if = "Vec::is_empty")]
@@ -67,7 +66,6 @@ pub struct SimulatedWind {
     pub speed_mps: Speed,
     /// The standard deviation of the speed's logarithm.
     pub gustiness: f64,
-    /// The mean direction.
     pub from_deg: Bearing,
     /// The standard deviation of the direction.
     pub veer_deg: f64,
@@ -125,7 +123,6 @@ impl SimulatedCard {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Fault {
-    /// What.
     pub kind: Mishap,
     /// How far into the trip. Without it, the fault is already there during preflight.
     #[serde(default, with = "humantime_serde")]
@@ -192,7 +189,6 @@ pub enum Mishap {
     DiskStall,
     /// Writes to the disk fail.
     DiskError,
-    /// The host sleeps.
     Suspend,
     /// The wall clock is set.
     WallClockStep,

@@ -14,9 +14,7 @@ const STALE: Seconds = Seconds(1.5);
 /// One microphone's level.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Meter {
-    /// Its prototype.
     pub prototype: String,
-    /// Its number.
     pub mic: Mic,
     /// The peak of the latest block; none if its card has stopped.
     pub peak: Option<Dbfs>,

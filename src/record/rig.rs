@@ -18,7 +18,6 @@ pub(super) const TICK: Duration = Duration::from_millis(100);
 
 /// Everything that a trip records from and acts on, open and running.
 pub struct Rig {
-    /// The computer.
     pub host: Box<dyn Host>,
     /// Where the session goes.
     pub disk: Arc<dyn Disk>,
@@ -26,11 +25,9 @@ pub struct Rig {
     pub cards: Vec<Box<dyn Capture>>,
     /// None if nothing is played, or something else plays it.
     pub speaker: Option<Box<dyn Playback>>,
-    /// The wind sensor.
     pub anemometer: Option<Box<dyn Anemometer>>,
     /// The head, held within its cable limits.
     pub head: Option<Box<dyn Head>>,
-    /// The GNSS receiver.
     pub gnss: Option<Gnss>,
     /// Told when preflight is over, since simulated faults are timed from then.
     pub on_trip_start: Box<dyn Fn(HostTime)>,

@@ -8,11 +8,11 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, anyhow, ensure};
 use chrono::{DateTime, Utc};
-use indicatif::ProgressBar;
 
 use crate::device::host::Disk;
 use crate::device::sound::Block;
 use crate::profile::Card;
+use crate::progress::Silent;
 use crate::session::segments::{Rollover, SegmentWriter, bytes_per_second};
 use crate::session::{Entry, HeadReading, Place, SessionWriter, checksums, names};
 use crate::units::{HostTime, Seconds};
@@ -240,7 +240,7 @@ impl Sealer {
     fn start(session: Place) -> Result<Self> {
         let (names, waiting) = mpsc::channel::<String>();
         let thread = thread::Builder::new().name("checksums".into()).spawn(move || {
-            let seal = |name: &String| checksums::seal(&session.path(), &[name], &ProgressBar::hidden());
+            let seal = |name: &String| checksums::seal(&session.path(), &[name], &Silent);
             // What failed during the trip gets a second try at its end.
             let failed: Vec<String> = waiting.into_iter().filter(|name| seal(name).is_err()).collect();
             failed.iter().try_for_each(seal)

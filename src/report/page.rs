@@ -5,7 +5,7 @@ use std::path::Path;
 use maud::{Markup, PreEscaped, html};
 
 use super::plot::Chart;
-use crate::output::starts_with;
+use crate::store::starts_with;
 
 const STYLE: &str = include_str!("page.css");
 /// Tells the browser to load and run nothing, whatever the page holds.

@@ -8,11 +8,12 @@ use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
 
 use super::logs::{cell, parse_cell};
-use super::{Evidence, Exclusion, Reason, lines, names, refuse_newer};
+use super::{Evidence, Exclusion, Reason, lines, names};
 use crate::dsp::median;
-use crate::output::spreadsheet_text;
 use crate::profile::Prototype;
 use crate::stimulus::BurstNumber;
+use crate::store::spreadsheet_text;
+use crate::store::version::refuse_newer;
 use crate::units::{
     Bearing, Dbfs, Decibels, Frames, HeadAngle, HostTime, Mic, Ppm, SampleRate, Seconds, Span, Speed,
 };
@@ -107,7 +108,6 @@ pub struct MicHealth {
 /// A clock at one time.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub struct DriftPoint {
-    /// When.
     pub time_s: Seconds,
     /// How far it has run ahead of the reference since it was first placed, losses apart.
     pub ahead_samples: f64,
@@ -118,7 +118,6 @@ pub struct DriftPoint {
 /// One burst of the playback.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct BurstRecord {
-    /// Which burst.
     pub number: BurstNumber,
     /// When it reached the reference, or would have.
     pub time_s: Seconds,
@@ -198,7 +197,7 @@ impl Alignment {
             format_version: u32,
         }
         let path = folder.join(names::ALIGNMENT);
-        let text = crate::text::read(&path)?;
+        let text = crate::store::text::read(&path)?;
         let damaged = || format!("{} is damaged; run `windrig align` again", path.display());
         let version: Version = serde_json::from_str(&text).with_context(damaged)?;
         refuse_newer(&path, "alignment", version.format_version, ALIGNMENT_VERSION)?;
@@ -209,7 +208,6 @@ impl Alignment {
 /// One row of the aligned `wind.csv`, but for the microphones' angles, which follow from it.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct WindRow {
-    /// When.
     pub time: Seconds,
     /// The wind, if known.
     pub wind: Option<Wind>,
@@ -229,13 +227,11 @@ struct ExclusionRow {
 /// An aligned folder, without its audio.
 #[derive(Clone, Debug)]
 pub struct Aligned {
-    /// Where it is.
     pub folder: PathBuf,
     /// What `align` found.
     pub alignment: Alignment,
     /// The mask, in order of time.
     pub exclusions: Vec<Exclusion>,
-    /// The wind.
     pub wind: Series<Seconds, Wind>,
     /// The head's angle: 0 throughout if the rig has no head.
     pub head: Series<Seconds, HeadAngle>,

@@ -6,16 +6,16 @@ use std::io::{ErrorKind, Read, Write};
 use std::path::Path;
 
 use anyhow::{Context, Result};
-use indicatif::ProgressBar;
 use sha2::{Digest, Sha256};
 
 use super::names;
+use crate::progress::Progress;
 
 /// Checksums in hexadecimal, by path within the session.
 pub type Checksums = BTreeMap<String, String>;
 
 /// The SHA-256 of a file, in hexadecimal. `progress` advances by the bytes read.
-pub fn of_file(path: &Path, progress: &ProgressBar) -> Result<String> {
+pub fn of_file(path: &Path, progress: &dyn Progress) -> Result<String> {
     let cannot_read = || format!("cannot read {}", path.display());
     let mut file = File::open(path).with_context(cannot_read)?;
     let (mut hash, mut block) = (Sha256::new(), vec![0; 1 << 18]);
@@ -24,7 +24,7 @@ pub fn of_file(path: &Path, progress: &ProgressBar) -> Result<String> {
             0 => return Ok(hex::encode(hash.finalize())),
             count => {
                 hash.update(&block[..count]);
-                progress.inc(count as u64);
+                progress.advance(count as u64);
             }
         }
     }
@@ -63,7 +63,7 @@ pub fn update(session: &Path, entries: impl IntoIterator<Item = (String, String)
 }
 
 /// Takes the checksums of `files`, which are paths within the session, and records them.
-pub fn seal(session: &Path, files: &[&str], progress: &ProgressBar) -> Result<()> {
+pub fn seal(session: &Path, files: &[&str], progress: &dyn Progress) -> Result<()> {
     let entry = |name: &&str| Ok(((*name).to_owned(), of_file(&session.join(name), progress)?));
     update(session, files.iter().map(entry).collect::<Result<Vec<_>>>()?)
 }

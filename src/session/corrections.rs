@@ -87,7 +87,7 @@ impl Corrections {
         if !path.exists() {
             return Ok((Self::default(), recorded.clone()));
         }
-        let text = crate::text::read(path)?;
+        let text = crate::store::text::read(path)?;
         let load = || {
             has_no_slips(&text)?;
             let corrections: Self = parse_toml(&text)?;

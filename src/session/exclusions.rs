@@ -72,13 +72,11 @@ impl fmt::Display for Reason {
 /// An excluded stretch on the clock `T`, by default in aligned time.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Exclusion<T = Seconds> {
-    /// When.
     pub span: Span<T>,
     /// None for all prototypes.
     pub prototype: Option<String>,
     /// None for all microphones.
     pub mic: Option<Mic>,
-    /// Why.
     pub reason: Reason,
 }
 

@@ -2,12 +2,13 @@
 
 use std::path::Path;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result};
 use chrono::{DateTime, Utc};
 use serde::{Deserialize, Serialize};
 
 use crate::profile::Profile;
 use crate::stimulus::BURST_VERSION;
+use crate::store::version::refuse_newer;
 use crate::units::{Bearing, Seconds};
 
 /// The version of the session format that this program writes.
@@ -74,7 +75,7 @@ impl Header {
             format_version: u32,
             burst_version: Option<u32>,
         }
-        let text = crate::text::read(path)?;
+        let text = crate::store::text::read(path)?;
         let damaged =
             || format!("{} is damaged; restore it from another copy of the session", path.display());
         let versions: Versions = toml::from_str(&text).with_context(damaged)?;
@@ -84,15 +85,4 @@ impl Header {
         header.profile.validate().with_context(damaged)?;
         Ok(header)
     }
-}
-
-/// Refuses a stored file of a `kind` whose format is newer than the one that this program `knows`.
-pub fn refuse_newer(path: &Path, kind: &str, found: u32, knows: u32) -> Result<()> {
-    ensure!(
-        found <= knows,
-        "{} has {kind} format {found}, but windrig {} reads up to format {knows}; install a newer windrig",
-        path.display(),
-        crate::VERSION
-    );
-    Ok(())
 }

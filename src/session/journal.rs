@@ -12,7 +12,6 @@ use crate::units::{Dbfs, Frames, HeadAngle, HostTime, Mic, Seconds, Span};
 pub struct Entry {
     /// When the event took place, which may be before it was noticed.
     pub host_s: HostTime,
-    /// What took place.
     #[serde(flatten)]
     pub event: Event,
 }
@@ -21,7 +20,6 @@ pub struct Entry {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(tag = "event", rename_all = "snake_case")]
 pub enum Event {
-    /// The trip began.
     Started,
     /// `--force` overrode these failures of the preflight.
     Forced {
@@ -30,7 +28,6 @@ pub enum Event {
     },
     /// A raw file was begun.
     Segment {
-        /// The card.
         card: String,
         /// The number in the file's name, from 1.
         number: u32,
@@ -39,9 +36,7 @@ pub enum Event {
     },
     /// About once a second for each card: `frame` was captured at the entry's host time.
     Clock {
-        /// The card.
         card: String,
-        /// The frame.
         frame: Frames,
         /// The wall clock at that time, as a label.
         utc: DateTime<Utc>,
@@ -50,16 +45,13 @@ pub enum Event {
     Gap(Gap),
     /// A burst began to leave the host.
     BurstPlayed {
-        /// Which burst.
         number: BurstNumber,
         /// Where it starts in the playback.
         position: Frames,
     },
     /// A card was searched for a burst. The entry's host time is when it arrived, or was due.
     BurstHeard {
-        /// Which burst.
         number: BurstNumber,
-        /// The card.
         card: String,
         /// Where it arrived; none if no microphone heard it.
         frame: Option<Frames>,
@@ -68,14 +60,12 @@ pub enum Event {
     },
     /// The head was told to turn.
     Move {
-        /// The target.
         to_deg: HeadAngle,
     },
     /// A stretch that must not be used begins. It lasts until a matching `Include`, or to the end.
     Exclude(Subject),
     /// Such a stretch ends.
     Include(Subject),
-    /// Something went wrong.
     Fault {
         /// What sort of thing.
         kind: FaultKind,
@@ -103,12 +93,9 @@ pub enum Event {
         /// The battery's charge, if there is one.
         battery_percent: Option<f64>,
     },
-    /// The operator's note.
     Note {
-        /// As typed.
         text: String,
     },
-    /// A GNSS fix.
     Position {
         /// Degrees north.
         latitude_deg: f64,
@@ -116,17 +103,14 @@ pub enum Event {
         longitude_deg: f64,
         /// Above mean sea level.
         altitude_m: Option<f64>,
-        /// The receiver's time.
         utc: Option<DateTime<Utc>>,
     },
     /// The trip ended in an orderly way. A session without this is running, or was cut short.
     Ended {
-        /// Why.
         reason: Ending,
     },
     /// A file became the next part of a prototype's recording. The entry's host time means nothing.
     AudioImported {
-        /// The prototype.
         prototype: String,
         /// The file's name in the raw folder.
         file: String,
@@ -142,7 +126,6 @@ pub enum Event {
 /// Audio that a card captured, or should have, and that is not in its raw files.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Gap {
-    /// The card.
     pub card: String,
     /// The first frame after the loss, at the best estimate.
     pub frame: Frames,
@@ -177,9 +160,7 @@ pub enum Evidence {
 /// What one microphone made of a burst.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct MicHearing {
-    /// Its prototype.
     pub prototype: String,
-    /// Its number.
     pub mic: Mic,
     /// The correlation peak, in standard deviations of the noise.
     pub score: f64,

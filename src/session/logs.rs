@@ -9,7 +9,6 @@ pub(super) const HEAD_COLUMNS: &str = "host_s,head_deg,measured";
 /// Where the head was.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct HeadReading {
-    /// The angle.
     pub angle: HeadAngle,
     /// False if it is only what the operator was asked to set.
     pub measured: bool,

@@ -2,6 +2,7 @@
 //!
 //! `docs/session-format.md` describes the files.
 
+mod absent;
 mod aligned;
 pub mod checksums;
 mod corrections;
@@ -15,41 +16,36 @@ mod place;
 mod reader;
 mod recordings;
 pub mod segments;
-pub mod verdict;
 pub mod verify;
 mod writer;
 
+pub use absent::absent_audio;
 pub use aligned::{
     ALIGNMENT_VERSION, Aligned, AlignedGap, AlignedPrototype, Alignment, BurstReception, BurstRecord,
     DriftPoint, MicHealth, Rate, WindRow,
 };
 pub use corrections::Corrections;
 pub use exclusions::{Exclusion, Reason};
-pub use header::{FORMAT_VERSION, Header, Origin, refuse_newer};
+pub use header::{FORMAT_VERSION, Header, Origin};
 pub use journal::{Ending, Entry, Event, Evidence, FaultKind, Gap, MicHearing, Subject};
 pub use logs::HeadReading;
 pub use place::Place;
-pub use reader::Session;
+pub use reader::{Session, is_session};
 pub use recordings::{Recording, segment_name};
 pub use writer::SessionWriter;
 
 /// The names of a session's files and folders.
 pub mod names {
-    /// The header.
     pub const HEADER: &str = "session.toml";
     /// One loop of what was played.
     pub const PROGRAMME: &str = "programme.wav";
-    /// The user's corrections.
     pub const CORRECTIONS: &str = "corrections.toml";
-    /// The journal.
     pub const JOURNAL: &str = "events.jsonl";
     /// The wind log, as read and, in the aligned folder, on the audio timeline.
     pub const WIND: &str = "wind.csv";
-    /// The head log.
     pub const HEAD: &str = "head.csv";
     /// The folder of captured and imported audio.
     pub const RAW: &str = "raw";
-    /// The checksums.
     pub const CHECKSUMS: &str = "SHA256SUMS";
     /// The folder that `align` writes.
     pub const ALIGNED: &str = "aligned";

@@ -3,11 +3,11 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::{Result, ensure};
-use indicatif::ProgressBar;
 
 use super::logs::{self, HeadReading};
 use super::{Corrections, Ending, Entry, Event, Header, checksums, lines, names};
 use crate::profile::Profile;
+use crate::progress::Silent;
 use crate::stimulus::Schedule;
 use crate::units::{Bearing, HeadAngle, HostTime, Span, SpeedUnit};
 use crate::wind::{Series, Wind};
@@ -15,7 +15,6 @@ use crate::wind::{Series, Wind};
 /// A session's header and logs, with the user's corrections applied.
 #[derive(Clone, Debug)]
 pub struct Session {
-    /// Where it is.
     pub folder: PathBuf,
     /// As it was written.
     pub header: Header,
@@ -27,7 +26,6 @@ pub struct Session {
     pub journal: Vec<Entry>,
     /// The wind log, in the corrected unit.
     pub wind: Series<HostTime, Wind>,
-    /// The head log.
     pub head: Series<HostTime, HeadAngle>,
     /// False if any head angle is only what the operator was asked to set.
     pub head_measured: bool,
@@ -91,8 +89,7 @@ impl Session {
         let is_damaged = |name: &&str| {
             let path = self.folder.join(name);
             let differs = |sum: &String| {
-                checksums::of_file(&path, &ProgressBar::hidden())
-                    .is_ok_and(|own| !own.eq_ignore_ascii_case(sum))
+                checksums::of_file(&path, &Silent).is_ok_and(|own| !own.eq_ignore_ascii_case(sum))
             };
             !path.is_file() || sums.get(*name).is_some_and(differs)
         };
@@ -146,4 +143,9 @@ impl Session {
         let card = self.profile.cards.iter().find(|card| card.name == gap.card);
         card.map_or(crate::units::SampleRate::STANDARD, |card| card.rate_hz).seconds(gap.lost_frames)
     }
+}
+
+/// A session that has lost its header must still be noticed, so its journal will do.
+pub fn is_session(folder: &Path) -> bool {
+    [names::HEADER, names::JOURNAL].iter().any(|name| folder.join(name).is_file())
 }

@@ -6,14 +6,15 @@ use std::fs;
 use std::path::{Component, Path, PathBuf};
 
 use anyhow::{Result, ensure};
-use indicatif::ProgressBar;
 use rayon::prelude::*;
 use serde::Serialize;
 
 use super::checksums::{self, Checksums};
-use super::verdict::{absent_audio, is_session, printable};
 use super::writer::is_locked;
 use super::{Entry, Event, Session, lines, names, segment_name};
+use super::{absent_audio, is_session};
+use crate::progress::Progress;
+use crate::store::printable;
 
 /// What became of each file of a session. Names are paths within it.
 #[derive(Clone, Debug, Default, Serialize)]
@@ -34,7 +35,7 @@ pub struct Verification {
 
 impl Verification {
     /// Reads every sealed file. This does not need the header, which may be what is damaged.
-    pub fn of(folder: &Path, progress: &ProgressBar) -> Result<Self> {
+    pub fn of(folder: &Path, progress: &dyn Progress) -> Result<Self> {
         ensure!(
             is_session(folder),
             "{} is not a session: it has no {}; give a folder that `windrig record` or `windrig import` made",
@@ -92,8 +93,8 @@ impl Verification {
         Checksums::new()
     }
 
-    fn check_sealed(&mut self, folder: &Path, sums: &Checksums, progress: &ProgressBar) {
-        progress.set_length(
+    fn check_sealed(&mut self, folder: &Path, sums: &Checksums, progress: &dyn Progress) {
+        progress.begin(
             sums.keys().filter_map(|name| folder.join(name).metadata().ok()).map(|file| file.len()).sum(),
         );
         let matches = |(name, sum): (&String, &String)| {

@@ -13,7 +13,6 @@ const MAX_LENGTH: Seconds = Seconds(30.0 * 24.0 * 3600.0);
 /// A burst's first frame has been handed out.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Cue {
-    /// Which burst.
     pub number: BurstNumber,
     /// Where it starts in the playback.
     pub position: Frames,

@@ -9,19 +9,16 @@ pub struct Speed(pub f64);
 /// A unit in which an anemometer may report.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum SpeedUnit {
-    /// Metres per second.
     #[serde(rename = "m/s")]
     MetresPerSecond,
     /// Nautical miles per hour.
     #[serde(rename = "knots")]
     Knots,
-    /// Kilometres per hour.
     #[serde(rename = "km/h")]
     KilometresPerHour,
     /// Statute miles per hour.
     #[serde(rename = "mph")]
     MilesPerHour,
-    /// Feet per minute.
     #[serde(rename = "ft/min")]
     FeetPerMinute,
 }

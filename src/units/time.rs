@@ -96,6 +96,14 @@ impl fmt::Display for Seconds {
     }
 }
 
+/// A position on the timeline, as an audio editor shows it: `4:07` or `1:04:07`.
+pub fn clock(time: Seconds) -> String {
+    match time.0.max(0.0) as u64 {
+        whole @ ..3600 => format!("{}:{:02}", whole / 60, whole % 60),
+        whole => format!("{}:{:02}:{:02}", whole / 3600, whole / 60 % 60, whole % 60),
+    }
+}
+
 /// Seconds on the host's monotonic clock, which runs on through suspend. Its zero is arbitrary.
 ///
 /// Host time and audio time do not mix:

@@ -5,7 +5,6 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use chrono::TimeDelta;
-use indicatif::ProgressBar;
 use windrig::import::parse_utc;
 use windrig::profile::{Profile, Role};
 use windrig::session::{
@@ -48,7 +47,7 @@ fn contents(folder: &Path) -> BTreeMap<PathBuf, Vec<u8>> {
 fn open(desk: &Desk) -> Session {
     for (name, sum) in checksums::read(&desk.path("trip")).unwrap() {
         assert_eq!(
-            checksums::of_file(&desk.path("trip").join(&name), &ProgressBar::hidden()).unwrap(),
+            checksums::of_file(&desk.path("trip").join(&name), &windrig::progress::Silent).unwrap(),
             sum,
             "{name}"
         );

@@ -89,7 +89,7 @@ fn the_position_is_on_the_page_only_when_asked_for() {
     desk.expect(0, "record rig.toml --out trip --duration 5s");
     let fix = r#"{"host_s":1.0,"event":"position","latitude_deg":61.49812,"longitude_deg":23.76099}"#;
     writeln!(OpenOptions::new().append(true).open(desk.path("trip/events.jsonl")).unwrap(), "{fix}").unwrap();
-    checksums::seal(&desk.path("trip"), &["events.jsonl"], &indicatif::ProgressBar::hidden()).unwrap();
+    checksums::seal(&desk.path("trip"), &["events.jsonl"], &windrig::progress::Silent).unwrap();
     let told = desk.expect(0, "report trip --json").out;
     assert!(!(told + &page(&desk, "trip/report.html")).contains("61.498"));
     desk.expect(0, "report trip --position");

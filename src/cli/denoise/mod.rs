@@ -9,8 +9,8 @@ use std::path::PathBuf;
 use anyhow::{Result, ensure};
 
 use super::console::{Console, Outcome, UsageError, say};
-use crate::denoise::{Pair, PairFile};
-use crate::units::Channel;
+use windrig::denoise::{Pair, PairFile};
+use windrig::units::Channel;
 
 /// Remove wind noise by fusing a contact microphone with an acoustic one
 #[derive(Debug, clap::Args)]

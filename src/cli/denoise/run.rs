@@ -4,13 +4,13 @@ use std::ops::RangeInclusive;
 use std::path::PathBuf;
 
 use anyhow::{Result, ensure};
-use clap::ValueEnum;
 
 use super::{Channels, warn_of};
-use crate::audio::was_made_by;
+use crate::cli::choices::Choice as _;
 use crate::cli::console::{Console, Outcome, UsageError, progress};
-use crate::denoise::{Cleaned, Method, Model, Pair, Settings, Solver, clean};
-use crate::output::StagedFile;
+use windrig::audio::was_made_by;
+use windrig::denoise::{Cleaned, Method, Model, Pair, Settings, Solver, clean};
+use windrig::store::StagedFile;
 
 const SPARSE: &str = "Sparse coding (fusion, acoustic, contact)";
 
@@ -28,7 +28,7 @@ pub struct Arguments {
     #[arg(long, value_name = "FILE")]
     dictionary: Option<PathBuf>,
     /// How to remove the wind
-    #[arg(long, value_name = "M", default_value = "adaptive")]
+    #[arg(long, value_name = "M", default_value = "adaptive", value_parser = Method::parser())]
     method: Method,
     /// The WAV file to write
     #[arg(long, value_name = "CLEAN.wav", value_parser = wav_name)]
@@ -45,7 +45,7 @@ pub struct Arguments {
     #[arg(long, help_heading = SPARSE, value_name = "N", value_parser = clap::value_parser!(u8).range(1..=100))]
     rounds: Option<u8>,
     /// How the codes are found [default: admm]
-    #[arg(long, help_heading = SPARSE)]
+    #[arg(long, help_heading = SPARSE, value_parser = Solver::parser())]
     solver: Option<Solver>,
 }
 
@@ -62,8 +62,7 @@ fn within(text: &str, range: RangeInclusive<f32>) -> Result<f32, String> {
 
 pub fn run(arguments: Arguments, console: Console) -> Result<Outcome> {
     let Arguments { pair, dictionary, method, out, channels, eta, lambda, rounds, solver } = arguments;
-    let name = method.to_possible_value().unwrap_or_default();
-    let name = name.get_name();
+    let name = method.word();
     ensure!(
         dictionary.is_some() || method == Method::Adaptive,
         UsageError(format!("--method {name} needs --dictionary FILE, which `windrig denoise train` makes"))

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use anyhow::Result;
 
 use crate::cli::console::{Console, Outcome, progress};
-use crate::denoise::score;
+use windrig::denoise::score;
 
 /// Measure STOI and SI-SDR against the clean speech
 ///

@@ -9,8 +9,8 @@ use anyhow::{Context, Result, ensure};
 
 use super::{Channels, warn_of};
 use crate::cli::console::{Console, Outcome, progress};
-use crate::denoise::{MAX_ATOMS, Model, Training, train};
-use crate::output::{StagedFile, starts_with};
+use windrig::denoise::{MAX_ATOMS, Model, Training, train};
+use windrig::store::{StagedFile, starts_with};
 
 const SOUND_EXTENSIONS: [&str; 8] = ["wav", "bwf", "rf64", "flac", "mp3", "ogg", "m4a", "mp4"];
 

@@ -11,13 +11,13 @@ use tokio::sync::watch::Receiver;
 
 use super::{Options, dashboard, wording};
 use crate::cli::console::{progress, say};
-use crate::control::{Alarm, Command, Phase};
-use crate::profile::HeadDriver;
-use crate::record::View;
-use crate::record::preflight::{Finding, Grade};
-use crate::session::Header;
-use crate::session::verdict::printable;
-use crate::units::Seconds;
+use windrig::control::{Alarm, Command, Phase};
+use windrig::profile::HeadDriver;
+use windrig::record::View;
+use windrig::record::preflight::{Finding, Grade};
+use windrig::session::Header;
+use windrig::store::printable;
+use windrig::units::Seconds;
 
 const STATUS_EVERY: Seconds = Seconds(30.0);
 
@@ -62,7 +62,7 @@ impl Display {
     }
 
     fn write_lines(&self, views: &Receiver<Option<View>>, commands: Sender<Command>) {
-        let bar = if self.brief { progress("Recording") } else { ProgressBar::hidden() };
+        let bar = if self.brief { progress("Recording").0 } else { ProgressBar::hidden() };
         if !self.brief {
             say(format_args!("Recording {}; Ctrl-C ends the trip.", self.title));
         }

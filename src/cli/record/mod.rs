@@ -16,15 +16,16 @@ use tokio::sync::watch;
 
 use super::console::{Console, Outcome, say};
 use super::status::Status;
-use crate::profile::Profile;
-use crate::record::preflight::{self, Finding, Grade, Preflight};
-use crate::record::{Operator, Trip};
-use crate::session::verdict::{Campaign, printable};
-use crate::session::{Header, Origin, SessionWriter};
-use crate::stimulus::{Player, Programme, Schedule};
-use crate::units::{Bearing, Seconds};
-use crate::wind::Coverage;
 use display::Display;
+use windrig::assess::Campaign;
+use windrig::profile::Profile;
+use windrig::record::preflight::{self, Finding, Grade, Preflight};
+use windrig::record::{Operator, Trip};
+use windrig::session::{Header, Origin, SessionWriter};
+use windrig::stimulus::{Player, Programme, Schedule};
+use windrig::store::printable;
+use windrig::units::{Bearing, Seconds};
+use windrig::wind::Coverage;
 
 const DURATIONS: std::ops::RangeInclusive<Duration> =
     Duration::from_secs(2)..=Duration::from_secs(30 * 24 * 3600);

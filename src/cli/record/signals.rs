@@ -7,7 +7,7 @@ use std::sync::mpsc::Sender;
 use anyhow::Result;
 use tokio::signal::unix::{SignalKind, signal};
 
-use crate::control::Command;
+use windrig::control::Command;
 
 static LISTENING: AtomicBool = AtomicBool::new(false);
 static TRIP: Mutex<Option<Sender<Command>>> = Mutex::new(None);

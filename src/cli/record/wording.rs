@@ -1,11 +1,12 @@
 //! The phrases that the dashboard and the status line share.
 
-use crate::control::{Alarm, Phase, Reception};
-use crate::record::View;
-use crate::record::preflight::Finding;
-use crate::session::FaultKind;
-use crate::session::verdict::{clock, printable};
-use crate::units::Seconds;
+use windrig::control::{Alarm, Phase, Reception};
+use windrig::record::View;
+use windrig::record::preflight::Finding;
+use windrig::session::FaultKind;
+use windrig::store::printable;
+use windrig::units::Seconds;
+use windrig::units::clock;
 
 pub(super) fn phase(view: &View) -> &'static str {
     match view.phase {

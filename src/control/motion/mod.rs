@@ -27,7 +27,6 @@ use crate::wind::{Coverage, MAX_READING_GAP, Wind};
 /// What motion depends on.
 #[derive(Clone, Debug, PartialEq)]
 pub enum MotionEvent {
-    /// Time has passed.
     Tick,
     /// A reading of the anemometer; none if it was invalid.
     Wind(Option<Wind>),
@@ -52,11 +51,8 @@ pub enum MotionEvent {
 /// What the caller must do.
 #[derive(Clone, Debug, PartialEq)]
 pub enum MotionAction {
-    /// Start a move.
     TurnTo(HeadAngle),
-    /// Stop the head.
     StopHead,
-    /// Journal this.
     Log(Entry),
 }
 

@@ -15,9 +15,7 @@ pub enum MotionState {
     Turning(HeadAngle),
     /// There, but still shaking.
     Settling(HeadAngle),
-    /// At rest.
     Holding {
-        /// Where.
         angle: HeadAngle,
         /// Until the next move, if the plan knows.
         left: Option<Seconds>,

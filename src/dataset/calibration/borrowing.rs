@@ -3,11 +3,11 @@
 use anyhow::{Result, anyhow};
 
 use super::Calibration;
+use crate::assess::CALM_NEEDED;
 use crate::dataset::gain;
 use crate::dataset::input::Input;
 use crate::dataset::settings::Settings;
 use crate::dataset::timeline::Census;
-use crate::session::verdict::CALM_NEEDED;
 use crate::units::{Decibels, Seconds};
 
 /// A gain change of 2 dB adds 12 dB to N_tot, and would label all calm as wind.

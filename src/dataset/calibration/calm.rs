@@ -10,8 +10,8 @@ use anyhow::{Result, ensure};
 use crate::dataset::features::{BANDS, POWER_FLOOR};
 use crate::dataset::labels::{Screen, excess_db};
 use crate::dataset::measured::{Measured, Side, Stored, Stretch};
-use crate::dataset::tally::Histogram;
 use crate::dataset::timeline::Timeline;
+use crate::dsp::tally::Histogram;
 use crate::units::Mic;
 
 /// Wind only adds to the exposed level, so the lower quartile of the level differences is calm air.

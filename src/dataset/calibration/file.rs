@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use super::Calibration;
 use crate::dataset::features::BANDS;
-use crate::dataset::versioned;
+use crate::store::version;
 
 const FORMAT_VERSION: u32 = 1;
 
@@ -26,7 +26,7 @@ pub fn read(path: &Path) -> Result<Vec<Calibration>> {
     let path = if path.is_dir() { &path.join(crate::dataset::names::CALIBRATION) } else { path };
     let remedy = "give the calibration.json of a dataset, as `windrig dataset` wrote it";
     let contents: Contents =
-        versioned::parse(&crate::text::read(path)?, path, "calibration", FORMAT_VERSION, remedy)?;
+        version::parse(&crate::store::text::read(path)?, path, "calibration", FORMAT_VERSION, remedy)?;
     let sound = |calibration: &Calibration| {
         calibration.has_enough_calm()
             && calibration.mics.iter().enumerate().all(|(index, own)| {

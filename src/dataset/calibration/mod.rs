@@ -16,7 +16,7 @@ use super::labels::Screen;
 use super::measured::Measured;
 use super::settings::{BandRange, Settings};
 use super::timeline::Timeline;
-use crate::session::verdict::CALM_NEEDED;
+use crate::assess::CALM_NEEDED;
 use crate::units::{Decibels, Mic, Seconds, Speed};
 use calm::Calm;
 use noise_floor::Search;
@@ -29,9 +29,7 @@ const FLOOR_TOLERANCE: Decibels = Decibels(3.0);
 /// The calibration that one session's calm gave.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Calibration {
-    /// The session's name.
     pub session: String,
-    /// The session's id.
     pub id: String,
     /// Whether the session was simulated.
     pub simulated: bool,
@@ -48,7 +46,6 @@ pub struct Calibration {
 /// The calibration of one exposed microphone against the shielded one of its number.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct MicCalibration {
-    /// Which.
     pub mic: Mic,
     /// The calm, unexcluded time that it rests on.
     pub calm_s: Seconds,

@@ -10,10 +10,10 @@ use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
 use crate::dataset::features::{Framing, POWER_FLOOR};
-use crate::dataset::lanes::ln;
 use crate::dataset::measured::{Measured, Side, Stored, Stretch};
-use crate::dataset::tally::{Histogram, Moments};
 use crate::dataset::timeline::{Timeline, Weather};
+use crate::dsp::lanes::ln;
+use crate::dsp::tally::{Histogram, Moments};
 use crate::units::{Dbfs, Decibels};
 
 /// The quiet end of a microphone's levels is where this share of its frames lies below.
@@ -31,9 +31,7 @@ const FEWEST_FRAMES: u64 = 10;
 /// Both microphones' own noise in the label bands.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub struct NoiseFloor {
-    /// The shielded microphone's.
     pub shielded_dbfs: Dbfs,
-    /// The exposed microphone's.
     pub exposed_dbfs: Dbfs,
 }
 

@@ -10,8 +10,8 @@ use anyhow::Result;
 use crate::dataset::features::Framing;
 use crate::dataset::input::Input;
 use crate::dataset::labels::Verdict;
-use crate::dataset::runs::{Runs, audacity_line};
 use crate::dataset::table::Rows;
+use crate::dsp::runs::{Runs, audacity_line};
 
 pub struct LabelTracks {
     framing: Framing,

@@ -37,7 +37,6 @@ pub struct Description<'a> {
 
 /// The index of all sessions' clips.
 pub struct ClipIndex {
-    /// The audio folder.
     pub folder: PathBuf,
     files: BTreeMap<Split, ArrowWriter<File>>,
 }

@@ -16,8 +16,8 @@ use crate::dataset::input::Input;
 use crate::dataset::labels::Verdict;
 use crate::dataset::split::{Shares, Split};
 use crate::dataset::table::Rows;
-use crate::dataset::tally::Moments;
 use crate::dataset::timeline::{Excluded, Weather};
+use crate::dsp::tally::Moments;
 use crate::units::{Bearing, Channel, Frames, Mic, RelativeAngle, Seconds};
 
 /// What one microphone's frames of the current clip were like.
@@ -34,7 +34,6 @@ pub struct Clips<'a> {
     index: &'a mut ClipIndex,
     input: &'a Input,
     shares: &'a Shares,
-    /// Shielded, exposed.
     audio: [Extractor; 2],
     framing: Framing,
     length: Duration,

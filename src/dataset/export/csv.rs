@@ -11,7 +11,7 @@ use arrow_array::{Array, RecordBatch};
 use arrow_schema::DataType;
 
 use crate::dataset::table::schema;
-use crate::output::spreadsheet_text;
+use crate::store::spreadsheet_text;
 
 /// Begins a session's file with the header.
 pub fn create(folder: &Path, stem: &str) -> Result<BufWriter<File>> {

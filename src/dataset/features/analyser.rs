@@ -6,8 +6,8 @@ use std::ops::Range;
 use pulp::Simd;
 
 use super::framing::{BANDS, Framing, LOW_BANDS};
-use super::transform::{Bin, Complex, Transform};
-use crate::dataset::lanes::{LANES, Lanes, Vector};
+use crate::dsp::lanes::{LANES, Lanes, Vector};
+use crate::dsp::transform::{Bin, Complex, Transform};
 
 /// Where each quantity lies among the sums of a frame.
 pub mod place {
@@ -40,9 +40,7 @@ pub type Sums = [Lanes; place::COUNT];
 pub enum Wanted {
     /// Band powers and the peak.
     Levels,
-    /// The detectors' features.
     Features,
-    /// Both.
     Everything,
 }
 

@@ -34,7 +34,7 @@ pub enum Feature {
 }
 
 /// The features that a detector is fitted to.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, clap::ValueEnum)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum FeatureSet {
     /// Level-free features, which hold up when the wanted sound is louder or quieter

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use super::analyser::{Sums, Wanted, place};
 use super::{Feature, Framing};
-use crate::dataset::lanes::{LANES, ln};
+use crate::dsp::lanes::{LANES, ln};
 
 /// How many frames before and after its own a feature may depend on.
 pub const CONTEXT_FRAMES: usize = 4;
@@ -16,10 +16,8 @@ pub struct Measurements {
     framing: Framing,
     paired: Vec<bool>,
     context: usize,
-    /// Without the context.
     rows: usize,
     places: Range<usize>,
-    /// With the context.
     columns: Vec<Vec<f32>>,
 }
 

@@ -10,7 +10,6 @@ mod measurements;
 mod stream;
 #[cfg(test)]
 pub(super) mod tests;
-mod transform;
 
 use std::ops::Range;
 
@@ -22,8 +21,8 @@ pub use catalogue::{Feature, FeatureSet};
 pub use framing::{BANDS, Framing, LOW_BANDS, RATE};
 pub use measurements::{CONTEXT_FRAMES, Measurements, POWER_FLOOR};
 
-use super::lanes::{LANES, LaneBuffer, Lanes};
 use crate::audio::Take;
+use crate::dsp::lanes::{LANES, LaneBuffer, Lanes};
 use crate::units::{Frames, Mic};
 use analyser::{Analyser, Sums, place};
 use stream::Stream;

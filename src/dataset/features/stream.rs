@@ -4,8 +4,8 @@ use anyhow::Result;
 
 use super::framing::RATE;
 use crate::audio::Take;
-use crate::dataset::lanes::{LANES, Lanes};
 use crate::dsp::RateConverter;
+use crate::dsp::lanes::{LANES, Lanes};
 use crate::units::Channel;
 
 /// Frames read from the file at a time, when they have to be converted.

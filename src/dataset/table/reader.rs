@@ -8,7 +8,6 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use anyhow::{Context, Result, bail, ensure};
-use indicatif::ProgressBar;
 use parquet::column::reader::{ColumnReader, ColumnReaderImpl, get_column_reader};
 use parquet::data_type::DataType;
 use parquet::file::metadata::{ParquetMetaData, ParquetMetaDataReader, RowGroupMetaData};
@@ -17,20 +16,19 @@ use serde::Serialize;
 
 use super::{FORMAT_VERSION, STAMP_KEY, Stamp};
 use crate::dataset::features::Framing;
-use crate::dataset::pipeline::in_order;
 use crate::dataset::settings::LabelRule;
 use crate::dataset::split::Shares;
-use crate::dataset::{Recipe, names, versioned};
+use crate::dataset::{Recipe, names};
+use crate::dsp::pipeline::in_order;
+use crate::progress::Progress;
+use crate::store::version;
 
 /// Which labelled rows to use.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, clap::ValueEnum)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Selection {
-    /// The train split
     Train,
-    /// The validation split
     Validation,
-    /// The test split
     Test,
     /// Every labelled frame, the guards between splits too
     All,
@@ -85,7 +83,7 @@ impl Table {
                 entries.filter(|entry| entry.key == STAMP_KEY).filter_map(|entry| entry.value.as_ref())
             {
                 let stamp =
-                    versioned::parse(text, path, "frame table", FORMAT_VERSION, "make the dataset again")?;
+                    version::parse(text, path, "frame table", FORMAT_VERSION, "make the dataset again")?;
                 stamps.push((path.as_path(), stamp));
             }
         }
@@ -117,12 +115,11 @@ impl Table {
     /// Runs `work` on every row group, on all processors, and hands the results to `take` in order.
     pub fn scan<T: Send>(
         &self,
-        progress: &ProgressBar,
+        progress: &dyn Progress,
         work: impl Fn(&RowGroup) -> Result<T> + Sync,
         mut take: impl FnMut(T) -> Result<()>,
     ) -> Result<()> {
-        progress.set_length(self.rows);
-        progress.reset();
+        progress.begin(self.rows);
         for path in &self.files {
             let footer = read_footer(path)?;
             let read = |index| {
@@ -132,7 +129,7 @@ impl Table {
                 Ok((group.rows(), result))
             };
             in_order(footer.num_row_groups(), read, |(rows, result)| {
-                progress.inc(rows as u64);
+                progress.advance(rows as u64);
                 take(result)
             })?;
         }

@@ -5,11 +5,11 @@ mod stoi;
 use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
-use indicatif::ProgressBar;
 use serde::Serialize;
 
 use crate::audio::SoundReader;
 use crate::dsp::RateConverter;
+use crate::progress::Progress;
 use crate::units::Decibels;
 
 /// SI-SDR is kept within ±120 dB, so that a perfect copy has a number too.
@@ -25,7 +25,7 @@ pub struct Scores {
 }
 
 /// Scores the first channel of `processed` against that of `clean`.
-pub fn score(clean: &Path, processed: &Path, progress: &ProgressBar) -> Result<Scores> {
+pub fn score(clean: &Path, processed: &Path, progress: &dyn Progress) -> Result<Scores> {
     let (mut products, mut loudest) = (Products::default(), stoi::Loudest::default());
     read_both(clean, processed, progress, |own_rate, converted| {
         own_rate.iter().for_each(|&samples| products.add(samples));
@@ -34,7 +34,6 @@ pub fn score(clean: &Path, processed: &Path, progress: &ProgressBar) -> Result<S
     ensure!(products.clean > 0.0, "{} is silent, so nothing can be scored against it", clean.display());
     let mut intelligibility = stoi::Stoi::new(&loudest);
     read_both(clean, processed, progress, |_, converted| intelligibility.push(converted))?;
-    progress.finish_and_clear();
     let stoi = (intelligibility.finish())
         .with_context(|| format!("{} has too little speech; STOI needs at least 0.4 s", clean.display()))?;
     Ok(Scores { stoi, si_sdr_db: products.si_sdr() })
@@ -66,7 +65,7 @@ impl Products {
 fn read_both(
     clean: &Path,
     processed: &Path,
-    progress: &ProgressBar,
+    progress: &dyn Progress,
     mut visit: impl FnMut(&[[f32; 2]], &[[f32; 2]]),
 ) -> Result<()> {
     const READ_FRAMES: usize = 1 << 14;
@@ -81,8 +80,7 @@ fn read_both(
         names.1,
         formats[1].rate
     );
-    progress.reset();
-    progress.set_length(readers[0].expected_frames().unwrap_or_default().0);
+    progress.begin(readers[0].expected_frames().unwrap_or_default().0);
     let mut converter = RateConverter::new(formats[0].rate, stoi::RATE, 2)?;
     let (mut blocks, mut converted) = ([Vec::new(), Vec::new()], Vec::new());
     loop {
@@ -105,6 +103,6 @@ fn read_both(
         converter.push(both.as_flattened(), &mut converted)?;
         visit(&both, converted.as_chunks().0);
         converted.clear();
-        progress.inc(count as u64);
+        progress.advance(count as u64);
     }
 }

@@ -17,7 +17,7 @@ use proximal::Proximal;
 pub(super) use system::System;
 
 /// How the sparse codes are found. Both approach the same minimum.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Solver {
     /// The alternating direction method of multipliers
     Admm,
@@ -32,7 +32,6 @@ pub(super) enum Stage {
     Opening,
     /// The system has changed a little since the state was left.
     Following,
-    /// The only round.
     Single,
 }
 

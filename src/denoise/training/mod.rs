@@ -7,7 +7,6 @@ mod optimal_directions;
 use std::path::PathBuf;
 
 use anyhow::{Context, Result, ensure};
-use indicatif::ProgressBar;
 use rand::SeedableRng;
 use rand_chacha::ChaCha8Rng;
 use serde::Serialize;
@@ -16,6 +15,7 @@ use super::covariance::CovarianceSums;
 use super::spectrum::duration_of;
 use super::{Model, Pair, PairFile, input};
 use crate::audio::LengthFault;
+use crate::progress::{Progress, Silent};
 use crate::units::{Channel, Seconds};
 use examples::Examples;
 
@@ -40,9 +40,7 @@ pub struct Training {
 /// How one dictionary turned out.
 #[derive(Clone, Debug, Serialize)]
 pub struct Fit {
-    /// What it describes.
     pub name: &'static str,
-    /// Its size.
     pub atoms: usize,
     /// How much sound it learned from.
     pub examples_s: Seconds,
@@ -71,10 +69,10 @@ impl Learned {
 }
 
 /// Learns a model. The same files and seed give the same one.
-pub fn train(training: &Training, progress: &ProgressBar) -> Result<(Model, Learned)> {
+pub fn train(training: &Training, progress: &dyn Progress) -> Result<(Model, Learned)> {
     let random = &mut ChaCha8Rng::seed_from_u64(training.seed);
     let mut learned = Learned::default();
-    progress.set_message("reading");
+    progress.stage("reading");
     let (noise, statistics) =
         read_noise(&training.noise, random, &mut learned, progress).context("--noise")?;
     let speech = read_speech(&training.speech, random, &mut learned, progress).context("--speech")?;
@@ -94,15 +92,13 @@ pub fn train(training: &Training, progress: &ProgressBar) -> Result<(Model, Lear
             ));
         }
     }
-    progress.reset();
-    progress.set_length(sets.iter().map(|set| (set.1.ncols() * training.rounds) as u64).sum());
+    progress.begin(sets.iter().map(|set| (set.1.ncols() * training.rounds) as u64).sum());
     let [speech, acoustic, contact] = sets.map(|(name, examples)| {
-        progress.set_message(name);
+        progress.stage(name);
         let (atoms, fit) = optimal_directions::learn(name, &examples, training, random, progress)?;
         learned.dictionaries.push(fit);
         anyhow::Ok(atoms)
     });
-    progress.finish_and_clear();
     let noise = Pair { acoustic: acoustic?, contact: contact? };
     Ok((Model { speech: speech?, noise, noise_covariance: statistics.mean() }, learned))
 }
@@ -111,7 +107,7 @@ fn read_noise(
     file: &PairFile,
     random: &mut ChaCha8Rng,
     learned: &mut Learned,
-    progress: &ProgressBar,
+    progress: &dyn Progress,
 ) -> Result<(Pair<Examples>, CovarianceSums)> {
     let (mut examples, mut statistics) = (Pair::<Examples>::default(), CovarianceSums::default());
     let facts = file.read(progress, |block| {
@@ -138,13 +134,13 @@ fn read_speech(
     files: &[PathBuf],
     random: &mut ChaCha8Rng,
     learned: &mut Learned,
-    progress: &ProgressBar,
+    progress: &dyn Progress,
 ) -> Result<Examples> {
     let mut examples = Examples::default();
-    progress.set_length(files.len() as u64);
+    progress.begin(files.len() as u64);
     for (index, path) in files.iter().enumerate() {
-        progress.set_position(index as u64);
-        let facts = input::read(path, &[Channel::from_index(0)], &ProgressBar::hidden(), |block| {
+        progress.reach(index as u64);
+        let facts = input::read(path, &[Channel::from_index(0)], &Silent, |block| {
             block.spectra[0].iter().for_each(|spectrum| examples.offer(spectrum, random));
             Ok(())
         })?;

@@ -4,7 +4,6 @@
 use anyhow::{Context, Result};
 use faer::linalg::solvers::Solve;
 use faer::{Mat, Side};
-use indicatif::ProgressBar;
 use rand::RngExt;
 use rand_chacha::ChaCha8Rng;
 use rayon::prelude::*;
@@ -15,6 +14,7 @@ use super::{Fit, Training};
 use crate::denoise::covariance::{narrow, widen};
 use crate::denoise::sparse::{add_scaled, product};
 use crate::denoise::spectrum::{duration_of, energy};
+use crate::progress::Progress;
 
 /// The weight of sparsity, for examples with a mean energy of 1.
 const LAMBDA: f32 = 0.1;
@@ -28,7 +28,7 @@ pub(super) fn learn(
     examples: &Mat<Complex32>,
     training: &Training,
     random: &mut ChaCha8Rng,
-    progress: &ProgressBar,
+    progress: &dyn Progress,
 ) -> Result<(Mat<Complex32>, Fit)> {
     let count = examples.ncols();
     let first = rand::seq::index::sample(random, count, training.atoms.min(count)).into_vec();
@@ -68,14 +68,14 @@ fn code_all(
     examples: &Mat<Complex32>,
     atoms: &Mat<Complex32>,
     codes: &mut [Code],
-    progress: &ProgressBar,
+    progress: &dyn Progress,
 ) -> f64 {
     let adjoint = atoms.adjoint().to_owned();
     let gram = &adjoint * atoms;
     let code_batch = |(batch, codes): (usize, &mut [Code])| {
         let first = batch * BATCH_EXAMPLES;
         let matches = product(adjoint.as_ref(), examples.subcols(first, codes.len()));
-        progress.inc(codes.len() as u64);
+        progress.advance(codes.len() as u64);
         let cost = |(index, code)| {
             energy(examples.col_as_slice(first + index))
                 + improve(code, &gram, matches.col_as_slice(index), LAMBDA)
@@ -113,6 +113,7 @@ mod tests {
     use super::*;
     use crate::denoise::sparse::{Coder, Solver, Stage, System};
     use crate::denoise::{Pair, PairFile};
+    use crate::progress::Silent;
     use crate::units::Channel;
     use rand::SeedableRng;
 
@@ -136,7 +137,7 @@ mod tests {
         let channels = Pair { acoustic: Channel::from_index(0), contact: Channel::from_index(1) };
         let noise = PairFile { path: "unused".into(), channels };
         let training = Training { speech: Vec::new(), noise, atoms: 20, rounds: 40, seed: 0 };
-        let (atoms, fit) = learn("test", &examples, &training, random, &ProgressBar::hidden()).unwrap();
+        let (atoms, fit) = learn("test", &examples, &training, random, &Silent).unwrap();
         let likeness = atoms.adjoint().to_owned() * truth;
         let found =
             (0..16).filter(|&atom| likeness.col_as_slice(atom).iter().any(|value| value.norm() > 0.98));
@@ -151,7 +152,7 @@ mod tests {
         let mut atoms = pool.subcols(0, 100).to_owned();
         (0..100).for_each(|atom| _ = normalise(atoms.col_as_slice_mut(atom)));
         let examples = pool.subcols(100, 20).to_owned();
-        let reached = code_all(&examples, &atoms, &mut vec![Code::new(); 20], &ProgressBar::hidden());
+        let reached = code_all(&examples, &atoms, &mut vec![Code::new(); 20], &Silent);
 
         let system = System::new(&atoms, &[(1.0, &Mat::zeros(24, 1))]);
         let coder = Coder::new(Solver::Proximal, &system, LAMBDA).unwrap();

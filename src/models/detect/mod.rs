@@ -7,7 +7,6 @@ use std::ops::Range;
 use std::path::Path;
 
 use anyhow::{Context, Result, bail, ensure};
-use indicatif::ProgressBar;
 
 pub use output::Form;
 pub use summary::{Detection, MicSummary};
@@ -15,8 +14,9 @@ pub use summary::{Detection, MicSummary};
 use super::{Model, Probability};
 use crate::audio::Take;
 use crate::dataset::features::{Extractor, Feature, LOW_BANDS, Wanted};
-use crate::dataset::pipeline::in_order;
-use crate::output::StagedFile;
+use crate::dsp::pipeline::in_order;
+use crate::progress::Progress;
+use crate::store::StagedFile;
 use crate::units::{Mic, Seconds};
 use output::Output;
 use summary::Tally;
@@ -55,7 +55,7 @@ pub fn detect(
     audio: &Path,
     options: &Options,
     out: &Path,
-    progress: &ProgressBar,
+    progress: &dyn Progress,
 ) -> Result<Detection> {
     let form = Form::of(out).context("the output must end in .csv or .txt")?;
     let draft = StagedFile::new(out, |path| form.was_written(path))?;
@@ -79,10 +79,10 @@ pub fn detect(
         let lines = if form == Form::Table { output::lines(&judged, model.frames, cut) } else { Vec::new() };
         Ok((judged, lines))
     };
-    progress.set_length(stretches.len() as u64);
+    progress.begin(stretches.len() as u64);
     in_order(stretches.len(), work, |(judged, lines)| {
         tally.count(&judged, cut);
-        progress.inc(1);
+        progress.advance(1);
         output.take(&judged, &lines, cut).with_context(cannot_write)
     })?;
     if !tally.judged_any() {

@@ -7,7 +7,7 @@ use std::path::Path;
 
 use super::Judged;
 use crate::dataset::features::{Framing, RATE};
-use crate::dataset::runs::{Runs, audacity_line};
+use crate::dsp::runs::{Runs, audacity_line};
 use crate::models::Probability;
 use crate::units::{Mic, Seconds};
 
@@ -17,7 +17,6 @@ const LABEL: &str = "wind mic ";
 /// The two forms of output.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Form {
-    /// CSV.
     Table,
     /// An Audacity label track.
     Labels,
@@ -42,7 +41,7 @@ impl Form {
             _ => false,
         };
         match self {
-            Self::Table => crate::output::starts_with(path, HEADER),
+            Self::Table => crate::store::starts_with(path, HEADER),
             Self::Labels => File::open(path).is_ok_and(|file| {
                 BufReader::new(file.take(1 << 28)).lines().all(|line| line.is_ok_and(is_ours))
             }),

@@ -8,8 +8,8 @@ use serde::Serialize;
 use super::Judged;
 use crate::audio::Take;
 use crate::dataset::features::{Framing, RATE};
-use crate::dataset::runs::Runs;
-use crate::dataset::tally::Moments;
+use crate::dsp::runs::Runs;
+use crate::dsp::tally::Moments;
 use crate::models::Model;
 use crate::units::{Decibels, Mic, SampleRate, Seconds, Span};
 
@@ -30,7 +30,6 @@ const LOW_RATE: SampleRate = SampleRate(32_000);
 /// What was found at one microphone.
 #[derive(Clone, Debug, Serialize)]
 pub struct MicSummary {
-    /// Its channel.
     pub mic: Mic,
     /// How long it was windy.
     pub windy_s: Seconds,
@@ -47,13 +46,11 @@ pub struct MicSummary {
 pub struct Detection {
     /// The file that was written.
     pub file: PathBuf,
-    /// The recording's length.
     pub duration_s: Seconds,
     /// The windy share of all frames that could be judged.
     pub windy_share: f64,
     /// Whether audio is missing from the end of the file.
     pub cut_short: bool,
-    /// Each channel.
     pub mics: Vec<MicSummary>,
     /// What the user should know before trusting it.
     pub warnings: Vec<String>,

@@ -2,7 +2,7 @@
 
 use serde::Serialize;
 
-use crate::dataset::tally::Moments;
+use crate::dsp::tally::Moments;
 
 /// The most microphones, and so the most numbers in an observation.
 pub const MAX_MICS: usize = 4;

@@ -8,13 +8,13 @@ use std::fmt;
 use std::ops::Range;
 
 use anyhow::{Context, Result, bail, ensure};
-use indicatif::ProgressBar;
 use serde::Serialize;
 
 pub use chain::{Chain, MAX_MICS};
 
 use crate::dataset::features::Framing;
 use crate::dataset::{Selection, Table};
+use crate::progress::Progress;
 use crate::units::{Mic, RelativeAngle, Seconds, Span, Speed};
 use chain::{Counts, Observation, state_masks};
 use tracks::{Frame, Tracks};
@@ -27,9 +27,7 @@ const EXCERPT_FRAMES: usize = 750;
 pub struct Choice {
     /// Two to four different ones. Angles are those of the first.
     pub mics: Vec<Mic>,
-    /// Which labelled frames.
     pub split: Selection,
-    /// Only this session.
     pub session: Option<String>,
     /// Only wind from about this angle.
     pub angle: Option<RelativeAngle>,
@@ -106,7 +104,6 @@ impl fmt::Display for Choice {
 /// A stretch of one session.
 #[derive(Clone, Debug, Serialize)]
 pub struct Place {
-    /// The session's name.
     pub session: String,
     /// When, in aligned time.
     pub span_s: Span,
@@ -115,7 +112,6 @@ pub struct Place {
 /// Consecutive frames, as an example.
 #[derive(Clone, Debug)]
 pub struct Excerpt {
-    /// Where they are.
     pub place: Place,
     /// Each one's state by the labels, and by Viterbi.
     pub states: Vec<[u8; 2]>,
@@ -130,7 +126,6 @@ pub struct Analysis {
     pub selection: String,
     /// The windy microphones of each state.
     pub states: Vec<Vec<Mic>>,
-    /// The model.
     #[serde(flatten)]
     pub chain: Chain,
     /// The share of frames whose state Viterbi finds from N_tot.
@@ -159,7 +154,7 @@ impl Analysis {
 }
 
 /// Fits the model to the chosen frames, and decodes them.
-pub fn analyse(table: &Table, choice: &Choice, progress: &ProgressBar) -> Result<Analysis> {
+pub fn analyse(table: &Table, choice: &Choice, progress: &dyn Progress) -> Result<Analysis> {
     choice.validate()?;
     let mut tracks = tracks::read(table, choice, progress)?;
     ensure!(

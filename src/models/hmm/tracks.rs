@@ -3,11 +3,11 @@
 use std::collections::BTreeMap;
 
 use anyhow::{Result, ensure};
-use indicatif::ProgressBar;
 
 use super::Choice;
 use super::chain::MAX_MICS;
 use crate::dataset::{RowGroup, Table};
+use crate::progress::Progress;
 use crate::units::RelativeAngle;
 
 /// About 175 hours at the default hop, which take 1.7 GB.
@@ -21,7 +21,6 @@ pub struct Frame {
     /// A bit for each that is windy.
     pub windy: u8,
     pub levels: [f32; MAX_MICS],
-    /// NaN if unknown.
     pub speed: f32,
     /// The wind's angle to the first microphone; NaN if unknown.
     pub angle: f32,
@@ -46,7 +45,7 @@ struct Row {
     angle: f32,
 }
 
-pub fn read(table: &Table, choice: &Choice, progress: &ProgressBar) -> Result<Tracks> {
+pub fn read(table: &Table, choice: &Choice, progress: &dyn Progress) -> Result<Tracks> {
     let (mut tracks, mut frames, mut present) = (Tracks::new(), 0, [false; MAX_MICS]);
     let mut all_names = std::collections::BTreeSet::new();
     table.scan(

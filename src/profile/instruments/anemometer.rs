@@ -17,9 +17,7 @@ pub enum AnemometerDriver {
     Wmt700,
     /// NMEA 0183 MWV sentences.
     Nmea,
-    /// Gill's polar format.
     Gill,
-    /// The simulated rig's.
     Simulated,
 }
 
@@ -37,15 +35,10 @@ pub enum AnemometerMode {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Anemometer {
-    /// Its protocol.
     pub driver: AnemometerDriver,
-    /// The serial port.
     pub port: Option<String>,
-    /// The line's speed.
     pub baud: Option<u32>,
-    /// Polled or streaming.
     pub mode: Option<AnemometerMode>,
-    /// Readings per second.
     #[serde(default = "usual_reading_rate")]
     pub rate_hz: f64,
     /// The unit of a WMT700, whose messages do not name it.

@@ -17,7 +17,6 @@ const MAX_LIMIT_DEG: f64 = 3600.0;
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum HeadDriver {
-    /// Hamlib's rotator server.
     Rotctld,
     /// MRMC Flair, by FreeD and OSC.
     Flair,
@@ -27,7 +26,6 @@ pub enum HeadDriver {
     Command,
     /// The operator turns it.
     Manual,
-    /// The simulated rig's.
     Simulated,
 }
 
@@ -37,7 +35,6 @@ pub enum HeadDriver {
 pub struct Head {
     /// How it is spoken to.
     pub driver: HeadDriver,
-    /// Host and port.
     pub address: Option<String>,
     /// The cable limits, lowest first.
     pub limits_deg: Option<[HeadAngle; 2]>,
@@ -73,7 +70,6 @@ pub struct Head {
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Section {
-    /// Where it ends.
     pub angle_deg: HeadAngle,
     /// Its number in Flair, from 1.
     pub section: u16,
@@ -82,9 +78,7 @@ pub struct Section {
 /// How far the cables let the head turn.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct CableLimits {
-    /// The anticlockwise end.
     pub lowest: HeadAngle,
-    /// The clockwise end.
     pub highest: HeadAngle,
 }
 

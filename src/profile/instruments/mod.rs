@@ -15,9 +15,7 @@ use super::Profile;
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Gnss {
-    /// The serial port.
     pub port: String,
-    /// The line's speed.
     pub baud: Option<u32>,
 }
 

@@ -36,9 +36,7 @@ pub enum Grade {
 /// One line of the preflight.
 #[derive(Clone, Debug, PartialEq, Serialize)]
 pub struct Finding {
-    /// How it fared.
     pub grade: Grade,
-    /// What was tried.
     pub item: String,
     /// What was found and, unless it passed, what to do.
     pub message: String,

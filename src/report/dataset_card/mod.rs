@@ -10,8 +10,8 @@ use rayon::prelude::*;
 use super::page::{self, Page};
 use super::plot::{Axis, Chart};
 use crate::dataset::features::Feature;
-use crate::dataset::tally::Histogram;
 use crate::dataset::{Summary, names};
+use crate::dsp::tally::Histogram;
 use text::{Block, blocks, title};
 
 /// The card as one page.

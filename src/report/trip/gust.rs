@@ -11,7 +11,7 @@ use crate::profile::Role;
 use crate::report::page::figure;
 use crate::report::plot::{Axis, Chart};
 use crate::session::Reason;
-use crate::session::verdict::clock;
+use crate::units::clock;
 use crate::units::{Channel, Dbfs, Mic, Seconds, Span, Speed};
 
 const SHOWN: Seconds = Seconds(8.0);

@@ -12,11 +12,13 @@ mod timeline;
 mod wind;
 
 use anyhow::Result;
-use indicatif::ProgressBar;
 use maud::{Markup, html};
 
 use super::page::Page;
-use crate::session::verdict::{CampaignVerdict, Timeline, Verdict};
+use crate::assess::CampaignVerdict;
+use crate::assess::Timeline;
+use crate::assess::Verdict;
+use crate::progress::Progress;
 use sound::Sound;
 
 /// The command that writes these pages, for [`was_made_by`](super::page::was_made_by).
@@ -43,9 +45,9 @@ pub fn render(
     timelines: &[Timeline],
     verdict: &CampaignVerdict,
     position: Position,
-    progress: &ProgressBar,
+    progress: &dyn Progress,
 ) -> Result<String> {
-    progress.set_length(timelines.iter().map(|timeline| sound::sample_count(timeline) as u64).sum());
+    progress.begin(timelines.iter().map(|timeline| sound::sample_count(timeline) as u64).sum());
     let mut trips = Vec::new();
     for (timeline, verdict) in timelines.iter().zip(&verdict.sessions) {
         trips.push(Trip { timeline, verdict, sound: Sound::sample(timeline, progress)? });

@@ -6,14 +6,14 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use anyhow::{Context, Result};
-use indicatif::ProgressBar;
 use rayon::prelude::*;
 use realfft::{RealFftPlanner, RealToComplex};
 
+use crate::assess::Timeline;
 use crate::audio::{CLIP_LEVEL, Take};
 use crate::dsp::{hann, mean_square};
 use crate::profile::{Prototype, Role};
-use crate::session::verdict::Timeline;
+use crate::progress::Progress;
 use crate::session::{Aligned, Reason};
 use crate::units::{Channel, Mic, SampleRate, Seconds, Span};
 
@@ -27,7 +27,6 @@ const CLOSEST_SPACING: Seconds = Seconds(0.1);
 /// One sample of one microphone.
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Sample {
-    /// The mean square.
     pub power: f64,
     /// The part of that in the wind's band.
     pub low_power: f64,
@@ -65,8 +64,8 @@ pub(super) fn open(aligned: &Aligned, prototype: &Prototype) -> Result<Take> {
 
 impl Sound {
     /// Empty for a session that is not aligned.
-    pub fn sample(timeline: &Timeline, progress: &ProgressBar) -> Result<Self> {
-        let (count, done) = (sample_count(timeline), progress.position());
+    pub fn sample(timeline: &Timeline, progress: &dyn Progress) -> Result<Self> {
+        let count = sample_count(timeline);
         let Some(aligned) = timeline.aligned.as_ref().filter(|_| count > 0) else {
             return Ok(Self::default());
         };
@@ -79,13 +78,12 @@ impl Sound {
         for &prototype in &prototypes {
             let take = open(aligned, prototype)?;
             let sample = |rows: &mut Vec<f32>, (index, &time): (usize, &Seconds)| {
-                progress.inc(u64::from(index % prototypes.len() == 0));
+                progress.advance(u64::from(index % prototypes.len() == 0));
                 spectrum.sample(&take, prototype, time, rows)
             };
             let samples = times.par_iter().enumerate().map_init(Vec::new, sample).collect::<Result<_>>()?;
             tracks.push(Track { prototype: prototype.clone(), samples });
         }
-        progress.set_position(done + count as u64);
         Ok(Self { times, spacing, length: Seconds(SAMPLE_FRAMES as f64 / spectrum.rate.hz()), tracks })
     }
 

@@ -5,10 +5,12 @@ use std::path::Path;
 use maud::{Markup, html};
 
 use super::{Position, Trip, gain, microphones, noise, number};
+use crate::assess::CampaignVerdict;
+use crate::assess::Tally;
 use crate::profile::Plan;
 use crate::report::page::table;
-use crate::session::verdict::{CampaignVerdict, Tally, shell_word};
 use crate::session::{Event, Session};
+use crate::store::shell_word;
 use crate::wind::Coverage;
 
 fn banner(lost_data: bool, text: &str) -> Markup {

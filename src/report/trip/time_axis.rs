@@ -1,7 +1,7 @@
 //! The axis of aligned time, spelled as the tables spell it.
 
 use crate::report::plot::Axis;
-use crate::session::verdict::clock;
+use crate::units::clock;
 use crate::units::{Seconds, Span};
 
 const STEPS_S: [f64; 12] = [1.0, 2.0, 5.0, 10.0, 15.0, 30.0, 60.0, 120.0, 300.0, 600.0, 900.0, 1800.0];

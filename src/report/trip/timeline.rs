@@ -4,10 +4,11 @@ use maud::{Markup, html};
 
 use super::summary::with_code;
 use super::{Trip, mean, number, time_axis};
+use crate::assess::Timeline;
 use crate::report::page::{table, wide_figure};
 use crate::report::plot::{Axis, Chart};
 use crate::session::Reason;
-use crate::session::verdict::{Timeline, clock};
+use crate::units::clock;
 use crate::units::{Bearing, Dbfs, Mic, RelativeAngle, Seconds, Span};
 use crate::wind::{CALM, MAX_READING_GAP, wind_angle};
 

@@ -3,9 +3,9 @@
 use maud::{Markup, html};
 
 use super::number;
+use crate::assess::Timeline;
 use crate::report::page::{figure, svg_figure, table};
 use crate::report::plot::{self, Axis, Chart, Rose};
-use crate::session::verdict::Timeline;
 use crate::units::{Seconds, Speed};
 use crate::wind::{Cell, Coverage, Grid};
 

@@ -1,6 +1,6 @@
 //! Turns what is typed into commands.
 
-use crate::control::Command;
+use windrig::control::Command;
 
 const CONTROL_C: char = '\u{3}';
 const ESCAPE: char = '\u{1b}';

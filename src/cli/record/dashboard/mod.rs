@@ -18,9 +18,9 @@ use rustix::termios::{OptionalActions, SpecialCodeIndex, tcgetattr, tcgetpgrp, t
 use tokio::sync::watch::Receiver;
 
 use super::display::Display;
-use crate::control::Command;
-use crate::record::View;
 use keys::Keys;
+use windrig::control::Command;
+use windrig::record::View;
 
 /// How long a read waits for a key, in tenths of a second, and so how often the screen is drawn.
 const KEY_WAIT_TENTHS: u8 = 2;

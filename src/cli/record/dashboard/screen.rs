@@ -10,9 +10,9 @@ use ratatui::widgets::{Paragraph, Wrap};
 use super::super::display::Display;
 use super::super::wording;
 use super::keys::Keys;
-use crate::control::{Alarm, Reception};
-use crate::record::{Meter, View};
-use crate::session::verdict::printable;
+use windrig::control::{Alarm, Reception};
+use windrig::record::{Meter, View};
+use windrig::store::printable;
 
 const METER_FLOOR_DBFS: f64 = -72.0;
 const MIN_METER_WIDTH: usize = 26;

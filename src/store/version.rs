@@ -2,12 +2,11 @@
 
 use std::path::Path;
 
-use anyhow::{Result, anyhow};
+use anyhow::{Result, anyhow, ensure};
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 
-use crate::session::refuse_newer;
-use crate::session::verdict::printable;
+use super::printable;
 
 /// Parses `text`, which was read from `path` and should be a `kind` of file in a format up to
 /// `knows`. If it is not, the error ends with `remedy`.
@@ -28,4 +27,15 @@ pub fn parse<T: DeserializeOwned>(
     let version: Version = serde_json::from_str(text).map_err(wrong)?;
     refuse_newer(path, kind, version.format_version, knows)?;
     serde_json::from_str(text).map_err(wrong)
+}
+
+/// Refuses a stored file of a `kind` whose format is newer than the one that this program `knows`.
+pub fn refuse_newer(path: &Path, kind: &str, found: u32, knows: u32) -> Result<()> {
+    ensure!(
+        found <= knows,
+        "{} has {kind} format {found}, but windrig {} reads up to format {knows}; install a newer windrig",
+        path.display(),
+        crate::VERSION
+    );
+    Ok(())
 }

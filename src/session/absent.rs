@@ -10,7 +10,7 @@ use crate::units::{Frames, HostTime, Seconds, Span};
 const UNSYNCED: Seconds = Seconds(2.0);
 
 /// Each stretch, with its card. Only the files' headers are read.
-pub(in crate::session) fn absent_audio(session: &Session) -> Vec<(&str, Span<HostTime>)> {
+pub fn absent_audio(session: &Session) -> Vec<(&str, Span<HostTime>)> {
     let cards = session.profile.cards.iter();
     cards
         .flat_map(|card| absent_from(session, card).into_iter().map(|span| (card.name.as_str(), span)))

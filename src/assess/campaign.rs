@@ -7,16 +7,17 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result};
 use serde::Serialize;
 
-use super::{Tally, Timeline, Verdict, absent_audio, shell_word};
+use super::{Tally, Timeline, Verdict};
 use crate::profile::Profile;
 use crate::session::{Session, names};
+use crate::session::{absent_audio, is_session};
+use crate::store::shell_word;
 use crate::units::Span;
 use crate::wind::Coverage;
 
 /// Sessions in order of their start. A copy of one under another name counts once.
 #[derive(Debug, Default)]
 pub struct Campaign {
-    /// Those that count.
     pub sessions: Vec<Session>,
     /// For each that does not, its name and why.
     pub left_out: Vec<String>,
@@ -125,11 +126,6 @@ fn merit(session: &Session) -> impl PartialOrd {
     (session.journal.len(), logs, -absent.0, corrected)
 }
 
-/// A session that has lost its header must still be noticed, so its journal will do.
-pub(in crate::session) fn is_session(folder: &Path) -> bool {
-    [names::HEADER, names::JOURNAL].iter().any(|name| folder.join(name).is_file())
-}
-
 /// The verdict on several sessions.
 #[derive(Clone, Debug, Serialize)]
 pub struct CampaignVerdict {
@@ -137,12 +133,10 @@ pub struct CampaignVerdict {
     pub simulated: bool,
     /// Whether any of them lost data, or cannot be read.
     pub lost_data: bool,
-    /// Their sum.
     #[serde(flatten)]
     pub tally: Tally,
     /// Their sum, in the cells of the latest one's profile.
     pub coverage: Coverage,
-    /// Each one's verdict.
     pub sessions: Vec<Verdict>,
     /// See [`Campaign::left_out`].
     pub left_out: Vec<String>,

@@ -9,8 +9,8 @@ use std::ops::{Add, Sub};
 
 use pulp::Simd;
 
-use crate::dataset::lanes::{LaneBuffer, Lanes, Vector};
 use crate::dsp::hann;
+use crate::dsp::lanes::{LaneBuffer, Lanes, Vector};
 
 /// The real and the imaginary part of one bin.
 pub type Bin = [Lanes; 2];

@@ -1,11 +1,10 @@
 //! What to do next, given a verdict.
 
-use std::path::Path;
-
-use super::absent::absent_audio;
 use super::{CALM_NEEDED, State, Verdict};
 use crate::profile::{Prototype, Role};
+use crate::session::absent_audio;
 use crate::session::{Ending, Reason, Session, names};
+use crate::store::shell_word;
 use crate::units::Seconds;
 use crate::wind::CALM;
 
@@ -156,12 +155,4 @@ fn missing_recordings(session: &Session, folder: &str) -> Vec<String> {
             }
         })
         .collect()
-}
-
-/// A path as one word of a command that can be pasted into a shell.
-pub fn shell_word(path: &Path) -> String {
-    let text = path.to_string_lossy();
-    let text = if text.starts_with('-') { format!("./{text}") } else { text.into_owned() };
-    let plain = text.chars().all(|letter| letter.is_alphanumeric() || "/._-+:".contains(letter));
-    if plain { text } else { format!("'{}'", text.replace('\'', r"'\''")) }
 }

@@ -4,26 +4,12 @@ use std::fmt::{self, Display, Formatter};
 
 use super::{CampaignVerdict, Fault, State, Tally, Verdict};
 use crate::session::{Ending, names};
-use crate::units::Seconds;
+use crate::store::printable;
+use crate::units::{Seconds, clock};
 use crate::wind::Coverage;
 
 /// A screen holds no more faults or notes than this; `--json` has them all.
 const MOST_ROWS: usize = 12;
-
-/// A position on the timeline, as an audio editor shows it: `4:07` or `1:04:07`.
-pub fn clock(time: Seconds) -> String {
-    match time.0.max(0.0) as u64 {
-        whole @ ..3600 => format!("{}:{:02}", whole / 60, whole % 60),
-        whole => format!("{}:{:02}:{:02}", whole / 3600, whole / 60 % 60, whole % 60),
-    }
-}
-
-/// `text` with its control characters spelled out, so that it cannot steer a terminal.
-pub fn printable(text: &str) -> String {
-    let spell =
-        |letter: char| if letter.is_control() { letter.escape_default().to_string() } else { letter.into() };
-    text.chars().map(spell).collect()
-}
 
 impl Display for State {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {

@@ -12,7 +12,6 @@ pub struct Moments {
 }
 
 impl Moments {
-    /// Takes one more.
     #[inline]
     pub fn add(&mut self, value: f64) {
         self.count += 1;

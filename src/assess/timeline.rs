@@ -3,11 +3,11 @@
 use std::collections::BTreeMap;
 
 use anyhow::Result;
-use indicatif::ProgressBar;
 
-use super::absent::absent_audio;
 use crate::audio::SoundReader;
 use crate::profile::{Prototype, Role};
+use crate::progress::Silent;
+use crate::session::absent_audio;
 use crate::session::{Aligned, Event, Exclusion, FaultKind, Origin, Reason, Session};
 use crate::stimulus::{BURST_LENGTH, BurstNumber};
 use crate::units::{HeadAngle, HostTime, Mic, SampleRate, Seconds, Span};
@@ -15,7 +15,6 @@ use crate::wind::{Blend, CALM, Coverage, Series, Wind};
 
 /// A session in aligned time: exactly if it has been aligned, and otherwise as its logs tell it.
 pub struct Timeline<'a> {
-    /// Whose it is.
     pub session: &'a Session,
     /// What `align` found, if that is up to date.
     pub aligned: Option<Aligned>,
@@ -23,7 +22,6 @@ pub struct Timeline<'a> {
     pub span: Span,
     /// The mask, in order of time.
     pub mask: Vec<Exclusion>,
-    /// The wind.
     pub wind: Series<Seconds, Wind>,
     /// None if the rig cannot turn.
     pub head: Option<Series<Seconds, HeadAngle>>,
@@ -202,7 +200,7 @@ fn logged_span(session: &Session) -> Result<Span<HostTime>> {
     let mut end = HostTime(0.0);
     for part in session.recordings().first().iter().flat_map(|reference| &reference.parts) {
         let mut file = SoundReader::open(&part.path)?;
-        let frames = file.expected_frames().map_or_else(|| file.measure(&ProgressBar::hidden()), Ok)?;
+        let frames = file.expected_frames().map_or_else(|| file.measure(&Silent), Ok)?;
         end = end + file.format().rate.seconds(frames);
     }
     Ok(Span::new(HostTime(0.0), end))

@@ -17,7 +17,6 @@ pub type Lanes = [f32; LANES];
 #[derive(Clone, Copy)]
 pub struct Vector<S> {
     simd: S,
-    /// The numbers.
     pub lanes: Lanes,
 }
 
@@ -77,7 +76,6 @@ impl<S: Simd> Vector<S> {
         lanewise!(self, other, |simd, a, b| simd.max_f32s(a, b))
     }
 
-    /// Each lane's magnitude.
     #[inline(always)]
     pub fn abs(self) -> Self {
         lanewise!(self, self, |simd, a, _b| simd.abs_f32s(a))
@@ -137,7 +135,6 @@ impl LaneBuffer {
         Self { numbers, start, rows }
     }
 
-    /// The rows.
     #[inline(always)]
     pub fn rows(&mut self) -> &mut [Lanes] {
         &mut self.numbers[self.start..].as_chunks_mut().0[..self.rows]

@@ -1,6 +1,5 @@
 //! What a trip yielded, what went wrong and what to do next, without reading its samples.
 
-mod absent;
 mod advice;
 mod campaign;
 mod costs;
@@ -16,16 +15,13 @@ use anyhow::Result;
 use chrono::{DateTime, Utc};
 use serde::Serialize;
 
-pub(super) use absent::absent_audio;
-pub use advice::{damaged_logs_advice, shell_word};
-pub(super) use campaign::is_session;
+pub use advice::damaged_logs_advice;
 pub use campaign::{Campaign, CampaignVerdict};
 pub use fault::Fault;
-pub use text::{clock, printable};
 pub use timeline::Timeline;
 
-use super::{Corrections, Ending, Event, Origin, Reason, Session, names};
 use crate::profile::Prototype;
+use crate::session::{Corrections, Ending, Event, Origin, Reason, Session, names};
 use crate::units::{Seconds, Span};
 use crate::wind::Coverage;
 
@@ -77,14 +73,12 @@ pub struct Tally {
 pub struct Note {
     /// In aligned time.
     pub time_s: Seconds,
-    /// As typed.
     pub text: String,
 }
 
 /// The verdict on one session. It never holds the session's position.
 #[derive(Clone, Debug, Serialize)]
 pub struct Verdict {
-    /// The folder's name.
     pub session: String,
     /// The operator's name for the place.
     pub site: Option<String>,
@@ -92,7 +86,6 @@ pub struct Verdict {
     pub started_utc: Option<DateTime<Utc>>,
     /// Whether any device was simulated.
     pub simulated: bool,
-    /// Where it stands.
     #[serde(flatten)]
     pub state: State,
     /// Whether the figures rest on an up-to-date alignment, and not only on the logs.
@@ -103,7 +96,6 @@ pub struct Verdict {
     pub lost_data: bool,
     /// How long the trip was meant to last.
     pub planned_s: Option<Seconds>,
-    /// What it yielded.
     #[serde(flatten)]
     pub tally: Tally,
     /// See [`Timeline::excluded`].

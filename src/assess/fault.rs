@@ -14,7 +14,6 @@ pub struct Fault {
     pub device: Option<String>,
     /// What the operator was told.
     pub message: String,
-    /// When it began.
     pub start_s: Seconds,
     /// When it was over; none if it still lasts, or lasted to the end.
     pub end_s: Option<Seconds>,

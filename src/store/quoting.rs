@@ -1,0 +1,24 @@
+//! Users' text, kept as text in a spreadsheet, a terminal and a shell.
+
+use std::borrow::Cow;
+use std::path::Path;
+
+/// `text`, with an apostrophe in front if a spreadsheet would otherwise run it as a formula.
+pub fn spreadsheet_text(text: &str) -> Cow<'_, str> {
+    if text.trim_start().starts_with(['=', '+', '-', '@']) { format!("'{text}").into() } else { text.into() }
+}
+
+/// `text` with its control characters spelled out, so that it cannot steer a terminal.
+pub fn printable(text: &str) -> String {
+    let spell =
+        |letter: char| if letter.is_control() { letter.escape_default().to_string() } else { letter.into() };
+    text.chars().map(spell).collect()
+}
+
+/// A path as one word of a command that can be pasted into a shell.
+pub fn shell_word(path: &Path) -> String {
+    let text = path.to_string_lossy();
+    let text = if text.starts_with('-') { format!("./{text}") } else { text.into_owned() };
+    let plain = text.chars().all(|letter| letter.is_alphanumeric() || "/._-+:".contains(letter));
+    if plain { text } else { format!("'{}'", text.replace('\'', r"'\''")) }
+}
