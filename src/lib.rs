@@ -27,6 +27,7 @@ pub mod stimulus;
 pub mod store;
 pub mod units;
 pub mod wind;
+pub mod wording;
 
 /// The version that stored files name as their maker.
 pub const VERSION: &str = env!("CARGO_PKG_VERSION");

@@ -25,6 +25,7 @@ const WANDER_SAMPLES: f64 = 2.0;
 pub enum ClockVerdict {
     /// No drift, to within the stated error.
     SameClock,
+    /// They run apart.
     Drifting,
     /// The test was too short or too noisy to tell.
     Inconclusive,
@@ -40,6 +41,7 @@ pub struct ClockPair {
     pub b: String,
     /// The mean drift, positive when `b` runs faster; none if it could not be measured.
     pub drift_ppm: Option<Ppm>,
+    /// Its standard error.
     pub uncertainty_ppm: Option<Ppm>,
     /// The frames that the two lost, which are no part of the drift.
     pub lost_frames: Frames,

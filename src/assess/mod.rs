@@ -4,6 +4,7 @@ mod advice;
 mod campaign;
 mod costs;
 mod fault;
+pub mod limits;
 #[cfg(test)]
 mod tests;
 mod text;

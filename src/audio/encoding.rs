@@ -30,7 +30,9 @@ pub enum Encoding {
 /// The shape of a file's frames.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Format {
+    /// Frames per second.
     pub rate: SampleRate,
+    /// Samples per frame.
     pub channels: usize,
     /// For a compressed file, the plain encoding that holds it without loss.
     pub encoding: Encoding,

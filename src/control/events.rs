@@ -73,6 +73,7 @@ pub enum Event {
 pub struct Power {
     /// From 0 to 100.
     pub percent: f64,
+    /// False on mains.
     pub discharging: bool,
 }
 
@@ -117,6 +118,7 @@ pub struct CardHearing {
 /// What one microphone picked up around a burst.
 #[derive(Clone, Debug, PartialEq)]
 pub struct MicSound {
+    /// Of the burst.
     pub burst: MicHearing,
     /// Of everything, wind included.
     pub level: Dbfs,

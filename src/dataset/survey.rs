@@ -33,6 +33,7 @@ pub struct CalmFrames {
 pub struct Residual {
     /// The mean of N_tot; ideally 0.
     pub mean_db: Decibels,
+    /// Its standard deviation.
     pub deviation_db: Decibels,
     /// The share of calm frames that are labelled windy.
     pub labelled_windy: f64,

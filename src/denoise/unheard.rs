@@ -36,6 +36,7 @@ const LEVEL_BINS: Range<usize> = 16..96;
 enum Voice {
     None,
     Heard,
+    /// With its level.
     Missed(Decibels),
 }
 

@@ -22,6 +22,7 @@ const TRIAL_BYTES: u64 = 8 << 20;
 pub struct Battery {
     /// From 0 to 100.
     pub percent: f64,
+    /// False on mains.
     pub discharging: bool,
     /// At the present drain, if the system tells it.
     pub left: Option<Seconds>,

@@ -51,6 +51,7 @@ impl ClockNoise {
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct Estimate {
     pub value: f64,
+    /// Its standard error.
     pub error: f64,
 }
 

@@ -34,6 +34,7 @@ pub enum Polarity {
 pub struct Peak {
     /// The delay in the middle of the rows.
     pub lag: f64,
+    /// Its standard error.
     pub lag_error: f64,
     /// The peak's height, in standard deviations of what unrelated sound would give.
     pub score: f64,

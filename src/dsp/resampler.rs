@@ -12,6 +12,7 @@ const BATCH: usize = 16;
 
 /// An interpolating low-pass filter with no delay.
 pub struct Resampler {
+    /// Taps, in eights.
     groups: usize,
     phase_bits: u32,
     /// For each phase and group: the weights, and their change to the next phase.

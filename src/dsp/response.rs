@@ -174,6 +174,7 @@ pub struct SourceGain {
 /// What one band of a microphone has in common with a noiseless source.
 struct BandSums {
     cross: Complex32,
+    /// Of the source.
     power: f32,
     /// Of `cross`.
     variance: f64,

@@ -88,6 +88,7 @@ pub struct ImportedPart {
 /// What a wind table held.
 #[derive(Clone, Debug, Serialize)]
 pub struct ImportedWind {
+    /// Its valid readings.
     pub readings: usize,
     /// How much of the reference recording has a known wind.
     pub covered_s: Seconds,

@@ -65,6 +65,7 @@ pub struct Evaluation {
     pub precision: f64,
     /// See [`Confusion`].
     pub recall: f64,
+    /// Matthews' correlation coefficient.
     pub mcc: f64,
     pub confusion: Confusion,
     /// The area under the precision-recall curve.

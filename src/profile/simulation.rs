@@ -66,6 +66,7 @@ pub struct SimulatedWind {
     pub speed_mps: Speed,
     /// The standard deviation of the speed's logarithm.
     pub gustiness: f64,
+    /// The mean direction.
     pub from_deg: Bearing,
     /// The standard deviation of the direction.
     pub veer_deg: f64,

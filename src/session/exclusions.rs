@@ -19,6 +19,8 @@ const JITTER_DEG: f64 = 0.25;
 pub enum Reason {
     /// Silence stands in for audio that was lost or never recorded.
     LostAudio,
+    /// The raw file fails its checksum.
+    DamagedFile,
     /// The audio could not be placed on the timeline.
     Unaligned,
     /// The sound jumped, and it cannot be told whether the speaker or the card did it.
@@ -31,6 +33,10 @@ pub enum Reason {
     NoStimulus,
     /// The microphone was not working.
     DeadMic,
+    /// The wind was on the shielded prototype.
+    RolesSwapped,
+    /// The microphone's gain, filter or latency was not that of the rest of the session.
+    ResponseChanged,
     /// The operator or the analyst said so.
     Operator,
     /// The wind is unknown.
@@ -56,6 +62,9 @@ impl Reason {
             Self::HeadMoving => "head_moving",
             Self::NoStimulus => "no_stimulus",
             Self::DeadMic => "dead_mic",
+            Self::DamagedFile => "damaged_file",
+            Self::RolesSwapped => "roles_swapped",
+            Self::ResponseChanged => "response_changed",
             Self::Operator => "operator",
             Self::NoWindReading => "no_wind_reading",
             Self::HeadUnknown => "head_unknown",

@@ -58,6 +58,7 @@ impl std::fmt::Display for BurstNumber {
 /// Which bursts a trip has, and when.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Schedule {
+    /// Decides the tags.
     pub seed: Seed,
     /// From the start of one burst to the next, at 48 kHz.
     pub every: Frames,

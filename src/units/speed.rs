@@ -9,6 +9,7 @@ pub struct Speed(pub f64);
 /// A unit in which an anemometer may report.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum SpeedUnit {
+    /// Metres per second.
     #[serde(rename = "m/s")]
     MetresPerSecond,
     /// Nautical miles per hour.

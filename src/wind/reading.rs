@@ -8,6 +8,7 @@ pub const CALM: Speed = Speed(1.0);
 /// A valid reading. An invalid one is `None` wherever this type is used: never zero.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Wind {
+    /// Horizontal speed.
     pub speed: Speed,
     /// Where it comes from. Some sensors give no direction in still air.
     pub from: Option<Bearing>,

@@ -43,6 +43,7 @@ const REACTION: Seconds = Seconds(5.0);
 /// Where a trip has got to. Each phase leads only to later ones.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Phase {
+    /// Capturing, before playback.
     Opening,
     Recording,
     /// Waiting for the closing burst to be played and heard.

@@ -34,6 +34,7 @@ pub struct Clips<'a> {
     index: &'a mut ClipIndex,
     input: &'a Input,
     shares: &'a Shares,
+    /// Shielded, exposed.
     audio: [Extractor; 2],
     framing: Framing,
     length: Duration,

@@ -16,8 +16,10 @@ pub struct Measurements {
     framing: Framing,
     paired: Vec<bool>,
     context: usize,
+    /// Without the context.
     rows: usize,
     places: Range<usize>,
+    /// With the context.
     columns: Vec<Vec<f32>>,
 }
 

@@ -32,6 +32,7 @@ pub(super) enum Stage {
     Opening,
     /// The system has changed a little since the state was left.
     Following,
+    /// The only round.
     Single,
 }
 

@@ -25,6 +25,7 @@ use crate::units::{HeadAngle, HostTime};
 pub enum HeadReport {
     /// Where it is; sent about four times a second.
     Angle {
+        /// Not wrapped.
         angle: HeadAngle,
         /// False if it is only what the operator was asked to set.
         measured: bool,

@@ -8,6 +8,7 @@ use crate::units::SampleRate;
 /// The format that the kernel's driver delivers.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct HardwareFormat {
+    /// Frames per second.
     pub rate: SampleRate,
     pub channels: u16,
     /// Bits in a sample.

@@ -28,6 +28,7 @@ pub struct Choice {
     /// Two to four different ones. Angles are those of the first.
     pub mics: Vec<Mic>,
     pub split: Selection,
+    /// Only this session.
     pub session: Option<String>,
     /// Only wind from about this angle.
     pub angle: Option<RelativeAngle>,

@@ -21,6 +21,7 @@ pub struct Frame {
     /// A bit for each that is windy.
     pub windy: u8,
     pub levels: [f32; MAX_MICS],
+    /// NaN if unknown.
     pub speed: f32,
     /// The wind's angle to the first microphone; NaN if unknown.
     pub angle: f32,

@@ -17,6 +17,7 @@ pub enum AnemometerDriver {
     Wmt700,
     /// NMEA 0183 MWV sentences.
     Nmea,
+    /// Gill's polar format.
     Gill,
     Simulated,
 }
@@ -38,7 +39,9 @@ pub struct Anemometer {
     pub driver: AnemometerDriver,
     pub port: Option<String>,
     pub baud: Option<u32>,
+    /// Polled or streaming.
     pub mode: Option<AnemometerMode>,
+    /// Readings per second.
     #[serde(default = "usual_reading_rate")]
     pub rate_hz: f64,
     /// The unit of a WMT700, whose messages do not name it.

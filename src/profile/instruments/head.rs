@@ -35,6 +35,7 @@ pub enum HeadDriver {
 pub struct Head {
     /// How it is spoken to.
     pub driver: HeadDriver,
+    /// Host and port.
     pub address: Option<String>,
     /// The cable limits, lowest first.
     pub limits_deg: Option<[HeadAngle; 2]>,
@@ -78,7 +79,9 @@ pub struct Section {
 /// How far the cables let the head turn.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct CableLimits {
+    /// The anticlockwise end.
     pub lowest: HeadAngle,
+    /// The clockwise end.
     pub highest: HeadAngle,
 }
 

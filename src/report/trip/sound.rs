@@ -27,6 +27,7 @@ const CLOSEST_SPACING: Seconds = Seconds(0.1);
 /// One sample of one microphone.
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Sample {
+    /// The mean square.
     pub power: f64,
     /// The part of that in the wind's band.
     pub low_power: f64,

@@ -1,0 +1,13 @@
+//! The thresholds that preflight, the controller and the desk share.
+
+use crate::units::Decibels;
+
+/// A microphone this far below its own usual level has failed.
+pub const FAILED: Decibels = Decibels(20.0);
+/// The search for bursts is so keen that it finds them in the crosstalk on a dead input. So a
+/// microphone this far below the others of its prototype never worked.
+pub const NEVER_WORKED: Decibels = Decibels(25.0);
+/// Wind noise is loudest below this, where a small speaker plays little.
+pub const RUMBLE_HZ: f64 = 150.0;
+/// In wind, the prototype with this much more rumble is the one in the open.
+pub const MORE_RUMBLE: Decibels = Decibels(6.0);

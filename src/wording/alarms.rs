@@ -1,0 +1,1 @@
+//! What the operator is told during a trip.
