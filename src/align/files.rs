@@ -81,6 +81,7 @@ fn open(path: &Path, scratch: &Path) -> Result<Clock> {
         channels,
         mic_azimuth_deg: None,
         mic_pairs: None,
+        mic_dbfs_at_94_db: None,
     };
     Ok(Clock {
         tape: Tape::new(take, Vec::new()),

@@ -7,8 +7,9 @@ use anyhow::Result;
 use serde_json::json;
 
 use super::console::{Console, Outcome};
-use super::record::{parse_duration, rig};
+use super::record::parse_duration;
 use windrig::profile::Profile;
+use windrig::record::opening as rig;
 use windrig::record::preflight::{self, Grade};
 use windrig::stimulus::Programme;
 

@@ -157,6 +157,7 @@ fn guess_prototypes(
             channels: (0..source.format.channels).map(Channel::from_index).collect(),
             mic_azimuth_deg: None,
             mic_pairs: None,
+            mic_dbfs_at_94_db: None,
         });
     }
     Ok(all.split_off(known.len()))

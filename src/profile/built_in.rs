@@ -5,6 +5,7 @@ pub const BUILT_IN: &[(&str, &str)] = &[
     ("rooftop", include_str!("../../rig-profiles/rooftop.toml")),
     ("simulated", include_str!("../../rig-profiles/simulated.toml")),
     ("simulated-two-cards", include_str!("../../rig-profiles/simulated-two-cards.toml")),
+    ("simulated-designs", include_str!("../../rig-profiles/simulated-designs.toml")),
 ];
 
 /// The text of the built-in profile of that name.

@@ -81,6 +81,8 @@ pub struct Prototype {
     pub mic_azimuth_deg: Option<Vec<RelativeAngle>>,
     /// The microphones whose coherence is taken together; see [`Self::pairs`].
     pub mic_pairs: Option<Vec<[Mic; 2]>>,
+    /// For each microphone, the level at which it records 94 dB SPL at 1 kHz.
+    pub mic_dbfs_at_94_db: Option<Vec<Dbfs>>,
 }
 
 impl Prototype {

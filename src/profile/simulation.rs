@@ -1,12 +1,13 @@
 //! How the simulated devices behave. These settings are also the truth that tests compare with.
 
+use std::collections::BTreeMap;
 use std::time::Duration;
 
 use anyhow::{Context, Result, bail, ensure};
 use serde::{Deserialize, Serialize};
 
-use super::{AnemometerDriver, HeadDriver, Profile, SIMULATED};
-use crate::units::{Bearing, Frames, Mic, Ppm, SampleRate, Seconds, Speed};
+use super::{AnemometerDriver, HeadDriver, Profile, Role, SIMULATED};
+use crate::units::{Bearing, Decibels, Frames, Mic, Ppm, SampleRate, Seconds, Speed};
 
 const MAX_PPM: f64 = 1000.0;
 const MAX_FAULTS: usize = 1000;
@@ -36,6 +37,9 @@ pub struct Simulation {
     /// The cards' clocks. A card that is not listed keeps the host's time.
     #[serde(rename = "card", skip_serializing_if = "Vec::is_empty")]
     pub cards: Vec<SimulatedCard>,
+    /// By name, the prototypes that differ from a bare device.
+    #[serde(rename = "prototype", skip_serializing_if = "BTreeMap::is_empty")]
+    pub prototypes: BTreeMap<String, SimulatedPrototype>,
     /// What goes wrong, and when.
     #[serde(rename = "fault", skip_serializing_if = "Vec::is_empty")]
     pub faults: Vec<Fault>,
@@ -53,6 +57,7 @@ impl Default for Simulation {
             battery: None,
             wind: SimulatedWind::default(),
             cards: Vec::new(),
+            prototypes: BTreeMap::new(),
             faults: Vec::new(),
         }
     }
@@ -89,6 +94,18 @@ impl Default for SimulatedWind {
             calm: Duration::from_secs(23),
         }
     }
+}
+
+/// How a simulated design differs from a bare device.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields, default)]
+pub struct SimulatedPrototype {
+    /// How much less wind noise it makes.
+    pub wind_attenuation_db: Decibels,
+    /// On wind and sound alike, as from a less sensitive microphone.
+    pub gain_db: Decibels,
+    /// Where its screen has taken 3 dB off the sound, which then falls by 6 dB an octave.
+    pub treble_corner_hz: Option<f64>,
 }
 
 /// A simulated card's clock.
@@ -135,7 +152,7 @@ pub struct Fault {
     pub frames: Option<Frames>,
     /// The card; without it, every card.
     pub card: Option<String>,
-    /// The prototype of a dead microphone.
+    /// The prototype of a dead microphone, or the only exposed one that a swap shelters.
     pub prototype: Option<String>,
     /// The dead microphone; without it, all of the prototype's.
     pub mic: Option<Mic>,
@@ -228,6 +245,12 @@ impl Profile {
                 card.name
             );
         }
+        for name in simulation.prototypes.keys() {
+            ensure!(
+                self.prototype(name).is_some(),
+                "[simulation.prototype]: there is no prototype `{name}`; give the `name` of a [[prototype]]"
+            );
+        }
         for (index, fault) in simulation.faults.iter().enumerate() {
             self.fault_is_possible(fault)
                 .with_context(|| format!("[[simulation.fault]] number {}", index + 1))?;
@@ -264,6 +287,11 @@ impl Profile {
                 let count = prototype.channels.len();
                 ensure!(fault.mic.is_none_or(|mic| mic.index() < count), "give a `mic` from 1 to {count}");
             }
+            SwappedPrototypes => ensure!(
+                (fault.prototype.as_deref())
+                    .is_none_or(|name| self.prototype(name).is_some_and(|named| named.role == Role::Exposed)),
+                "`prototype` is the one that goes into the windshield; give the `name` of an exposed one"
+            ),
             _ => {}
         }
         let of_the_host = matches!(fault.kind, DiskStall | DiskError | Suspend | WallClockStep | PowerCut);
@@ -291,6 +319,14 @@ fn settings_are_possible(simulation: &Simulation) -> Result<()> {
         within("card.ppm", card.ppm.0, -MAX_PPM, MAX_PPM)?;
         within("card.wander_ppm", card.wander_ppm.0, 0.0, MAX_PPM)?;
         within("card.wander_period (seconds)", card.wander_period.as_secs_f64(), 10.0, 1e6)?;
+    }
+    for (name, design) in &simulation.prototypes {
+        let key = |key: &str| format!("prototype.{name}.{key}");
+        within(&key("wind_attenuation_db"), design.wind_attenuation_db.0, -20.0, 80.0)?;
+        within(&key("gain_db"), design.gain_db.0, -60.0, 30.0)?;
+        design
+            .treble_corner_hz
+            .map_or(Ok(()), |hz| within(&key("treble_corner_hz"), hz, 1000.0, 20_000.0))?;
     }
     ensure!(simulation.faults.len() <= MAX_FAULTS, "there are over {MAX_FAULTS} faults; give fewer");
     Ok(())

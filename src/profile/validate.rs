@@ -13,6 +13,8 @@ const CARD_RATES_HZ: std::ops::RangeInclusive<u32> = 32_000..=192_000;
 /// A burst lasts a second, and must leave room for the programme.
 const BURST_SPACING_S: std::ops::RangeInclusive<f64> = 2.0..=3600.0;
 const LEVELS_DBFS: std::ops::RangeInclusive<f64> = -70.0..=-12.0;
+/// From a microphone made for 190 dB SPL to one that a calibrator's tone only just fails to clip.
+const SENSITIVITIES_DBFS: std::ops::RangeInclusive<f64> = -100.0..=-3.0;
 
 impl Profile {
     /// Checks what the types alone cannot.
@@ -114,6 +116,23 @@ fn microphones_are_consistent(prototype: &Prototype) -> Result<()> {
             "`mic_azimuth_deg` has {} entries for {count} microphones; give one angle for each of `channels`",
             azimuths.len()
         );
+    }
+    if let Some(levels) = &prototype.mic_dbfs_at_94_db {
+        ensure!(
+            levels.len() == count,
+            "`mic_dbfs_at_94_db` has {} entries for {count} microphones; give one level for each of `channels`",
+            levels.len()
+        );
+        for level in levels {
+            ensure!(
+                SENSITIVITIES_DBFS.contains(&level.0),
+                "`mic_dbfs_at_94_db` has {}; give the level at which a 94 dB calibrator is recorded, from {} to \
+                 {} dBFS, as `windrig calibrate` prints it",
+                level.0,
+                SENSITIVITIES_DBFS.start(),
+                SENSITIVITIES_DBFS.end()
+            );
+        }
     }
     let mut paired = HashSet::new();
     for mic in prototype.pairs().into_iter().flatten() {

@@ -7,7 +7,7 @@ use std::f64::consts::TAU;
 
 use super::World;
 use super::weather::{noise, scramble, smooth_noise};
-use crate::profile::{Card, Fault, Mishap, Role};
+use crate::profile::{Card, Fault, Mishap, Role, SimulatedPrototype};
 use crate::units::{Dbfs, Decibels, HostTime, Mic, RelativeAngle, SampleRate, Seconds};
 use crate::wind::wind_angle;
 
@@ -40,6 +40,40 @@ struct Microphone {
     azimuth: RelativeAngle,
     delay: usize,
     gain: f32,
+    /// Against a bare device.
+    wind_gain: Decibels,
+    /// Its place among the card's `paths`.
+    path: usize,
+}
+
+/// The way from the speaker to a prototype.
+#[derive(Clone, Copy)]
+struct SoundPath {
+    echo_delay: Seconds,
+    treble_corner_hz: Option<f64>,
+}
+
+impl SoundPath {
+    fn carry(self, direct: &[f32], rate: SampleRate) -> Vec<f32> {
+        let (mut sound, gain) = (direct.to_vec(), ECHO.gain() as f32);
+        let delayed = sound[rate.frames(self.echo_delay).0 as usize..].iter_mut();
+        delayed.zip(direct).for_each(|(sample, earlier)| *sample += gain * earlier);
+        if let Some(corner_hz) = self.treble_corner_hz {
+            // The filter starts afresh for each block, and has settled by the end of the history.
+            let (smoothing, mut dulled) = (one_pole(corner_hz, rate), 0.0);
+            for sample in &mut sound {
+                // The offset keeps silence from decaying into slow subnormal numbers.
+                dulled += smoothing * (*sample + 1e-20 - dulled);
+                *sample = dulled;
+            }
+        }
+        sound
+    }
+}
+
+/// The coefficient of a one-pole low-pass filter.
+fn one_pole(corner_hz: f64, rate: SampleRate) -> f32 {
+    (1.0 - (-TAU * corner_hz / rate.hz()).exp()) as f32
 }
 
 /// Noise generators and their two one-pole low-pass filters.
@@ -84,12 +118,18 @@ pub(super) struct Microphones {
     /// By channel; none where nothing is plugged in.
     inputs: Vec<Option<Microphone>>,
     banks: Vec<NoiseBank>,
+    paths: Vec<SoundPath>,
 }
 
 impl Microphones {
     pub fn new(world: &World, card: &Card, stream: u64) -> Self {
         let mut inputs: Vec<_> = (0..card.channels).map(|_| None).collect();
+        let mut paths = Vec::new();
         for prototype in world.profile.prototypes_on(&card.name) {
+            let SimulatedPrototype { wind_attenuation_db, gain_db, treble_corner_hz } =
+                world.settings.prototypes.get(&prototype.name).copied().unwrap_or_default();
+            let echo_delay = Seconds(if prototype.role == Role::Shielded { 0.0031 } else { 0.0043 });
+            paths.push(SoundPath { echo_delay, treble_corner_hz });
             for (mic, channel) in prototype.mics().zip(&prototype.channels) {
                 let tolerance = Decibels(0.6 * noise(prototype.role as u64, mic.index() as u64));
                 let extra_path = EXTRA_PATHS[mic.index() % EXTRA_PATHS.len()] / SampleRate::STANDARD.hz();
@@ -99,7 +139,9 @@ impl Microphones {
                     role: prototype.role,
                     azimuth: prototype.azimuth(mic).unwrap_or_default(),
                     delay: card.rate_hz.frames(Seconds(extra_path)).0 as usize,
-                    gain: (SPEAKER_TO_MIC.gain() * tolerance.gain()) as f32,
+                    gain: (SPEAKER_TO_MIC.gain() * tolerance.gain() * gain_db.gain()) as f32,
+                    wind_gain: Decibels(gain_db.0 - wind_attenuation_db.0),
+                    path: paths.len() - 1,
                 });
             }
         }
@@ -113,6 +155,7 @@ impl Microphones {
             stream,
             banks: (0..inputs.len().div_ceil(LANES)).map(bank).collect(),
             inputs,
+            paths,
         }
     }
 
@@ -128,8 +171,7 @@ impl Microphones {
         let mut direct = vec![0.0; HISTORY_FRAMES + frames];
         let earliest = start - NEAREST_PATH - Seconds(HISTORY_FRAMES as f64 * period.0);
         world.speaker.borrow().radiated(earliest, period, &mut direct);
-        let [shielded, exposed] =
-            [0.0031, 0.0043].map(|echo_s| with_echo(&direct, self.rate.frames(Seconds(echo_s)).0));
+        let sounds: Vec<_> = self.paths.iter().map(|path| path.carry(&direct, self.rate)).collect();
 
         let channels = self.inputs.len();
         let mut samples = vec![0; frames * channels];
@@ -145,7 +187,7 @@ impl Microphones {
                 // A level of exactly zero would let the filters decay into slow subnormal numbers.
                 bank.run(std::array::from_fn(|lane| level(lane).max(1e-9)), wind.smoothing, mixed);
                 for (lane, input) in (0..LANES).filter_map(|lane| Some((lane, live(lane)?))) {
-                    let sound = if input.role == Role::Shielded { &shielded } else { &exposed };
+                    let sound = &sounds[input.path];
                     for (frame, sample) in
                         mixed.iter_mut().zip(&sound[HISTORY_FRAMES + first - input.delay..])
                     {
@@ -165,12 +207,6 @@ impl Microphones {
 /// The converter, which clips at full scale.
 fn convert(sample: f32) -> i32 {
     (sample * 2_147_483_648.0) as i32
-}
-
-fn with_echo(direct: &[f32], delay: u64) -> Vec<f32> {
-    let (mut sound, gain) = (direct.to_vec(), ECHO.gain() as f32);
-    sound[delay as usize..].iter_mut().zip(direct).for_each(|(sample, earlier)| *sample += gain * earlier);
-    sound
 }
 
 impl Microphone {
@@ -202,15 +238,20 @@ impl Gust {
             time,
             amplitude: WIND_NOISE.amplitude() * (speed.0 - ONSET_MPS).max(0.0).powi(2),
             angle: wind_angle(from, world.profile.zero(), head, RelativeAngle::default()),
-            smoothing: (1.0 - (-TAU * (80.0 + 35.0 * speed.0) / rate.hz()).exp()) as f32,
+            smoothing: one_pole(80.0 + 35.0 * speed.0, rate),
         }
     }
 
     fn level(&self, input: &Microphone, stream: u64, faults: &[&Fault]) -> f32 {
-        let swapped = faults.iter().any(|fault| fault.kind == Mishap::SwappedPrototypes);
+        let swapped = faults.iter().any(|fault| {
+            fault.kind == Mishap::SwappedPrototypes
+                && (input.role == Role::Shielded
+                    || fault.prototype.as_ref().is_none_or(|name| *name == input.prototype))
+        });
         let shelter = if (input.role == Role::Shielded) == swapped { 0.0 } else { WINDSHIELD.0 };
         let facing = (self.angle.degrees() - input.azimuth.degrees()).to_radians().cos();
         let eddy = smooth_noise(stream, self.time.0 / TURBULENCE_PERIOD_S);
-        (self.amplitude * Decibels(shelter + HEAD_ON_DB * facing + TURBULENCE_DB * eddy).gain()) as f32
+        let gain = Decibels(shelter + HEAD_ON_DB * facing + TURBULENCE_DB * eddy + input.wind_gain.0);
+        (self.amplitude * gain.gain()) as f32
     }
 }

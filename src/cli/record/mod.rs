@@ -2,7 +2,6 @@
 
 mod dashboard;
 mod display;
-pub(super) mod rig;
 mod signals;
 mod wording;
 
@@ -20,7 +19,7 @@ use display::Display;
 use windrig::assess::Campaign;
 use windrig::profile::Profile;
 use windrig::record::preflight::{self, Finding, Grade, Preflight};
-use windrig::record::{Operator, Trip};
+use windrig::record::{Operator, Trip, opening as rig};
 use windrig::session::{Header, Origin, SessionWriter};
 use windrig::stimulus::{Player, Programme, Schedule};
 use windrig::store::printable;

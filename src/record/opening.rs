@@ -4,14 +4,14 @@ use std::sync::Arc;
 
 use anyhow::{Context, Result, ensure};
 
-use windrig::device::anemometer::{self, Anemometer, SettingsReview};
-use windrig::device::head::{self, Head, WithinLimits};
-use windrig::device::host::{Disk, Host, SystemDisk, SystemHost};
-use windrig::device::{gnss, sound};
-use windrig::profile::{self, AnemometerDriver, HeadDriver, Profile, SIMULATED, Seed};
-use windrig::record::Rig;
-use windrig::record::preflight::{Finding, Grade};
-use windrig::sim::{SimulatedHost, World};
+use crate::device::anemometer::{self, Anemometer, SettingsReview};
+use crate::device::head::{self, Head, WithinLimits};
+use crate::device::host::{Disk, Host, SystemDisk, SystemHost};
+use crate::device::{gnss, sound};
+use crate::profile::{self, AnemometerDriver, HeadDriver, Profile, SIMULATED, Seed};
+use crate::record::Rig;
+use crate::record::preflight::{Finding, Grade};
+use crate::sim::{SimulatedHost, World};
 
 /// The profile as a trip uses and stores it: with its seeds drawn.
 pub fn resolve(mut profile: Profile) -> Result<Profile> {
