@@ -5,7 +5,7 @@ use std::fmt;
 use anyhow::Result;
 use serde::Serialize;
 
-use super::parting::{self, TOLERANCE};
+use super::output::shared_file::{self, TOLERANCE};
 use super::sessions::solve;
 use crate::dsp::Line;
 use crate::progress::Progress;
@@ -144,7 +144,7 @@ fn relative(clock: Rate, against: Rate) -> Rate {
 fn pair(session: &str, alignment: &Alignment, a: &str, b: &str, share_a_file: bool) -> ClockPair {
     let lost = |name: &str| Frames(alignment.prototypes[name].gaps.iter().map(|gap| gap.lost_frames.0).sum());
     let (rate, ahead, lost_frames) = if share_a_file {
-        let ahead = from_zero(parting::lateness(alignment, a, b));
+        let ahead = from_zero(shared_file::lateness(alignment, a, b));
         (burst_rate(alignment, &ahead), ahead, lost(a))
     } else {
         let rate =
@@ -222,7 +222,7 @@ impl ClockPair {
     /// The verdict in plain words, with what to do about it.
     pub fn advice(&self) -> String {
         let remedy = match self.share_a_file {
-            true => format!("`windrig align` cannot correct this within one file: {}.", parting::REMEDY),
+            true => format!("`windrig align` cannot correct this within one file: {}.", shared_file::REMEDY),
             false => "`windrig align` corrects this.".to_owned(),
         };
         let clocks = match (self.verdict, self.seconds_to_1_ms) {

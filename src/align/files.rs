@@ -5,11 +5,10 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
 
-use super::clock::Clock;
-use super::solution::Solution;
-use super::survey::Survey;
-use super::tape::Tape;
-use super::{Summary, destination, findings, mask, render};
+use super::output::{description, destination, mask, render};
+use super::recording::{HeardBursts, PaddedAudio, Recorder};
+use super::solution::{Solution, begin_progress};
+use super::summary::Summary;
 use crate::audio::Take;
 use crate::profile::{Prototype, Role};
 use crate::progress::Progress;
@@ -44,19 +43,20 @@ pub fn align_files(
     }
     let staged = destination::stage(out)?;
     let first = open(reference, staged.scratch())?;
-    let rest: Vec<Clock> = others.iter().map(|path| open(path, staged.scratch())).collect::<Result<_>>()?;
-    super::begin(progress, &first, 2 * rest.len() + 1);
+    let rest: Vec<Recorder> =
+        others.iter().map(|path| open(path, staged.scratch())).collect::<Result<_>>()?;
+    begin_progress(progress, &first, 2 * rest.len() + 1);
     let solution = Solution::find(first, rest, None, None, progress)?;
     for (path, follower) in others.iter().zip(&solution.followers) {
         let refusal = format!("cannot place {} on {}", path.display(), reference.display());
-        follower.trouble.map_or(Ok(()), Err).context(refusal.clone())?;
+        follower.unplaced.map_or(Ok(()), Err).context(refusal.clone())?;
         if follower.map.as_ref().is_none_or(|map| map.placed.is_empty()) {
             bail!(
                 "{refusal}: they share too little clear sound to be followed to a sample; record a longer or louder scene"
             );
         }
     }
-    let alignment = findings::describe(&solution);
+    let alignment = description::describe(&solution);
     let exclusions = Exclusion::tidy(mask::measured(&solution)?, alignment.span());
     destination::check_room(&solution, staged.path())?;
     progress.stage("writing");
@@ -70,7 +70,7 @@ fn stem(path: &Path) -> String {
     path.file_stem().unwrap_or_default().to_string_lossy().into_owned()
 }
 
-fn open(path: &Path, scratch: &Path) -> Result<Clock> {
+fn open(path: &Path, scratch: &Path) -> Result<Recorder> {
     let take = Take::open_file(path, scratch)?;
     let channels = (0..take.format().channels).map(Channel::from_index).collect();
     // A plain file has no role; alignment never asks for one.
@@ -83,10 +83,10 @@ fn open(path: &Path, scratch: &Path) -> Result<Clock> {
         mic_pairs: None,
         mic_dbfs_at_94_db: None,
     };
-    Ok(Clock {
-        tape: Tape::new(take, Vec::new()),
+    Ok(Recorder {
+        audio: PaddedAudio::new(take, Vec::new()),
         prototypes: vec![prototype],
         host_pairs: Vec::new(),
-        survey: Survey::default(),
+        bursts: HeardBursts::default(),
     })
 }

@@ -4,10 +4,10 @@ use std::path::Path;
 
 use anyhow::{Context, Result};
 
-use super::clock::Clock;
-use super::solution::Solution;
-use super::survey::Playlist;
-use super::{Summary, destination, dropouts, findings, lapses, logs, mask, parting, render};
+use super::output::{description, destination, dropouts, lapses, logs, mask, render, shared_file};
+use super::recording::{Playlist, Recorder};
+use super::solution::{Solution, begin_progress};
+use super::summary::Summary;
 use crate::assess::damaged_logs_advice;
 use crate::audio::Take;
 use crate::profile::{Prototype, Role};
@@ -39,7 +39,7 @@ pub fn align_session(session: &Session, progress: &dyn Progress) -> Result<Summa
         prototype: Some(prototype.name.clone()),
         ..Exclusion::new(alignment.span(), Reason::LostAudio)
     });
-    let parted = parting::exclusions(&solution, &alignment);
+    let parted = shared_file::exclusions(&solution, &alignment);
     let measured = mask::measured(&solution)?
         .into_iter()
         .chain(dropouts::exclusions(&solution)?)
@@ -64,7 +64,7 @@ pub fn align_session(session: &Session, progress: &dyn Progress) -> Result<Summa
     for name in parted.iter().filter_map(|exclusion| exclusion.prototype.as_ref()) {
         summary.note(
             true,
-            format!("`{name}` runs apart from the other channels of its file; {}", parting::REMEDY),
+            format!("`{name}` runs apart from the other channels of its file; {}", shared_file::REMEDY),
         );
     }
     Ok(summary)
@@ -93,15 +93,16 @@ pub(super) fn solve(
 ) -> Result<(Solution, Alignment)> {
     let made_from = session.input_digest();
     let recordings = session.recordings();
-    let mut clocks = recordings.iter().map(|recording| Clock::open(recording, &session.journal, scratch));
-    let reference = clocks.next().with_context(|| {
+    let mut recorders =
+        recordings.iter().map(|recording| Recorder::open(recording, &session.journal, scratch));
+    let reference = recorders.next().with_context(|| {
         format!(
             "{} has no audio in {}/; add a recording with `windrig import`",
             session.folder.display(),
             names::RAW
         )
     })??;
-    let others: Vec<Clock> = clocks.collect::<Result<_>>()?;
+    let others: Vec<Recorder> = recorders.collect::<Result<_>>()?;
     let closing = session.journal.iter().find_map(|entry| match entry.event {
         Event::BurstPlayed { number: BurstNumber::CLOSING, position } => Some(position),
         _ => None,
@@ -112,13 +113,13 @@ pub(super) fn solve(
 
     let files =
         if will_write { recordings.iter().map(|recording| recording.prototypes.len()).sum() } else { 0 };
-    super::begin(progress, &reference, others.len() + files);
+    begin_progress(progress, &reference, others.len() + files);
     let solution = Solution::find(reference, others, playlist, programme.as_ref(), progress)?;
     let alignment = Alignment {
         made_from,
         host_times: logs::host_times(session, &solution),
         programme_s: programme.map(|programme| programme.format().rate.seconds(programme.frames())),
-        ..findings::describe(&solution)
+        ..description::describe(&solution)
     };
     Ok((solution, alignment))
 }

@@ -3,13 +3,11 @@
 use anyhow::{Result, ensure};
 use rayon::prelude::*;
 
-use super::clock::Clock;
-use super::follow::Following;
-use super::losses::Amendment;
-use super::probes::Untied;
-use super::speaker::{self, Interval, Shortfall};
-use super::survey::{Playlist, Survey};
-use super::time_map::TimeMap;
+use super::anchors::Unplaced;
+use super::comparison::Comparison;
+use super::drift::TimeMap;
+use super::losses::shortfalls;
+use super::recording::{Amendment, BurstInterval, HeardBursts, Playlist, Recorder, speaker_clock};
 use crate::audio::Take;
 use crate::dsp::Signal;
 use crate::progress::Progress;
@@ -18,92 +16,98 @@ use crate::units::{Frames, SampleRate, Seconds, Span};
 
 /// A clock other than the reference's.
 pub(super) struct Follower {
-    pub clock: Clock,
+    pub recorder: Recorder,
     /// None if nothing is known of its timing.
     pub map: Option<TimeMap>,
     /// Why its sound could not be tied to the reference's.
-    pub trouble: Option<Untied>,
+    pub unplaced: Option<Unplaced>,
 }
 
 pub(super) struct Solution {
-    pub reference: Clock,
+    pub reference: Recorder,
     pub followers: Vec<Follower>,
     pub playlist: Option<Playlist>,
     /// The reference's tick that is aligned time 0; negative if it started after burst 0.
     pub origin: i64,
-    /// On the reference's tape: where the sound jumps, and nothing says whether the card did.
+    /// On the reference's recording: where the sound jumps, and nothing says whether the card did.
     pub ambiguous: Vec<Span>,
 }
 
 impl Solution {
     /// `progress` advances by the reference's milliseconds, once for each other clock.
     pub fn find(
-        mut reference: Clock,
-        mut others: Vec<Clock>,
+        mut reference: Recorder,
+        mut others: Vec<Recorder>,
         playlist: Option<Playlist>,
         programme: Option<&Take>,
         progress: &dyn Progress,
     ) -> Result<Self> {
         if let Some(playlist) = playlist {
-            let clocks: Vec<&mut Clock> = [&mut reference].into_iter().chain(&mut others).collect();
-            clocks.into_par_iter().try_for_each(|clock| -> Result<()> {
-                clock.survey = Survey::make(&clock.tape, &clock.channels(), playlist)?;
+            let recorders: Vec<&mut Recorder> = [&mut reference].into_iter().chain(&mut others).collect();
+            recorders.into_par_iter().try_for_each(|recorder| -> Result<()> {
+                recorder.bursts = HeardBursts::find(&recorder.audio, &recorder.channels(), playlist)?;
                 Ok(())
             })?;
-            speaker::refine_losses(&mut reference, playlist);
+            speaker_clock::refine_losses(&mut reference, playlist);
         }
-        let followings: Vec<Following> = others
+        let comparisons: Vec<Comparison> = others
             .iter_mut()
-            .map(|other| Following::measure(&mut reference, other, playlist, progress))
+            .map(|other| Comparison::measure(&mut reference, other, playlist, progress))
             .collect::<Result<_>>()?;
-        let maps = |reference: &Clock| -> Vec<Option<TimeMap>> {
-            followings.iter().zip(&others).map(|(following, other)| following.map(reference, other)).collect()
+        let maps = |reference: &Recorder| -> Vec<Option<TimeMap>> {
+            comparisons
+                .iter()
+                .zip(&others)
+                .map(|(comparison, other)| comparison.map(reference, other))
+                .collect()
         };
         let mut found = maps(&reference);
-        let traces = |interval: &Interval| -> Vec<Span> {
-            let followed = followings.iter().zip(&others).zip(&found);
+        let traces = |interval: &BurstInterval| -> Vec<Span> {
+            let followed = comparisons.iter().zip(&others).zip(&found);
             followed
-                .filter_map(|((following, other), map)| {
-                    Some(following.traces(&reference, other, map.as_ref()?, interval))
+                .filter_map(|((comparison, other), map)| {
+                    Some(comparison.traces(&reference, other, map.as_ref()?, interval))
                 })
                 .flatten()
                 .collect()
         };
         let (losses, ambiguous) = shortfalls(&reference, &found, traces, playlist, programme)?;
         let ambiguous: Vec<_> =
-            ambiguous.into_iter().map(|span| span.map(|time| reference.tape.position_at(time))).collect();
+            ambiguous.into_iter().map(|span| span.map(|time| reference.audio.position_at(time))).collect();
         if !losses.is_empty() {
-            Amendment::apply_all(losses, &mut reference.tape);
+            Amendment::apply_all(losses, &mut reference.audio);
             found = maps(&reference);
         }
 
         let first_burst = playlist
-            .and_then(|playlist| reference.survey.foretell(&reference.tape, playlist, BurstNumber(0)));
+            .and_then(|playlist| reference.bursts.foretell(&reference.audio, playlist, BurstNumber(0)));
         let origin =
             first_burst.map_or(0, |due| (due.start.0 * reference.frames_per_second()).round() as i64);
         ensure!(
-            origin < reference.tape.frames().0 as i64,
+            origin < reference.audio.frames().0 as i64,
             "the recording of `{}` holds no audio to align",
             reference.lead().name
         );
-        let ambiguous =
-            ambiguous.into_iter().map(|span| span.map(|position| reference.tape.time_of(position))).collect();
-        let follower = |((clock, map), following): ((Clock, _), Following)| Follower {
-            clock,
+        let ambiguous = ambiguous
+            .into_iter()
+            .map(|span| span.map(|position| reference.audio.time_of(position)))
+            .collect();
+        let follower = |((recorder, map), comparison): ((Recorder, _), Comparison)| Follower {
+            recorder,
             map,
-            trouble: following.trouble,
+            unplaced: comparison.unplaced,
         };
-        let followers = others.into_iter().zip(found).zip(followings).map(follower).collect();
+        let followers = others.into_iter().zip(found).zip(comparisons).map(follower).collect();
         Ok(Self { reference, followers, playlist, origin, ambiguous })
     }
 
     pub fn rate(&self) -> SampleRate {
-        self.reference.tape.rate()
+        self.reference.audio.rate()
     }
 
     /// The length of the aligned files.
     pub fn frames(&self) -> Frames {
-        Frames((self.reference.tape.frames().0 as i64 - self.origin) as u64)
+        Frames((self.reference.audio.frames().0 as i64 - self.origin) as u64)
     }
 
     /// From aligned time 0 to the end.
@@ -111,19 +115,21 @@ impl Solution {
         Span::new(Seconds(0.0), self.rate().seconds(self.frames()))
     }
 
-    /// The aligned time of a time on the reference's tape.
+    /// The aligned time of a time on the reference's recording.
     pub fn aligned(&self, time: Seconds) -> Seconds {
         time - Seconds(self.origin as f64 / self.rate().hz())
     }
 
     /// Every clock with its place on the timeline, the reference first.
-    pub fn seats(&self) -> impl Iterator<Item = Seat<'_>> {
-        let others = self.followers.iter().map(|follower| Seat {
+    pub fn recorders(&self) -> impl Iterator<Item = PlacedRecorder<'_>> {
+        let others = self.followers.iter().map(|follower| PlacedRecorder {
             solution: self,
-            clock: &follower.clock,
+            recorder: &follower.recorder,
             timing: follower.map.as_ref().map_or(Timing::Unknown, Timing::Mapped),
         });
-        [Seat { solution: self, clock: &self.reference, timing: Timing::Reference }].into_iter().chain(others)
+        [PlacedRecorder { solution: self, recorder: &self.reference, timing: Timing::Reference }]
+            .into_iter()
+            .chain(others)
     }
 }
 
@@ -136,14 +142,14 @@ pub(super) enum Timing<'a> {
 
 /// One clock of a solution.
 #[derive(Clone, Copy)]
-pub(super) struct Seat<'a> {
+pub(super) struct PlacedRecorder<'a> {
     pub solution: &'a Solution,
-    pub clock: &'a Clock,
+    pub recorder: &'a Recorder,
     pub timing: Timing<'a>,
 }
 
-impl Seat<'_> {
-    /// The aligned time of a time on this clock's tape.
+impl PlacedRecorder<'_> {
+    /// The aligned time of a time on this clock's recording.
     pub fn aligned(&self, time: Seconds) -> Option<Seconds> {
         match self.timing {
             Timing::Reference => Some(self.solution.aligned(time)),
@@ -152,8 +158,8 @@ impl Seat<'_> {
         }
     }
 
-    /// The time on this clock's tape of an aligned time.
-    pub fn on_tape(&self, time: Seconds) -> Option<Seconds> {
+    /// The time on this clock's recording of an aligned time.
+    pub fn own_time(&self, time: Seconds) -> Option<Seconds> {
         let on_reference = time - self.solution.aligned(Seconds(0.0));
         match self.timing {
             Timing::Reference => Some(on_reference),
@@ -167,34 +173,8 @@ impl Seat<'_> {
     }
 }
 
-/// The intervals between bursts that came up short: those that the reference's timestamps prove to
-/// be its losses, and those left in doubt. Another clock that stays in step puts the jump down to
-/// the speaker, unless `traces` or the timestamps suggest that both lost alike.
-fn shortfalls(
-    reference: &Clock,
-    maps: &[Option<TimeMap>],
-    traces: impl Fn(&Interval) -> Vec<Span>,
-    playlist: Option<Playlist>,
-    programme: Option<&Take>,
-) -> Result<(Vec<Amendment>, Vec<Span>)> {
-    let intervals = playlist.map(|playlist| speaker::intervals(reference, playlist)).unwrap_or_default();
-    let is_vouched_for =
-        |span: Span| span.without(maps.iter().flatten().flat_map(|map| map.placed.clone())).is_empty();
-    let (mut losses, mut ambiguous) = (Vec::new(), Vec::new());
-    for interval in intervals.iter().filter(|interval| interval.is_short()) {
-        ambiguous.extend(traces(interval));
-        let is_in_step = is_vouched_for(interval.span);
-        if is_in_step && reference.host_pairs.is_empty() {
-            continue;
-        }
-        match speaker::examine(reference, interval, programme)? {
-            Shortfall::Lost(loss) if is_in_step => {
-                ambiguous.extend(loss.doubtful.map(|span| reference.tape.span_of(span)))
-            }
-            Shortfall::Lost(loss) => losses.push(Amendment::Add(loss)),
-            Shortfall::Ambiguous(span) if !is_in_step && !is_vouched_for(span) => ambiguous.push(span),
-            Shortfall::Ambiguous(_) => {}
-        }
-    }
-    Ok((losses, ambiguous))
+/// Sets up `progress` for so many passes over the length of the reference.
+pub(super) fn begin_progress(progress: &dyn Progress, reference: &Recorder, passes: usize) {
+    progress.begin(((reference.audio.length().0 * 1e3) as u64 * passes as u64).max(1));
+    progress.stage("measuring");
 }

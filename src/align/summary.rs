@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use serde::Serialize;
 
-use super::solution::{Seat, Solution};
+use super::solution::{PlacedRecorder, Solution};
 use crate::session::{AlignedPrototype, Alignment, Exclusion, Reason};
 use crate::stimulus::{BURST_LENGTH, BurstNumber};
 use crate::store::printable;
@@ -36,17 +36,17 @@ impl Summary {
         mask: &[Exclusion],
     ) -> Self {
         let mut summary = Self { folder, lost_data: false, problems: Vec::new(), alignment };
-        for seat in solution.seats() {
-            for (path, fault) in seat.clock.tape.take().length_faults() {
+        for placed in solution.recorders() {
+            for (path, fault) in placed.recorder.audio.take().length_faults() {
                 // A card's last segment is ahead of its header after any crash, which is as designed.
-                if fault.is_loss() || seat.clock.host_pairs.is_empty() {
+                if fault.is_loss() || placed.recorder.host_pairs.is_empty() {
                     summary.note(fault.is_loss(), format!("{}: {fault}", path.display()));
                 }
             }
         }
-        if solution.playlist.is_some() && solution.reference.survey.sightings.is_empty() {
-            let cause = match solution.reference.survey.strays.is_empty() {
-                true if solution.seats().any(|seat| !seat.clock.survey.sightings.is_empty()) => {
+        if solution.playlist.is_some() && solution.reference.bursts.sightings.is_empty() {
+            let cause = match solution.reference.bursts.unidentified.is_empty() {
+                true if solution.recorders().any(|placed| !placed.recorder.bursts.sightings.is_empty()) => {
                     "another recorder heard them, so check its microphones and its `channels`"
                 }
                 true => "check that the speaker was playing",
@@ -60,29 +60,31 @@ impl Summary {
                 format!("no burst was heard on `{name}`, so time 0 is its first sample; {cause}"),
             );
         }
-        if solution.reference.survey.restarted_after.is_some() {
+        if solution.reference.bursts.restarted_after.is_some() {
             summary.note(
                 false,
                 "the playback was started more than once; time 0 goes by the first time".to_owned(),
             );
         }
         for follower in &solution.followers {
-            if let Some(trouble) = follower.trouble {
+            if let Some(cause) = follower.unplaced {
                 summary
-                    .note(true, format!("`{}` could not be placed: {trouble}", follower.clock.lead().name));
+                    .note(true, format!("`{}` could not be placed: {cause}", follower.recorder.lead().name));
             }
         }
-        for Seat { clock, .. } in solution.seats() {
-            if clock.host_pairs.is_empty() && clock.tape.take().is_split() && !clock.survey.strays.is_empty()
+        for PlacedRecorder { recorder, .. } in solution.recorders() {
+            if recorder.host_pairs.is_empty()
+                && recorder.audio.take().is_split()
+                && !recorder.bursts.unidentified.is_empty()
             {
-                let name = &clock.lead().name;
+                let name = &recorder.lead().name;
                 summary.note(
                     false,
                     format!("`{name}` holds bursts out of their turn; if its files were given in the wrong order, import them into a new session"),
                 );
             }
         }
-        solution.seats().for_each(|seat| summary.note_overhang(seat));
+        solution.recorders().for_each(|placed| summary.note_overhang(placed));
         summary.alignment.wrong_spacing().into_iter().for_each(|problem| summary.note(true, problem));
         summary.note_exclusions(mask);
         summary
@@ -94,16 +96,16 @@ impl Summary {
     }
 
     /// The files end with the reference, so what another recorder holds beyond that is left out.
-    fn note_overhang(&mut self, seat: Seat) {
-        let (Seat { clock, solution, .. }, end) = (seat, self.alignment.span().end);
-        let beyond = |time: Seconds| seat.aligned(time).map_or(Seconds(0.0), |time| time - end);
-        let overhang = beyond(clock.tape.length());
-        if overhang < USUAL_OVERHANG || solution.reference.survey.sighting(BurstNumber::CLOSING).is_some() {
+    fn note_overhang(&mut self, placed: PlacedRecorder) {
+        let (PlacedRecorder { recorder, solution, .. }, end) = (placed, self.alignment.span().end);
+        let beyond = |time: Seconds| placed.aligned(time).map_or(Seconds(0.0), |time| time - end);
+        let overhang = beyond(recorder.audio.length());
+        if overhang < USUAL_OVERHANG || solution.reference.bursts.sighting(BurstNumber::CLOSING).is_some() {
             return;
         }
-        let played_on = (clock.survey.sightings.last())
-            .is_some_and(|last| beyond(clock.tape.time_of(last.start)) > Seconds(0.0));
-        let (name, reference) = (&clock.lead().name, &solution.reference.lead().name);
+        let played_on = (recorder.bursts.sightings.last())
+            .is_some_and(|last| beyond(recorder.audio.time_of(last.start)) > Seconds(0.0));
+        let (name, reference) = (&recorder.lead().name, &solution.reference.lead().name);
         self.note(
             played_on,
             format!("`{reference}` stops {overhang} before `{name}`; the aligned files end with it, and leave the rest out"),

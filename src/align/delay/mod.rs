@@ -1,0 +1,8 @@
+//! The delay between two recordings, measured every half second from the anchors outwards.
+
+mod junction;
+mod point;
+mod tracker;
+
+pub use point::{BLOCK_FRAMES, DelayPoint};
+pub use tracker::{LONGEST_SWEEP, track, track_between};

@@ -1,0 +1,189 @@
+//! The time map: where each instant of the reference lies on another clock's recording.
+
+use super::false_delays::SAMPLES_PER_SECOND;
+use super::fit::{DriftFit, KeptPoint};
+use crate::align::recording::Link;
+use crate::dsp::{Epoch, smooth};
+use crate::session::Rate;
+use crate::units::{Ppm, Seconds, Span};
+
+/// Straight pieces this long follow any clock's wander to a thousandth of a sample.
+const KNOT_SPACING_S: f64 = 1.0;
+/// Beyond the outermost measurements a loss could go unseen, so trust ends soon after them.
+const EXTRAPOLATION_S: f64 = 3.0;
+/// Four of these are the one sample that is promised for everything not marked unaligned.
+const WORST_ERROR_SAMPLES: f64 = 0.25;
+/// Where a jump could not be sized better than this, a loss of a sample or two could be hiding.
+const BLIND_JUMP_ERROR_SAMPLES: f64 = 0.4;
+const BLIND_SPELL_S: f64 = 2.0;
+/// The two sides of a jump need different times, though no sample lies between them.
+const INSTANT_S: f64 = 1e-9;
+
+#[derive(Clone, Copy, Debug)]
+pub struct Knot {
+    pub link: Link,
+    pub error: Seconds,
+    /// How far the second clock has gained since the first knot, jumps apart.
+    pub gain: Seconds,
+    after_jump: bool,
+}
+
+pub struct TimeMap {
+    /// At least one, in order. The map runs straight between them and on beyond the ends.
+    knots: Vec<Knot>,
+    /// Where on the reference the map is good to a sample.
+    pub placed: Vec<Span>,
+    pub rate: Rate,
+}
+
+impl TimeMap {
+    /// A straight map that is only a best guess: nothing counts as placed.
+    pub fn guess(link: Link, pace_error: Ppm) -> Self {
+        let knots = vec![Knot { link, error: Seconds(f64::INFINITY), gain: Seconds(0.0), after_jump: false }];
+        Self {
+            knots,
+            placed: Vec::new(),
+            rate: Rate { drift_ppm: Ppm::from_ratio(link.pace), uncertainty_ppm: pace_error },
+        }
+    }
+
+    /// None if the fit has too few points to give a rate. `lengths` are those of the two recordings.
+    pub fn fitted(fit: &DriftFit, offset_error: Seconds, lengths: [Seconds; 2]) -> Option<Self> {
+        let (measured, bases) = fit.epochs();
+        let known = Span::new(measured.first()?.time, measured.last()?.time);
+        if known.end - known.start < KNOT_SPACING_S {
+            return None;
+        }
+        let (epochs, bases): (Vec<Epoch>, Vec<f64>) =
+            with_knots_between(&measured, &bases).into_iter().unzip();
+        let smoothed = smooth(&epochs, fit.noise);
+        let (mut jumped, mut jump_variance) = (0.0, 0.0);
+        let mut knots = Vec::with_capacity(epochs.len());
+        for ((epoch, base), smoothed) in epochs.iter().zip(bases).zip(&smoothed) {
+            if epoch.after_jump {
+                (jumped, jump_variance) =
+                    (jumped + smoothed.jump.value, jump_variance + smoothed.jump.error.powi(2));
+            }
+            knots.push(Knot {
+                link: fit.link(epoch, base, smoothed),
+                error: Seconds((smoothed.lead.error / SAMPLES_PER_SECOND).hypot(offset_error.0)),
+                gain: Seconds(
+                    epoch.time * (fit.pace - 1.0) + (smoothed.lead.value - jumped) / SAMPLES_PER_SECOND,
+                ),
+                after_jump: epoch.after_jump,
+            });
+        }
+        let start = knots[0].gain;
+        knots.iter_mut().for_each(|knot| knot.gain = knot.gain - start);
+
+        let [first, last] =
+            [known.start, known.end].map(|time| epochs.partition_point(|epoch| epoch.time < time));
+        let error =
+            (smoothed[first].lead.error.powi(2) + smoothed[last].lead.error.powi(2) + jump_variance).sqrt();
+        let per_million = |seconds: f64| Ppm(1e6 * seconds / (known.end - known.start));
+        let drift_ppm = per_million((knots[last].gain - knots[first].gain).0);
+        let rate = Rate { drift_ppm, uncertainty_ppm: per_million(error / SAMPLES_PER_SECOND) };
+        Some(Self { placed: placed(&knots, &measured, fit, lengths), knots, rate })
+    }
+
+    pub fn knots(&self) -> &[Knot] {
+        &self.knots
+    }
+
+    /// The straight piece that holds `time` of the reference, and the time at which it ends.
+    pub fn piece_at(&self, time: Seconds) -> (Link, Seconds) {
+        let next = self.knots.partition_point(|knot| knot.link.first <= time);
+        let end = self.knots.get(next).map_or(Seconds(f64::INFINITY), |knot| knot.link.first);
+        (self.piece_before(next), end)
+    }
+
+    /// The reference's time for a time on the other recording.
+    pub fn first_at(&self, second: Seconds) -> Seconds {
+        self.piece_before(self.knots.partition_point(|knot| knot.link.second <= second)).first_at(second)
+    }
+
+    /// The RMS error over what was placed.
+    pub fn uncertainty(&self) -> Option<Seconds> {
+        let variances: Vec<f64> = self.placed_knots().map(|knot| knot.error.0.powi(2)).collect();
+        (!variances.is_empty())
+            .then(|| Seconds((variances.iter().sum::<f64>() / variances.len() as f64).sqrt()))
+    }
+
+    pub fn placed_knots(&self) -> impl Iterator<Item = &Knot> {
+        self.knots().iter().filter(|knot| {
+            let next = self.placed.partition_point(|span| span.end <= knot.link.first);
+            self.placed.get(next).is_some_and(|span| span.contains(knot.link.first))
+        })
+    }
+
+    fn piece_before(&self, next: usize) -> Link {
+        let from = self.knots[next.saturating_sub(1)].link;
+        match self.knots.get(next) {
+            Some(to) if next > 0 && !to.after_jump => {
+                let pace = (to.link.second - from.second).0 / (to.link.first - from.first).0;
+                // Far from any measurement the fit may swing; no clock does.
+                Link { pace: pace.clamp(0.99, 1.01), ..from }
+            }
+            _ => from,
+        }
+    }
+}
+
+/// The measured epochs with their bases, and unmeasured ones wherever the map needs a knot.
+fn with_knots_between(measured: &[Epoch], bases: &[f64]) -> Vec<(Epoch, f64)> {
+    let unmeasured = |time: f64, base: f64| (Epoch { time, measured: None, after_jump: false }, base);
+    let fill = |all: &mut Vec<(Epoch, f64)>, end: f64| {
+        let (Epoch { time: start, .. }, base) = all[all.len() - 1];
+        let pieces = ((end - start) / KNOT_SPACING_S).ceil();
+        all.extend(
+            (1..pieces as u32)
+                .map(|piece| unmeasured(start + (end - start) * f64::from(piece) / pieces, base)),
+        );
+        base
+    };
+    let mut all = vec![unmeasured(measured[0].time - EXTRAPOLATION_S, bases[0])];
+    for (index, (&epoch, &base)) in measured.iter().zip(bases).enumerate() {
+        if epoch.after_jump {
+            let middle = (measured[index - 1].time + epoch.time) / 2.0;
+            let earlier_base = fill(&mut all, middle);
+            all.push(unmeasured(middle, earlier_base));
+            all.push((Epoch { time: middle + INSTANT_S, measured: None, after_jump: true }, base));
+        }
+        fill(&mut all, epoch.time);
+        all.push((Epoch { after_jump: false, ..epoch }, base));
+    }
+    let end = measured[measured.len() - 1].time + EXTRAPOLATION_S;
+    let base = fill(&mut all, end);
+    all.push(unmeasured(end, base));
+    all
+}
+
+fn placed(knots: &[Knot], measured: &[Epoch], fit: &DriftFit, lengths: [Seconds; 2]) -> Vec<Span> {
+    let is_rough = |knot: &Knot| !(..=WORST_ERROR_SAMPLES).contains(&(knot.error.0 * SAMPLES_PER_SECOND));
+    let rough = knots
+        .windows(2)
+        .filter(|pair| pair.iter().any(is_rough))
+        .map(|pair| Span::new(pair[0].link.first, pair[1].link.first));
+    let smoothed = smooth(measured, fit.noise);
+    let unchecked = measured.windows(2).zip(&smoothed[1..]).filter_map(|(pair, after)| {
+        let is_blind =
+            pair[1].time - pair[0].time > BLIND_SPELL_S && after.jump.error > BLIND_JUMP_ERROR_SAMPLES;
+        (is_blind || pair[1].after_jump).then(|| Span::new(pair[0].time, pair[1].time).map(Seconds))
+    });
+    trusted(knots, fit, lengths).without(rough.chain(unchecked).chain(fit.contested.iter().copied()))
+}
+
+/// From the first knot to the last. But where the recordings go on together and nothing more was
+/// measured, a long loss may be why, so trust ends with the last measurement.
+fn trusted(knots: &[Knot], fit: &DriftFit, lengths: [Seconds; 2]) -> Span {
+    let (first, last) = (knots[0].link, knots[knots.len() - 1].link);
+    let goes_on = [
+        first.first > Seconds(0.0) && first.second > Seconds(0.0),
+        last.first < lengths[0] && last.second < lengths[1],
+    ];
+    // The playback itself begins and ends with a burst.
+    let end = |kept: &KeptPoint, knot: Link, goes_on| {
+        if goes_on && !kept.point.is_burst { kept.point.first } else { knot.first }
+    };
+    Span::new(end(&fit.kept[0], first, goes_on[0]), end(&fit.kept[fit.kept.len() - 1], last, goes_on[1]))
+}

@@ -1,0 +1,11 @@
+//! What is written of a solution: the audio, its description and its exclusions.
+
+pub mod description;
+pub mod destination;
+pub mod dropouts;
+mod health;
+pub mod lapses;
+pub mod logs;
+pub mod mask;
+pub mod render;
+pub mod shared_file;

@@ -1,0 +1,168 @@
+//! Writing the aligned audio: the reference's clock is copied, and every other is resampled.
+
+use std::fs::File;
+use std::path::Path;
+
+use anyhow::Result;
+use rayon::prelude::*;
+use rustix::fs::{Advice, fadvise};
+
+use crate::align::drift::TimeMap;
+use crate::align::solution::{PlacedRecorder, Solution, Timing};
+use crate::audio::{Encoding, Format, WavWriter};
+use crate::dsp::{LANES, Lanes, Resampler, Signal};
+use crate::profile::Prototype;
+use crate::progress::Progress;
+use crate::session::Aligned;
+use crate::units::{Channel, Seconds};
+
+/// One batch is written while the next is made.
+const BATCH_BYTES: usize = 2 << 20;
+/// A batch is made in parts that idle threads can take, and each of those in pieces that stay in the cache.
+const PART_FRAMES: usize = 8192;
+const PIECE_FRAMES: usize = 1024;
+/// Past this size, a file is sent to the disk as it grows, and its memory is used again. Hours of
+/// audio would otherwise fill the system's cache, and claiming that memory costs as much as resampling.
+const CACHED_BYTES: u64 = 384 << 20;
+const BATCHES_PER_RELEASE: usize = 32;
+
+/// Writes one file for each prototype. `progress` advances by the milliseconds of each.
+pub fn write_audio(solution: &Solution, folder: &Path, progress: &dyn Progress) -> Result<()> {
+    let jobs: Vec<(PlacedRecorder, &Prototype)> = solution
+        .recorders()
+        .flat_map(|placed| placed.recorder.prototypes.iter().map(move |prototype| (placed, prototype)))
+        .collect();
+    jobs.into_par_iter().try_for_each(|(placed, prototype)| {
+        AlignedFile::new(placed, &prototype.channels)
+            .write(&Aligned::audio_in(folder, &prototype.name), progress)
+    })
+}
+
+struct AlignedFile<'a> {
+    placed: PlacedRecorder<'a>,
+    channels: &'a [Channel],
+    source: Format,
+    format: Format,
+}
+
+impl<'a> AlignedFile<'a> {
+    fn new(placed: PlacedRecorder<'a>, channels: &'a [Channel]) -> Self {
+        let source = placed.recorder.audio.take().format();
+        let encoding = if source.encoding.bytes() < 3 { Encoding::I24 } else { source.encoding };
+        Self {
+            placed,
+            channels,
+            source,
+            format: Format { rate: placed.solution.rate(), channels: channels.len(), encoding },
+        }
+    }
+
+    fn write(&self, path: &Path, progress: &dyn Progress) -> Result<()> {
+        let (frames, size) = (self.placed.solution.frames(), self.format.frame_bytes());
+        let mut writer = WavWriter::create(path, self.format, Some(frames), "align")?;
+        let mapped = match self.placed.timing {
+            Timing::Mapped(map) => Some((map, Resampler::faithful(self.source.rate, self.format.rate))),
+            _ => None,
+        };
+        let batch_frames = (BATCH_BYTES / size).next_multiple_of(PART_FRAMES);
+        let (mut ready, mut next) = (Vec::new(), Vec::new());
+        let file = File::open(path)?;
+        for (batch, done) in (0..frames.0).step_by(batch_frames).enumerate() {
+            let release = || {
+                if done * size as u64 > CACHED_BYTES && batch.is_multiple_of(BATCHES_PER_RELEASE) {
+                    // Only advice: the file is the same without it.
+                    let _ = fadvise(&file, 0, None, Advice::DontNeed);
+                }
+            };
+            let count = (frames.0 - done).min(batch_frames as u64);
+            next.resize(count as usize * size, 0);
+            let make = |(part, out): (usize, &mut [u8])| {
+                let tick = self.placed.solution.origin + done as i64 + (part * PART_FRAMES) as i64;
+                match (&mapped, self.placed.timing) {
+                    (Some((map, resampler)), _) => self.resample(map, resampler, tick, out),
+                    (None, Timing::Reference) => self.copy(tick, out),
+                    (None, _) => Ok(()),
+                }
+            };
+            let (written, made) = rayon::join(
+                || writer.write_bytes(&ready).map(|()| release()),
+                || next.par_chunks_mut(PART_FRAMES * size).enumerate().try_for_each(make),
+            );
+            written.and(made)?;
+            std::mem::swap(&mut ready, &mut next);
+            progress.advance(count * 1000 / u64::from(self.format.rate.0));
+        }
+        writer.write_bytes(&ready)?;
+        writer.finish().map(drop)
+    }
+
+    fn copy(&self, tick: i64, out: &mut [u8]) -> Result<()> {
+        let audio = &self.placed.recorder.audio;
+        let is_all_in_order = self.channels.iter().map(|channel| channel.index()).eq(0..self.source.channels);
+        if is_all_in_order && self.source == self.format {
+            return audio.read_bytes(tick, out);
+        }
+        let (size, source_size) = (self.format.frame_bytes(), self.source.frame_bytes());
+        let mut stored = vec![0; out.len() / size * source_size];
+        audio.read_bytes(tick, &mut stored)?;
+        if self.source.encoding != self.format.encoding {
+            // Eight and sixteen bits widen to 24 exactly.
+            let mut samples = vec![0.0; stored.len() / self.source.encoding.bytes()];
+            self.source.encoding.decode(&stored, &mut samples);
+            stored.resize(samples.len() * self.format.encoding.bytes(), 0);
+            self.format.encoding.encode(&samples, &mut stored);
+        }
+        let (sample, mut place) = (self.format.encoding.bytes(), 0);
+        for run in self.channels.chunk_by(|a, b| a.index() + 1 == b.index()) {
+            let (from, length) = (run[0].index() * sample, run.len() * sample);
+            for (out, frame) in
+                out.chunks_exact_mut(size).zip(stored.chunks_exact(self.source.channels * sample))
+            {
+                out[place..][..length].copy_from_slice(&frame[from..][..length]);
+            }
+            place += length;
+        }
+        Ok(())
+    }
+
+    fn resample(
+        &self,
+        map: &TimeMap,
+        resampler: &Resampler,
+        mut tick: i64,
+        mut out: &mut [u8],
+    ) -> Result<()> {
+        let (rate, source_rate, size) =
+            (self.format.rate.hz(), self.source.rate.hz(), self.format.frame_bytes());
+        let (mut input, mut lanes, mut frames): (Vec<Lanes>, Vec<Lanes>, Vec<f32>) = Default::default();
+        while !out.is_empty() {
+            let time = Seconds(tick as f64 / rate);
+            let (link, until) = map.piece_at(time);
+            let count =
+                (((until - time).0 * rate).ceil() as usize).clamp(1, PIECE_FRAMES.min(out.len() / size));
+            let (start, step) = (link.second_at(time).0 * source_rate, link.pace * source_rate / rate);
+            let (first, needed) = resampler.input_for(start, step, count);
+            input.resize(needed, [0.0; LANES]);
+            lanes.resize(count, [0.0; LANES]);
+            frames.resize(count * self.channels.len(), 0.0);
+            for (group, channels) in self.channels.chunks(LANES).enumerate() {
+                self.placed.recorder.audio.read(first, channels, &mut input)?;
+                resampler.read(&input, start, step, &mut lanes);
+                if self.channels.len() != LANES {
+                    for (frame, lanes) in frames.chunks_exact_mut(self.channels.len()).zip(&lanes) {
+                        frame[group * LANES..]
+                            .iter_mut()
+                            .zip(&lanes[..channels.len()])
+                            .for_each(|(out, x)| *out = *x);
+                    }
+                }
+            }
+            let (piece, rest) = out.split_at_mut(count * size);
+            self.format
+                .encoding
+                .encode(if self.channels.len() == LANES { lanes.as_flattened() } else { &frames }, piece);
+            (tick, out) = (tick + count as i64, rest);
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,214 @@
+//! One recording on its own clock, with silence wherever audio is known to have been lost.
+//!
+//! A [`FilePosition`] counts what is in the files, and never changes. A time on the recording also
+//! counts the losses before it, and so moves whenever one is found or sized anew.
+
+use anyhow::Result;
+
+use crate::audio::{Encoding, Take};
+use crate::dsp::{LANES, Lanes, Signal};
+use crate::session::Evidence;
+use crate::units::{Channel, Frames, SampleRate, Seconds, Span};
+
+/// A place in a recording's files, in frames and fractions of one.
+#[derive(Clone, Copy, Debug, PartialEq, PartialOrd)]
+pub struct FilePosition(pub f64);
+
+/// Frames that the clock counted but the files do not hold.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct LostFrames {
+    /// The first frame of the files that comes after it.
+    pub before: Frames,
+    /// The frames of the files that may lie on either side of it.
+    pub doubtful: Option<Span<Frames>>,
+    pub lost: Frames,
+    pub uncertainty_frames: f64,
+    pub evidence: Evidence,
+}
+
+/// A change to a recording's list of losses.
+pub enum Amendment {
+    Add(LostFrames),
+    Resize { index: usize, by_frames: f64, uncertainty_frames: f64 },
+}
+
+impl Amendment {
+    pub fn apply_all(amendments: Vec<Self>, audio: &mut PaddedAudio) {
+        audio.amend(|losses| {
+            for amendment in amendments {
+                match amendment {
+                    Self::Add(loss) => losses.push(loss),
+                    Self::Resize { index, by_frames, uncertainty_frames } => {
+                        let lost = Frames((losses[index].lost.0 as f64 + by_frames).round() as u64);
+                        losses[index] = LostFrames { lost, uncertainty_frames, ..losses[index] };
+                    }
+                }
+            }
+        });
+    }
+}
+
+pub struct PaddedAudio {
+    take: Take,
+    losses: Vec<LostFrames>,
+    /// For each loss: all that has been lost up to and including it.
+    totals: Vec<u64>,
+    /// The union of the silences and the doubtful stretches.
+    spoiled: Vec<Span>,
+}
+
+impl PaddedAudio {
+    pub fn new(take: Take, losses: Vec<LostFrames>) -> Self {
+        let mut audio = Self { take, losses, totals: Vec::new(), spoiled: Vec::new() };
+        audio.amend(|_| {});
+        audio
+    }
+
+    pub fn take(&self) -> &Take {
+        &self.take
+    }
+
+    /// Adds, resizes or removes losses.
+    pub fn amend(&mut self, edit: impl FnOnce(&mut Vec<LostFrames>)) {
+        edit(&mut self.losses);
+        self.losses.retain(|loss| loss.lost > Frames(0));
+        self.losses.iter_mut().for_each(|loss| loss.before = loss.before.min(self.take.frames()));
+        self.losses.sort_by_key(|loss| loss.before);
+        let add = |total: &mut u64, loss: &LostFrames| {
+            *total += loss.lost.0;
+            Some(*total)
+        };
+        self.totals = self.losses.iter().scan(0, add).collect();
+        self.spoiled = Span::union(self.silences().into_iter().map(|(span, _)| span).chain(self.doubts()));
+    }
+
+    pub fn length(&self) -> Seconds {
+        self.rate().seconds(self.frames())
+    }
+
+    pub fn time_of(&self, position: FilePosition) -> Seconds {
+        let passed = self.losses.partition_point(|loss| loss.before.0 as f64 <= position.0);
+        Seconds((position.0 + self.lost_in(passed) as f64) / self.rate().hz())
+    }
+
+    /// A time inside a loss gives the first frame after it.
+    pub fn position_at(&self, time: Seconds) -> FilePosition {
+        let tick = time.0 * self.rate().hz();
+        let passed = self.losses_ended_by(tick);
+        let next = self.losses.get(passed).map_or(f64::INFINITY, |loss| loss.before.0 as f64);
+        FilePosition((tick - self.lost_in(passed) as f64).min(next))
+    }
+
+    /// Every silence with its cause, those left by missing files included.
+    pub fn silences(&self) -> Vec<(Span, LostFrames)> {
+        let known = self.losses.iter().enumerate().map(|(index, &loss)| (self.silence(index), loss));
+        let missing = self.take.holes().into_iter().map(|hole| {
+            let (lost, evidence) = (Frames(hole.end.0 - hole.start.0), Evidence::MissingFile);
+            (
+                self.span_of(hole),
+                LostFrames { before: hole.start, doubtful: None, lost, uncertainty_frames: 0.0, evidence },
+            )
+        });
+        let mut silences: Vec<_> = known.chain(missing).collect();
+        silences.sort_by_key(|(_, loss)| loss.before);
+        silences
+    }
+
+    /// The stretches whose audio may belong on the other side of a loss.
+    pub fn doubts(&self) -> impl Iterator<Item = Span> {
+        self.losses.iter().filter_map(|loss| Some(self.span_of(loss.doubtful?)))
+    }
+
+    /// The least certainly sized of the losses that touch `span`, by its place in the list that
+    /// [`Self::amend`] edits.
+    pub fn loosest_loss_in(&self, span: Span) -> Option<(usize, LostFrames)> {
+        let first = self.losses_ended_by(span.start.0 * self.rate().hz());
+        let inside = (first..self.losses.len()).take_while(|&index| self.silence(index).start < span.end);
+        inside
+            .map(|index| (index, self.losses[index]))
+            .max_by(|a, b| a.1.uncertainty_frames.total_cmp(&b.1.uncertainty_frames))
+    }
+
+    /// Whether all of `span` is captured audio in its right place.
+    pub fn is_whole(&self, span: Span) -> bool {
+        let next = self.spoiled.partition_point(|spoiled| spoiled.end <= span.start);
+        self.spoiled.get(next).is_none_or(|spoiled| spoiled.start >= span.end)
+    }
+
+    /// Fills `bytes` with frames as they are stored, from tick `first`.
+    pub fn read_bytes(&self, first: i64, bytes: &mut [u8]) -> Result<()> {
+        let format = self.take.format();
+        let silence = if format.encoding == Encoding::U8 { 128 } else { 0 };
+        self.read_runs(first, bytes, format.frame_bytes(), silence, |frame, run| {
+            self.take.read_bytes(frame, run)
+        })
+    }
+
+    fn read_runs<T: Copy>(
+        &self,
+        first: i64,
+        mut out: &mut [T],
+        per_frame: usize,
+        silence: T,
+        read: impl Fn(i64, &mut [T]) -> Result<()>,
+    ) -> Result<()> {
+        let mut tick = first;
+        while !out.is_empty() {
+            let passed = self.losses_ended_by(tick as f64);
+            let next = self.losses.get(passed).map(|_| self.silent_ticks(passed).map(|tick| tick.0 as i64));
+            let is_silent = next.is_some_and(|next| next.start <= tick);
+            let left =
+                next.map_or(i64::MAX, |next| if is_silent { next.end - tick } else { next.start - tick });
+            let frames = (out.len() / per_frame).min(left as usize);
+            let (run, rest) = out.split_at_mut(frames * per_frame);
+            if is_silent {
+                run.fill(silence);
+            } else {
+                read(tick - self.lost_in(passed) as i64, run)?;
+            }
+            (tick, out) = (tick + frames as i64, rest);
+        }
+        Ok(())
+    }
+
+    /// All that the first `count` losses lost.
+    fn lost_in(&self, count: usize) -> u64 {
+        count.checked_sub(1).map_or(0, |last| self.totals[last])
+    }
+
+    fn losses_ended_by(&self, tick: f64) -> usize {
+        let (mut low, mut high) = (0, self.losses.len());
+        while low < high {
+            let middle = (low + high) / 2;
+            if self.silent_ticks(middle).end.0 as f64 <= tick { low = middle + 1 } else { high = middle }
+        }
+        low
+    }
+
+    fn silent_ticks(&self, index: usize) -> Span<Frames> {
+        Span::new(self.lost_in(index), self.totals[index])
+            .map(|lost| self.losses[index].before + Frames(lost))
+    }
+
+    fn silence(&self, index: usize) -> Span {
+        self.silent_ticks(index).map(|tick| self.rate().seconds(tick))
+    }
+
+    pub fn span_of(&self, frames: Span<Frames>) -> Span {
+        frames.map(|frame| self.time_of(FilePosition(frame.0 as f64)))
+    }
+}
+
+impl Signal for PaddedAudio {
+    fn rate(&self) -> SampleRate {
+        self.take.format().rate
+    }
+
+    fn frames(&self) -> Frames {
+        self.take.frames() + Frames(self.lost_in(self.losses.len()))
+    }
+
+    fn read(&self, first: i64, channels: &[Channel], out: &mut [Lanes]) -> Result<()> {
+        self.read_runs(first, out, 1, [0.0; LANES], |frame, run| self.take.read_eights(frame, channels, run))
+    }
+}

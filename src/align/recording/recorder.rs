@@ -1,0 +1,90 @@
+//! A recording together with all that is known of its timing.
+
+use std::path::Path;
+
+use anyhow::{Context, Result};
+
+use super::bursts::HeardBursts;
+use super::padded_audio::{FilePosition, LostFrames, PaddedAudio};
+use crate::audio::Take;
+use crate::dsp::Signal;
+use crate::profile::Prototype;
+use crate::session::{Entry, Event, Recording};
+use crate::units::{Channel, HostTime};
+
+/// Everything that ticks together: one card, or one take made elsewhere.
+pub struct Recorder {
+    pub audio: PaddedAudio,
+    /// At least one. The first is the one that is compared with other clocks.
+    pub prototypes: Vec<Prototype>,
+    /// When the host saw frames being captured; empty unless this is a card.
+    pub host_pairs: Vec<(HostTime, FilePosition)>,
+    pub bursts: HeardBursts,
+}
+
+impl Recorder {
+    /// Opens the files, with the losses and clock pairs that `journal` has for them.
+    pub fn open(recording: &Recording, journal: &[Entry], scratch: &Path) -> Result<Self> {
+        let take = Take::open(&recording.parts, scratch)?;
+        for prototype in &recording.prototypes {
+            take.check_channels(&prototype.channels)
+                .with_context(|| format!("prototype `{}`", prototype.name))?;
+        }
+        let (mut losses, mut host_pairs) = (Vec::new(), Vec::new());
+        let is_own = |card: &String| recording.card.as_ref() == Some(card);
+        for entry in journal {
+            match &entry.event {
+                Event::Gap(gap) if is_own(&gap.card) => losses.push(LostFrames {
+                    before: gap.frame,
+                    doubtful: gap.doubtful,
+                    lost: gap.lost_frames,
+                    uncertainty_frames: gap.uncertainty_frames,
+                    evidence: gap.evidence,
+                }),
+                Event::Clock { card, frame, .. } if is_own(card) => {
+                    host_pairs.push((entry.host_s, FilePosition(frame.0 as f64)))
+                }
+                _ => {}
+            }
+        }
+        // The journal knows how much was captured even when the last files have gone missing.
+        let held = take.frames();
+        let has_ended = journal.iter().any(|entry| matches!(entry.event, Event::Ended { .. }));
+        let captured = host_pairs.iter().map(|pair| pair.1.0 as u64).max().filter(|_| has_ended).unwrap_or(0);
+        if captured > held.0 + u64::from(take.format().rate.0) {
+            let (lost, evidence) =
+                (crate::units::Frames(captured - held.0), crate::session::Evidence::MissingFile);
+            host_pairs.retain(|pair| pair.1.0 < held.0 as f64);
+            losses.push(LostFrames { before: held, doubtful: None, lost, uncertainty_frames: 0.0, evidence });
+        }
+        let audio = PaddedAudio::new(take, losses);
+        Ok(Self {
+            audio,
+            prototypes: recording.prototypes.clone(),
+            host_pairs,
+            bursts: HeardBursts::default(),
+        })
+    }
+
+    /// The channels of all its prototypes, in order. Hearings of bursts are listed likewise.
+    pub fn channels(&self) -> Vec<Channel> {
+        self.prototypes.iter().flat_map(|prototype| prototype.channels.iter().copied()).collect()
+    }
+
+    /// Each prototype, with where its microphones lie in [`Self::channels`].
+    pub fn places(&self) -> impl Iterator<Item = (&Prototype, std::ops::Range<usize>)> {
+        self.prototypes.iter().scan(0, |next, prototype| {
+            let first = std::mem::replace(next, *next + prototype.channels.len());
+            Some((prototype, first..*next))
+        })
+    }
+
+    /// The prototype that stands for the clock.
+    pub fn lead(&self) -> &Prototype {
+        &self.prototypes[0]
+    }
+
+    pub fn frames_per_second(&self) -> f64 {
+        self.audio.rate().hz()
+    }
+}
