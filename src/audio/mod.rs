@@ -7,12 +7,14 @@ mod compressed;
 mod container;
 mod edit_list;
 mod encoding;
+mod label_track;
 mod reader;
 mod take;
 mod wav_file;
 mod writer;
 
 pub use encoding::{Encoding, Format};
+pub use label_track::audacity_line;
 pub use reader::{LengthFault, SoundReader};
 pub use take::{Part, Take};
 pub use writer::{WavWriter, was_made_by};

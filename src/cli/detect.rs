@@ -8,7 +8,7 @@ use anyhow::Result;
 use serde::Serialize;
 
 use super::console::{Console, Outcome, progress, say};
-use windrig::models::detect::{Detection, Form, Options, detect};
+use windrig::models::detect::{DetectOptions, Detection, Form, detect};
 use windrig::models::{Model, Probability};
 use windrig::units::Mic;
 use windrig::units::clock;
@@ -63,7 +63,7 @@ pub fn run(
     Arguments { model, audio, out, pairs, threshold, join }: Arguments,
     console: Console,
 ) -> Result<Outcome> {
-    let found = write(&model, &audio, &Options { pairs, threshold, join: join.into() }, &out)?;
+    let found = write(&model, &audio, &DetectOptions { pairs, threshold, join: join.into() }, &out)?;
     for warning in &found.0.warnings {
         say(format_args!("warning: {warning}"));
     }
@@ -72,7 +72,7 @@ pub fn run(
 }
 
 /// Runs the model over the recording, writes `out`, and prints nothing.
-pub(super) fn write(model: &Path, audio: &Path, options: &Options, out: &Path) -> Result<Found> {
+pub(super) fn write(model: &Path, audio: &Path, options: &DetectOptions, out: &Path) -> Result<Found> {
     detect(&Model::load(model)?, audio, options, out, &progress("Detecting")).map(Found)
 }
 

@@ -10,7 +10,7 @@ use serde::Serialize;
 use super::console::{Console, Outcome, UsageError, progress, say};
 use crate::cli::choices::Choice as _;
 use windrig::dataset::{Selection, Table};
-use windrig::models::hmm::{Analysis, Choice, analyse};
+use windrig::models::hmm::{Analysis, HmmOptions, analyse};
 use windrig::report::{model_plots, page};
 use windrig::store::StagedFile;
 use windrig::store::printable;
@@ -48,7 +48,7 @@ pub struct Arguments {
     #[arg(long, value_name = "DEG", allow_negative_numbers = true, value_parser = parse_angle, help_heading = "Selection")]
     angle: Option<RelativeAngle>,
     /// How far the wind may stray from --angle, or from a steady direction
-    #[arg(long, value_name = "DEG", default_value_t = Choice::all(Vec::new()).within_deg, help_heading = "Selection")]
+    #[arg(long, value_name = "DEG", default_value_t = HmmOptions::all(Vec::new()).within_deg, help_heading = "Selection")]
     within: f64,
     /// Only wind of these speeds in m/s, such as 2-5, or 2- for 2 and more
     #[arg(long, value_name = "FROM-TO", value_parser = parse_speeds, help_heading = "Selection")]
@@ -84,7 +84,7 @@ pub(super) struct Modelled {
 /// Runs the command.
 pub fn run(arguments: Arguments, console: Console) -> Result<Outcome> {
     let Arguments { dataset, mics, out, split, session, angle, within, speed, steady } = arguments;
-    let choice = Choice { mics, split, session, angle, within_deg: within, speed, steady };
+    let choice = HmmOptions { mics, split, session, angle, within_deg: within, speed, steady };
     choice.validate().map_err(|error| UsageError(error.to_string()))?;
     let modelled = fit(&dataset, &choice, out.as_deref())?;
     if modelled.analysis.state_frames.iter().filter(|&&frames| frames > 0).count() == 1 {
@@ -95,7 +95,7 @@ pub fn run(arguments: Arguments, console: Console) -> Result<Outcome> {
 }
 
 /// Fits the model, writes the page if one is named, and prints nothing.
-pub(super) fn fit(dataset: &Path, choice: &Choice, plots: Option<&Path>) -> Result<Modelled> {
+pub(super) fn fit(dataset: &Path, choice: &HmmOptions, plots: Option<&Path>) -> Result<Modelled> {
     let table = Table::open(dataset)?;
     let draft = plots.map(|path| StagedFile::new(path, |path| page::was_made_by(path, "hmm"))).transpose()?;
     let analysis = analyse(&table, choice, &progress("Reading"))?;

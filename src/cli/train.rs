@@ -10,7 +10,7 @@ use super::console::{Console, Outcome, progress};
 use crate::cli::choices::Choice as _;
 use windrig::dataset::Table;
 use windrig::dataset::features::{Feature, FeatureSet};
-use windrig::models::{Detector, Fit, Kind, Mixture, Model, train};
+use windrig::models::{Detector, FittedModel, Kind, Mixture, Model, train};
 use windrig::store::StagedFile;
 
 /// Fit a wind detector to a dataset's train split
@@ -38,7 +38,7 @@ pub struct Arguments {
 pub(super) struct Trained {
     pub file: PathBuf,
     #[serde(flatten)]
-    pub fit: Fit,
+    pub fit: FittedModel,
 }
 
 /// Runs the command.
@@ -62,7 +62,7 @@ pub(super) fn write(dataset: &Path, kind: Kind, features: Vec<Feature>, out: &Pa
 
 impl fmt::Display for Trained {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Fit { model, steps, agreement, incomplete_rows, thinning, .. } = &self.fit;
+        let FittedModel { model, steps, agreement, incomplete_rows, thinning, .. } = &self.fit;
         if let Some(training) = &model.training {
             let kind = if training.simulated == Some(true) { "simulated " } else { "" };
             let (rows, windy) = (training.rows, 100.0 * training.windy_rows as f64 / training.rows as f64);

@@ -1,8 +1,6 @@
-//! Stretches of consecutive frames that are alike, and their form in an Audacity label track.
+//! Stretches of consecutive frames that are alike.
 
 use std::ops::Range;
-
-use crate::units::Span;
 
 /// Follows one microphone's frames, each of which is of some kind `T` or of none.
 #[derive(Clone, Debug)]
@@ -32,12 +30,6 @@ impl<T: PartialEq> Runs<T> {
     pub fn finish(self) -> Option<(T, Range<usize>)> {
         self.open
     }
-}
-
-/// One line of a label track. Audacity itself saves six decimals, so the seventh tells a track
-/// that windrig wrote from one that a user has worked on.
-pub fn audacity_line(span: Span, text: impl std::fmt::Display) -> String {
-    format!("{:.7}\t{:.7}\t{text}\n", span.start.0, span.end.0)
 }
 
 #[cfg(test)]

@@ -85,7 +85,7 @@ pub struct Evaluation {
     pub curve: Vec<OperatingPoint>,
 }
 
-struct Scored {
+struct ScoredRow {
     windy: bool,
     odds: f32,
     speed: u16,
@@ -119,7 +119,7 @@ pub fn evaluate(
         progress,
         |group| score(model, group, question),
         |rows| {
-            for Scored { windy, odds, speed, mic } in rows {
+            for ScoredRow { windy, odds, speed, mic } in rows {
                 if odds.is_nan() {
                     incomplete += 1;
                     continue;
@@ -180,7 +180,7 @@ fn has_seen(model: &Model, table: &Table, split: Selection) -> bool {
     model.training.as_ref().is_some_and(|training| training.overlaps(&table.frames_of(split)))
 }
 
-fn score(model: &Model, group: &RowGroup, question: Question) -> Result<Vec<Scored>> {
+fn score(model: &Model, group: &RowGroup, question: Question) -> Result<Vec<ScoredRow>> {
     let labels = group.labels(question.split)?;
     if labels.iter().all(|label| label.is_nan()) {
         return Ok(Vec::new());
@@ -204,7 +204,7 @@ fn score(model: &Model, group: &RowGroup, question: Question) -> Result<Vec<Scor
     let balanced = question.balanced.then(|| group.numbers("balanced")).transpose()?;
     let wanted =
         |&row: &usize| !labels[row].is_nan() && balanced.as_ref().is_none_or(|balanced| balanced[row] == 1.0);
-    let scored = |row: usize| Scored {
+    let scored = |row: usize| ScoredRow {
         windy: labels[row] == 1.0,
         odds: odds[row],
         speed: speeds[row],

@@ -6,7 +6,7 @@ use faer::{Col, Mat, Side};
 use pulp::Simd;
 use serde::{Deserialize, Serialize};
 
-use super::samples::{Pass, Samples, TILE_ROWS, Tile, dot, total};
+use super::samples::{SumOverRows, TILE_ROWS, Tile, TrainingRows, dot, total};
 use crate::dataset::features::Feature;
 use crate::dsp::lanes::{decay, ln};
 use crate::progress::Progress;
@@ -64,7 +64,7 @@ impl Logistic {
 
     /// The model, the number of Newton steps that it took, and the tests.
     pub(super) fn fit(
-        samples: &Samples,
+        samples: &TrainingRows,
         features: &[Feature],
         progress: &dyn Progress,
     ) -> Result<(Self, usize, Vec<FeatureTest>)> {
@@ -73,7 +73,7 @@ impl Logistic {
         let base_odds = (samples.windy as f64 / (samples.rows - samples.windy) as f64).ln();
         let start = Col::from_fn(all.len() + 1, |index| if index == 0 { base_odds } else { 0.0 });
         let (full, steps) =
-            minimise(samples, Point::at(samples, &all, start), |_| CONVERGED * samples.rows as f64)?;
+            minimise(samples, Objective::at(samples, &all, start), |_| CONVERGED * samples.rows as f64)?;
         let test = |(index, &feature): (usize, &Feature)| {
             progress.advance(1);
             let likelihood_ratio = 2.0 * (loss_without(samples, &full, index)? - full.loss).max(0.0);
@@ -88,7 +88,7 @@ impl Logistic {
 }
 
 /// The penalised negative log-likelihood at some weights: the intercept, then one for each of `features`.
-struct Point<'a> {
+struct Objective<'a> {
     features: &'a [usize],
     weights: Col<f64>,
     loss: f64,
@@ -96,8 +96,8 @@ struct Point<'a> {
     curvature: Mat<f64>,
 }
 
-impl<'a> Point<'a> {
-    fn at(samples: &Samples, features: &'a [usize], weights: Col<f64>) -> Self {
+impl<'a> Objective<'a> {
+    fn at(samples: &TrainingRows, features: &'a [usize], weights: Col<f64>) -> Self {
         let size = weights.nrows();
         let sums = samples
             .sum(&Derivatives { features, weights: weights.iter().map(|&weight| weight as f32).collect() });
@@ -126,20 +126,23 @@ impl<'a> Point<'a> {
 /// Steps until the gain that is left is below the `tolerance` for the present loss. That last,
 /// tiny step is taken on trust.
 fn minimise<'a>(
-    samples: &Samples,
-    mut point: Point<'a>,
+    samples: &TrainingRows,
+    mut point: Objective<'a>,
     tolerance: impl Fn(f64) -> f64,
-) -> Result<(Point<'a>, usize)> {
+) -> Result<(Objective<'a>, usize)> {
     for steps in 1..=MAX_STEPS {
         let step = point.solve(&point.gradient)?;
         let gain = (point.gradient.transpose() * &step) / 2.0;
         if gain <= tolerance(point.loss) {
-            return Ok((Point { weights: &point.weights - step, loss: point.loss - gain, ..point }, steps));
+            return Ok((
+                Objective { weights: &point.weights - step, loss: point.loss - gain, ..point },
+                steps,
+            ));
         }
         // The loss is summed in single precision, so a rise within its rounding is none.
         let allowed = point.loss * (1.0 + 1e-7);
         let shortened =
-            |halvings| Point::at(samples, point.features, &point.weights - &step * 0.5f64.powi(halvings));
+            |halvings| Objective::at(samples, point.features, &point.weights - &step * 0.5f64.powi(halvings));
         let Some(next) = (0..40).map(shortened).find(|next| next.loss <= allowed) else { break };
         point = next;
     }
@@ -148,17 +151,20 @@ fn minimise<'a>(
     )
 }
 
-fn loss_without(samples: &Samples, full: &Point, left_out: usize) -> Result<f64> {
+fn loss_without(samples: &TrainingRows, full: &Objective, left_out: usize) -> Result<f64> {
     let (size, place) = (full.weights.nrows(), left_out + 1);
     let kept: Vec<usize> = (0..size - 1).filter(|&feature| feature != left_out).collect();
     // The quadratic model of the full fit says how the others make up for it: a start close by.
     let response = full.solve(&Col::from_fn(size, |index| f64::from(index == place)))?;
     let moved = &full.weights - &response * (full.weights[place] / response[place]);
-    let start =
-        Point::at(samples, &kept, Col::from_fn(size - 1, |index| moved[index + usize::from(index >= place)]));
+    let start = Objective::at(
+        samples,
+        &kept,
+        Col::from_fn(size - 1, |index| moved[index + usize::from(index >= place)]),
+    );
     // Where the classes hardly overlap that model is poor, and no weights at all are a better start.
     let blank = samples.rows as f64 * std::f64::consts::LN_2;
-    let start = if start.loss <= blank { start } else { Point::at(samples, &kept, Col::zeros(size - 1)) };
+    let start = if start.loss <= blank { start } else { Objective::at(samples, &kept, Col::zeros(size - 1)) };
     let tolerance = |loss: f64| (CONVERGED * samples.rows as f64).max(1e-4 * (loss - full.loss));
     Ok(minimise(samples, start, tolerance)?.0.loss)
 }
@@ -169,7 +175,7 @@ struct Derivatives<'a> {
     weights: Vec<f32>,
 }
 
-impl Pass for Derivatives<'_> {
+impl SumOverRows for Derivatives<'_> {
     fn width(&self) -> usize {
         1 + self.weights.len() * (1 + self.weights.len())
     }
@@ -220,7 +226,7 @@ mod tests {
     use crate::progress::Silent;
     use rand::{RngExt, SeedableRng};
 
-    fn fit(samples: &Samples) -> (Logistic, Vec<FeatureTest>) {
+    fn fit(samples: &TrainingRows) -> (Logistic, Vec<FeatureTest>) {
         let features: Vec<_> = Feature::all().take(samples.means.len()).collect();
         let (model, _, tests) = Logistic::fit(samples, &features, &Silent).unwrap();
         (model, tests)

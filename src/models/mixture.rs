@@ -6,7 +6,7 @@ use anyhow::{Context, Result, bail, ensure};
 use pulp::Simd;
 use serde::{Deserialize, Serialize};
 
-use super::samples::{Pass, Samples, TILE_ROWS, Tile, dot, total};
+use super::samples::{SumOverRows, TILE_ROWS, Tile, TrainingRows, dot, total};
 use crate::dataset::features::Feature;
 use crate::dsp::lanes::{decay, ln};
 use crate::progress::Progress;
@@ -77,7 +77,7 @@ impl Mixture {
 
     /// The model, the number of EM steps that it took, and the share of rows that it calls as labelled.
     pub(super) fn fit(
-        samples: &Samples,
+        samples: &TrainingRows,
         features: &[Feature],
         progress: &dyn Progress,
     ) -> Result<(Self, usize, f64)> {
@@ -88,7 +88,7 @@ impl Mixture {
         for steps in 1..=MAX_STEPS {
             progress.advance(0);
             let likelihood;
-            (components, likelihood) = Step { components: &components, hard: false }.take(samples)?;
+            (components, likelihood) = EmStep { components: &components, hard: false }.take(samples)?;
             if (likelihood - before).abs() < CONVERGED {
                 components.sort_by(|a, b| a.means[centroid].total_cmp(&b.means[centroid]));
                 let agreement = put_wind_first(&mut components, samples);
@@ -102,7 +102,7 @@ impl Mixture {
 }
 
 /// Returns the share of the rows that then fall to the component of their label.
-fn put_wind_first(components: &mut [Component; 2], samples: &Samples) -> f64 {
+fn put_wind_first(components: &mut [Component; 2], samples: &TrainingRows) -> f64 {
     let (sums, rows, windy) =
         (samples.sum(&FirstShare(components)), samples.rows as f64, samples.windy as f64);
     let (called, rightly) = (sums[0], sums[1]);
@@ -117,7 +117,7 @@ fn put_wind_first(components: &mut [Component; 2], samples: &Samples) -> f64 {
 /// Counts the rows that fall to the first component, and the windy ones among them.
 struct FirstShare<'a>(&'a [Component; 2]);
 
-impl Pass for FirstShare<'_> {
+impl SumOverRows for FirstShare<'_> {
     fn width(&self) -> usize {
         2
     }
@@ -137,7 +137,7 @@ impl Pass for FirstShare<'_> {
 
 /// Lloyd's algorithm on the features in their own units. It starts from a cut at the mean centroid
 /// instead of from random rows, so that the same rows always give the same model.
-fn k_means(samples: &Samples, centroid: usize) -> Result<[Component; 2]> {
+fn k_means(samples: &TrainingRows, centroid: usize) -> Result<[Component; 2]> {
     let own_units: Vec<f64> = samples.scales.iter().map(|scale| scale.powi(-2)).collect();
     let centre = |means: Vec<f64>| Component { weight: 0.5, means, variances: own_units.clone() };
     let side =
@@ -147,7 +147,7 @@ fn k_means(samples: &Samples, centroid: usize) -> Result<[Component; 2]> {
         CENTRES_SETTLED * own_units.iter().map(|unit| unit.recip()).sum::<f64>() / own_units.len() as f64;
     let mut steps = 0;
     loop {
-        let (clusters, _) = Step { components: &centres, hard: true }.take(samples)?;
+        let (clusters, _) = EmStep { components: &centres, hard: true }.take(samples)?;
         let moves = clusters
             .iter()
             .zip(&centres)
@@ -162,7 +162,7 @@ fn k_means(samples: &Samples, centroid: usize) -> Result<[Component; 2]> {
     }
 }
 
-fn in_own_units(mut component: Component, samples: &Samples) -> Component {
+fn in_own_units(mut component: Component, samples: &TrainingRows) -> Component {
     for (feature, scale) in samples.scales.iter().enumerate() {
         component.means[feature] = component.means[feature] * scale + samples.means[feature];
         component.variances[feature] *= scale * scale;
@@ -171,15 +171,15 @@ fn in_own_units(mut component: Component, samples: &Samples) -> Component {
 }
 
 /// Shares the standardised rows between two components, and describes each share.
-struct Step<'a> {
+struct EmStep<'a> {
     components: &'a [Component; 2],
     /// Whether a row goes whole to the nearer one, as in k-means.
     hard: bool,
 }
 
-impl Step<'_> {
+impl EmStep<'_> {
     /// The new components, and the mean log-likelihood under the old.
-    fn take(&self, samples: &Samples) -> Result<([Component; 2], f64)> {
+    fn take(&self, samples: &TrainingRows) -> Result<([Component; 2], f64)> {
         let (sums, rows) = (samples.sum(self), samples.rows as f64);
         let parts: Vec<&[f64]> = sums[1..].chunks(sums.len() / 2).collect();
         ensure!(
@@ -200,7 +200,7 @@ impl Step<'_> {
     }
 }
 
-impl Pass for Step<'_> {
+impl SumOverRows for EmStep<'_> {
     /// The log-likelihood; then for each component its count, and two moments about each old mean.
     fn width(&self) -> usize {
         1 + 2 * (1 + 2 * self.components[0].means.len())

@@ -18,5 +18,5 @@ pub use evaluate::{Evaluation, Group, Question, evaluate};
 pub use logistic::{FeatureTest, Logistic};
 pub use metrics::{Confusion, OperatingPoint, Probability};
 pub use mixture::{Component, Mixture};
-pub use model::{Detector, Kind, Model, Training};
-pub use train::{Fit, train};
+pub use model::{Detector, Kind, Model, TrainingData};
+pub use train::{FittedModel, train};

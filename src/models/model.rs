@@ -35,7 +35,7 @@ pub enum Detector {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-enum Format {
+enum FileTag {
     #[serde(rename = "windrig model")]
     Model,
 }
@@ -49,7 +49,7 @@ enum Crossings {
 
 /// What a model was fitted to.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Training {
+pub struct TrainingData {
     pub rows: u64,
     /// How many of them were windy.
     pub windy_rows: u64,
@@ -61,7 +61,7 @@ pub struct Training {
     pub frames: BTreeMap<String, Vec<Range<usize>>>,
 }
 
-impl Training {
+impl TrainingData {
     /// Whether any of these stretches of frames, by the id of their session, was trained on.
     pub(super) fn overlaps(&self, frames: &BTreeMap<String, Vec<Range<usize>>>) -> bool {
         let meet = |a: &Range<usize>, b: &Range<usize>| a.start.max(b.start) < a.end.min(b.end);
@@ -74,7 +74,7 @@ impl Training {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Model {
-    format: Format,
+    format: FileTag,
     format_version: u32,
     program_version: String,
     rate_hz: SampleRate,
@@ -85,7 +85,7 @@ pub struct Model {
     pub features: Vec<Feature>,
     pub detector: Detector,
     /// None for a published model.
-    pub training: Option<Training>,
+    pub training: Option<TrainingData>,
 }
 
 impl Model {
@@ -93,10 +93,10 @@ impl Model {
         frames: Framing,
         features: Vec<Feature>,
         detector: Detector,
-        training: Option<Training>,
+        training: Option<TrainingData>,
     ) -> Self {
         Self {
-            format: Format::Model,
+            format: FileTag::Model,
             format_version: FORMAT_VERSION,
             program_version: crate::VERSION.to_owned(),
             rate_hz: RATE,

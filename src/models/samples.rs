@@ -36,14 +36,14 @@ impl Tile {
 }
 
 /// Sums over all rows, which one step of a fit needs.
-pub trait Pass: Sync {
+pub trait SumOverRows: Sync {
     /// How many sums.
     fn width(&self) -> usize;
     /// Adds a tile's part. It must be `#[inline(always)]`, to be compiled for the processor at hand.
     fn add<S: Simd>(&self, simd: S, tile: &Tile, sums: &mut [f64]);
 }
 
-pub struct Samples {
+pub struct TrainingRows {
     tiles: Vec<Tile>,
     pub rows: u64,
     pub windy: u64,
@@ -103,7 +103,7 @@ impl Gathered {
     }
 }
 
-impl Samples {
+impl TrainingRows {
     /// The train split of `table`.
     pub fn read(table: &Table, features: &[Feature], progress: &dyn Progress) -> Result<Self> {
         let thinning =
@@ -165,22 +165,22 @@ impl Samples {
     }
 
     /// The result does not depend on the number of processors.
-    pub fn sum<P: Pass>(&self, pass: &P) -> Vec<f64> {
+    pub fn sum<P: SumOverRows>(&self, pass: &P) -> Vec<f64> {
         let parts: Vec<Vec<f64>> = self
             .tiles
             .par_chunks(TILES_PER_TASK)
-            .map(|tiles| Arch::new().dispatch(Task { pass, tiles }))
+            .map(|tiles| Arch::new().dispatch(TileTask { pass, tiles }))
             .collect();
         (0..pass.width()).map(|index| parts.iter().map(|part| part[index]).sum()).collect()
     }
 }
 
-struct Task<'a, P> {
+struct TileTask<'a, P> {
     pass: &'a P,
     tiles: &'a [Tile],
 }
 
-impl<P: Pass> WithSimd for Task<'_, P> {
+impl<P: SumOverRows> WithSimd for TileTask<'_, P> {
     type Output = Vec<f64>;
 
     #[inline(always)]
@@ -220,13 +220,13 @@ pub mod tests {
     use super::*;
 
     /// Rows of (label, features), under the names of the first features.
-    pub fn samples<const N: usize>(rows: impl IntoIterator<Item = (bool, [f64; N])>) -> Result<Samples> {
+    pub fn samples<const N: usize>(rows: impl IntoIterator<Item = (bool, [f64; N])>) -> Result<TrainingRows> {
         let mut columns = vec![Vec::new(); N + 1];
         for (label, features) in rows {
             columns[0].push(u8::from(label).into());
             columns[1..].iter_mut().zip(features).for_each(|(column, value)| column.push(value as f32));
         }
-        Samples::standardise(Gathered::new(&columns), &Feature::all().take(N).collect::<Vec<_>>())
+        TrainingRows::standardise(Gathered::new(&columns), &Feature::all().take(N).collect::<Vec<_>>())
     }
 
     #[test]

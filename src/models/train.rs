@@ -3,15 +3,15 @@
 use anyhow::Result;
 use serde::Serialize;
 
-use super::samples::Samples;
-use super::{Detector, FeatureTest, Kind, Logistic, Mixture, Model, Training};
+use super::samples::TrainingRows;
+use super::{Detector, FeatureTest, Kind, Logistic, Mixture, Model, TrainingData};
 use crate::dataset::features::Feature;
 use crate::dataset::{Selection, Table};
 use crate::progress::Progress;
 
 /// A model, and how its fit went.
 #[derive(Clone, Debug, Serialize)]
-pub struct Fit {
+pub struct FittedModel {
     pub model: Model,
     /// Newton or EM steps.
     pub steps: usize,
@@ -26,9 +26,14 @@ pub struct Fit {
 }
 
 /// Fits a detector of some `kind` to `features`.
-pub fn train(table: &Table, kind: Kind, features: Vec<Feature>, progress: &dyn Progress) -> Result<Fit> {
+pub fn train(
+    table: &Table,
+    kind: Kind,
+    features: Vec<Feature>,
+    progress: &dyn Progress,
+) -> Result<FittedModel> {
     progress.stage("reading");
-    let samples = Samples::read(table, &features, progress)?;
+    let samples = TrainingRows::read(table, &features, progress)?;
     progress.stage("fitting");
     let (detector, steps, tests, agreement) = match kind {
         Kind::Logistic => {
@@ -40,7 +45,7 @@ pub fn train(table: &Table, kind: Kind, features: Vec<Feature>, progress: &dyn P
             (Detector::Gmm(mixture), steps, Vec::new(), Some(agreement))
         }
     };
-    let training = Training {
+    let training = TrainingData {
         rows: samples.rows,
         windy_rows: samples.windy,
         simulated: table.simulated,
@@ -48,7 +53,7 @@ pub fn train(table: &Table, kind: Kind, features: Vec<Feature>, progress: &dyn P
         frames: table.frames_of(Selection::Train),
     };
     let model = Model::new(table.framing, features, detector, Some(training));
-    Ok(Fit {
+    Ok(FittedModel {
         model,
         steps,
         tests,

@@ -7,11 +7,12 @@ use std::path::Path;
 
 use anyhow::Result;
 
+use crate::audio::audacity_line;
 use crate::dataset::features::Framing;
 use crate::dataset::input::Input;
 use crate::dataset::labels::Verdict;
 use crate::dataset::table::Rows;
-use crate::dsp::runs::{Runs, audacity_line};
+use crate::dsp::runs::Runs;
 
 pub struct LabelTracks {
     framing: Framing,

@@ -22,7 +22,7 @@ use crate::units::{Bearing, Channel, Frames, Mic, RelativeAngle, Seconds};
 
 /// What one microphone's frames of the current clip were like.
 #[derive(Clone, Default)]
-struct Heard {
+struct ClipTally {
     spoiled: bool,
     clipped: bool,
     windy: Moments,
@@ -39,7 +39,7 @@ pub struct Clips<'a> {
     framing: Framing,
     length: Duration,
     weather: Vec<Weather>,
-    mics: Vec<Heard>,
+    mics: Vec<ClipTally>,
     /// How many pairs have been written.
     pub written: u64,
 }
@@ -53,7 +53,8 @@ impl<'a> Clips<'a> {
         length: Duration,
     ) -> Result<Self> {
         std::fs::create_dir_all(&index.folder)?;
-        let (audio, mics) = (input.extractors(framing, &index.folder)?, vec![Heard::default(); input.mics()]);
+        let (audio, mics) =
+            (input.extractors(framing, &index.folder)?, vec![ClipTally::default(); input.mics()]);
         Ok(Self { index, input, shares, audio, framing, length, weather: Vec::new(), mics, written: 0 })
     }
 
@@ -83,7 +84,7 @@ impl<'a> Clips<'a> {
                 _ => {}
             }
             self.weather.clear();
-            self.mics.fill(Heard::default());
+            self.mics.fill(ClipTally::default());
         }
         Ok(())
     }

@@ -1,12 +1,12 @@
-//! The columns of a stretch of rows.
+//! The frame table's columns: each one's name, type and values.
 
 use std::iter::repeat_n;
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock};
 
 use anyhow::Result;
 use arrow_array::{
-    ArrayRef, BooleanArray, Float32Array, Float64Array, Int8Array, Int16Array, Int64Array, RecordBatch,
-    StringArray,
+    Array, ArrayRef, ArrowPrimitiveType, BooleanArray, Float32Array, Float64Array, Int8Array, Int16Array,
+    Int64Array, PrimitiveArray, RecordBatch, StringArray,
 };
 use arrow_schema::{DataType, Field, Schema, SchemaRef};
 
@@ -18,26 +18,135 @@ use crate::dataset::split::Split;
 use crate::dataset::timeline::{Excluded, Timeline, Weather};
 use crate::wind::wind_angle;
 
-/// The columns, in the order in which [`Rows::batch`] makes them.
-pub fn schema() -> SchemaRef {
+static COLUMNS: LazyLock<Vec<Column>> = LazyLock::new(columns);
+
+/// Every column of the frame table, in order.
+fn columns() -> Vec<Column> {
     let keys = [
-        Field::new("session", DataType::Utf8, false),
-        Field::new("mic", DataType::Int16, false),
-        Field::new("start_sample", DataType::Int64, false),
-        Field::new("time_s", DataType::Float64, false),
-        Field::new("split", DataType::Utf8, true),
-        Field::new("balanced", DataType::Boolean, false),
-        Field::new("excluded", DataType::Utf8, true),
-        Field::new("clipped", DataType::Boolean, false),
-        Field::new("label", DataType::Int8, true),
+        Column::required("session", |of| {
+            Ok(StringArray::from_iter_values(repeat_n(of.timeline.input.name(), of.verdicts().len())))
+        }),
+        Column::required("mic", |of| {
+            let mics: Vec<i16> = (1..=of.timeline.input.mics() as i16).collect();
+            Ok(Int16Array::from(mics.repeat(of.stretch.frames.len())))
+        }),
+        Column::required("start_sample", |of| {
+            Ok(Int64Array::from(of.by_frame(|frame| of.timeline.framing.start(frame).0 as i64)))
+        }),
+        Column::required("time_s", |of| {
+            Ok(Float64Array::from(of.by_frame(|frame| of.timeline.framing.centre(frame).0)))
+        }),
+        Column::nullable("split", |of| Ok(of.texts(|verdict| verdict.split().map(Split::name)))),
+        Column::required("balanced", |of| Ok(BooleanArray::from(of.rows.balanced.clone()))),
+        Column::nullable("excluded", |of| Ok(of.texts(|verdict| verdict.excluded().map(Excluded::name)))),
+        Column::required("clipped", |of| Ok(BooleanArray::from(of.rows.clipped.clone()))),
+        Column::nullable("label", |of| {
+            Ok(of.verdicts().iter().map(|verdict| verdict.windy().map(i8::from)).collect::<Int8Array>())
+        }),
+        Column::nullable("n_tot_db", |of| Ok(numbers(of.rows.labels.n_tot.clone()))),
     ];
-    let numbers = (["n_tot_db".to_owned()].into_iter())
-        .chain(BANDS.map(|band| format!("excess_db_{band}")))
-        .chain(Feature::all().map(String::from))
-        .chain(["wind_speed_mps", "wind_from_deg", "head_deg", "mic_angle_deg"].map(String::from))
-        .map(|name| Field::new(name, DataType::Float32, true));
-    let position = Field::new("stimulus_position_s", DataType::Float64, true);
-    Arc::new(Schema::new(keys.into_iter().chain(numbers).chain([position]).collect::<Vec<_>>()))
+    let excesses = BANDS.iter().enumerate().map(|(place, band)| {
+        Column::nullable(format!("excess_db_{band}"), move |of| {
+            Ok(numbers(of.labeller.excess(of.stretch, place)?))
+        })
+    });
+    let features = Feature::all()
+        .enumerate()
+        .map(|(place, feature)| Column::nullable(feature, move |of| Ok(of.features[place].clone())));
+    let conditions = [
+        Column::nullable("wind_speed_mps", |of| Ok(of.readings(|now| Some(now.wind?.speed.0)))),
+        Column::nullable("wind_from_deg", |of| Ok(of.readings(|now| Some(now.wind?.from?.degrees())))),
+        Column::nullable("head_deg", |of| Ok(of.readings(|now| Some(now.head?.0)))),
+        Column::nullable("mic_angle_deg", |of| Ok(numbers(of.rows.mic_angles.clone()))),
+        Column::nullable("stimulus_position_s", |of| {
+            Ok(Float64Array::from(of.by_frame(|frame| Some(of.timeline.stimulus_position(frame)?.0))))
+        }),
+    ];
+    keys.into_iter().chain(excesses).chain(features).chain(conditions).collect()
+}
+
+/// The columns' names and types.
+pub fn schema() -> SchemaRef {
+    Arc::new(Schema::new(COLUMNS.iter().map(|column| column.field.clone()).collect::<Vec<_>>()))
+}
+
+/// A column's type is that of the array which its values come in, so the two cannot disagree.
+struct Column {
+    field: Field,
+    values: Box<MakeValues>,
+}
+
+type MakeValues = dyn Fn(&ColumnInputs) -> Result<ArrayRef> + Send + Sync;
+
+impl Column {
+    fn nullable<A: TypedArray>(
+        name: impl Into<String>,
+        values: impl Fn(&ColumnInputs) -> Result<A> + Send + Sync + 'static,
+    ) -> Self {
+        Self {
+            field: Field::new(name, A::DATA_TYPE, true),
+            values: Box::new(move |of| Ok(Arc::new(values(of)?))),
+        }
+    }
+
+    fn required<A: TypedArray>(
+        name: &str,
+        values: impl Fn(&ColumnInputs) -> Result<A> + Send + Sync + 'static,
+    ) -> Self {
+        let column = Self::nullable(name, values);
+        Self { field: column.field.with_nullable(false), ..column }
+    }
+}
+
+trait TypedArray: Array + 'static {
+    const DATA_TYPE: DataType;
+}
+
+impl<T: ArrowPrimitiveType> TypedArray for PrimitiveArray<T> {
+    const DATA_TYPE: DataType = T::DATA_TYPE;
+}
+
+impl TypedArray for StringArray {
+    const DATA_TYPE: DataType = DataType::Utf8;
+}
+
+impl TypedArray for BooleanArray {
+    const DATA_TYPE: DataType = DataType::Boolean;
+}
+
+/// All that a stretch's columns are made from.
+struct ColumnInputs<'a> {
+    rows: &'a Rows,
+    timeline: &'a Timeline<'a>,
+    labeller: &'a Labeller<'a>,
+    stretch: &'a Stretch<'a>,
+    features: Vec<Float32Array>,
+}
+
+impl ColumnInputs<'_> {
+    fn verdicts(&self) -> &[Verdict] {
+        &self.rows.labels.verdicts
+    }
+
+    fn texts(&self, text: fn(Verdict) -> Option<&'static str>) -> StringArray {
+        self.verdicts().iter().copied().map(text).collect()
+    }
+
+    /// Each frame's value, once for each microphone.
+    fn by_frame<T: Copy>(&self, value: impl Fn(usize) -> T) -> Vec<T> {
+        let (mut rows, mics) = (Vec::with_capacity(self.verdicts().len()), self.timeline.input.mics());
+        self.stretch.frames.clone().for_each(|frame| rows.extend(repeat_n(value(frame), mics)));
+        rows
+    }
+
+    fn readings(&self, reading: fn(&Weather) -> Option<f64>) -> Float32Array {
+        let Rows { weather, first_frame, .. } = self.rows;
+        numbers(
+            self.by_frame(|frame| {
+                reading(&weather[frame - first_frame]).map_or(f32::NAN, |value| value as f32)
+            }),
+        )
+    }
 }
 
 /// What is known of a stretch's rows beyond the scratch file.
@@ -89,58 +198,16 @@ impl Rows {
         stretch: &Stretch,
         features: Vec<Vec<f32>>,
     ) -> Result<RecordBatch> {
-        let mics = timeline.input.mics();
-        let mut columns = self.keys(timeline);
-        columns.push(numbers(self.labels.n_tot.clone()));
-        for band in 0..BANDS.len() {
-            columns.push(numbers(labeller.excess(stretch, band)?));
-        }
-        columns.extend(features.into_iter().map(numbers));
-        let readings: [fn(&Weather) -> Option<f64>; 3] =
-            [|now| Some(now.wind?.speed.0), |now| Some(now.wind?.from?.degrees()), |now| Some(now.head?.0)];
-        for reading in readings {
-            let values = self.weather.iter().map(|now| reading(now).map_or(f32::NAN, |value| value as f32));
-            columns.push(numbers(for_each_mic(values, mics)));
-        }
-        columns.push(numbers(self.mic_angles.clone()));
-        let positions =
-            stretch.frames.clone().map(|frame| timeline.stimulus_position(frame).map(|time| time.0));
-        columns.push(Arc::new(Float64Array::from(for_each_mic(positions, mics))));
+        let features = features.into_iter().map(numbers).collect();
+        let inputs = ColumnInputs { rows: self, timeline, labeller, stretch, features };
+        let columns = COLUMNS.iter().map(|column| (column.values)(&inputs)).collect::<Result<_>>()?;
         Ok(RecordBatch::try_new(schema(), columns)?)
     }
-
-    fn keys(&self, timeline: &Timeline) -> Vec<ArrayRef> {
-        let (input, framing, verdicts) = (timeline.input, timeline.framing, &self.labels.verdicts);
-        let (mics, frames) = (input.mics(), self.first_frame..self.first_frame + self.weather.len());
-        let texts = |text: fn(Verdict) -> Option<&'static str>| {
-            verdicts.iter().map(|&one| text(one)).collect::<StringArray>()
-        };
-        vec![
-            Arc::new(StringArray::from_iter_values(repeat_n(input.name(), verdicts.len()))),
-            Arc::new(Int16Array::from((1..=mics as i16).collect::<Vec<_>>().repeat(frames.len()))),
-            Arc::new(Int64Array::from(for_each_mic(
-                frames.clone().map(|frame| framing.start(frame).0 as i64),
-                mics,
-            ))),
-            Arc::new(Float64Array::from(for_each_mic(frames.map(|frame| framing.centre(frame).0), mics))),
-            Arc::new(texts(|verdict| verdict.split().map(Split::name))),
-            Arc::new(BooleanArray::from(self.balanced.clone())),
-            Arc::new(texts(|verdict| verdict.excluded().map(Excluded::name))),
-            Arc::new(BooleanArray::from(self.clipped.clone())),
-            Arc::new(verdicts.iter().map(|verdict| verdict.windy().map(i8::from)).collect::<Int8Array>()),
-        ]
-    }
-}
-
-fn for_each_mic<T: Copy>(frames: impl ExactSizeIterator<Item = T>, mics: usize) -> Vec<T> {
-    let mut rows = Vec::with_capacity(frames.len() * mics);
-    frames.for_each(|value| rows.extend(repeat_n(value, mics)));
-    rows
 }
 
 /// A column with real nulls where a value is missing.
-fn numbers(values: Vec<f32>) -> ArrayRef {
+fn numbers(values: Vec<f32>) -> Float32Array {
     let complete = values.iter().fold(true, |complete, value| complete & value.is_finite());
     let present = (!complete).then(|| values.iter().map(|value| value.is_finite()).collect());
-    Arc::new(Float32Array::new(values.into(), present))
+    Float32Array::new(values.into(), present)
 }

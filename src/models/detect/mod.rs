@@ -18,12 +18,12 @@ use crate::dsp::pipeline::in_order;
 use crate::progress::Progress;
 use crate::store::StagedFile;
 use crate::units::{Mic, Seconds};
-use output::Output;
-use summary::Tally;
+use output::DetectionFile;
+use summary::DetectionTally;
 
 /// The user's choices.
 #[derive(Clone, Debug)]
-pub struct Options {
+pub struct DetectOptions {
     /// The channels that are partners; none for neighbours in order.
     pub pairs: Option<Vec<[Mic; 2]>>,
     /// Wind is called from this probability up.
@@ -32,7 +32,7 @@ pub struct Options {
     pub join: Seconds,
 }
 
-impl Default for Options {
+impl Default for DetectOptions {
     fn default() -> Self {
         Self { pairs: None, threshold: Probability::EVEN, join: Seconds(0.0) }
     }
@@ -53,7 +53,7 @@ struct Judged {
 pub fn detect(
     model: &Model,
     audio: &Path,
-    options: &Options,
+    options: &DetectOptions,
     out: &Path,
     progress: &dyn Progress,
 ) -> Result<Detection> {
@@ -71,9 +71,9 @@ pub fn detect(
 
     let (stretches, cut) = (extractor.stretches(), options.threshold.log_odds());
     let cannot_write = || format!("cannot write {}", out.display());
-    let mut output =
-        Output::create(draft.path(), form, model.frames, mics, options.join).with_context(cannot_write)?;
-    let mut tally = Tally::new(model.frames, mics);
+    let mut output = DetectionFile::create(draft.path(), form, model.frames, mics, options.join)
+        .with_context(cannot_write)?;
+    let mut tally = DetectionTally::new(model.frames, mics);
     let work = |index: usize| {
         let judged = judge(model, &extractor, stretches[index].clone())?;
         let lines = if form == Form::Table { output::lines(&judged, model.frames, cut) } else { Vec::new() };
@@ -96,7 +96,7 @@ pub fn detect(
     Ok(tally.finish(model, extractor.take(), &pairs, out))
 }
 
-fn choose_pairs(audio: &Path, mics: usize, options: &Options) -> Result<Vec<[Mic; 2]>> {
+fn choose_pairs(audio: &Path, mics: usize, options: &DetectOptions) -> Result<Vec<[Mic; 2]>> {
     ensure!(
         mics > 1,
         "{} is mono, and the model needs a pair of microphones; `windrig train --mono` makes one that does not",

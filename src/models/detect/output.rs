@@ -6,8 +6,9 @@ use std::ops::Range;
 use std::path::Path;
 
 use super::Judged;
+use crate::audio::audacity_line;
 use crate::dataset::features::{Framing, RATE};
-use crate::dsp::runs::{Runs, audacity_line};
+use crate::dsp::runs::Runs;
 use crate::models::Probability;
 use crate::units::{Mic, Seconds};
 
@@ -49,7 +50,7 @@ impl Form {
     }
 }
 
-pub(super) struct Output {
+pub(super) struct DetectionFile {
     file: BufWriter<File>,
     framing: Framing,
     /// One for each microphone of a label track.
@@ -58,7 +59,7 @@ pub(super) struct Output {
     windy: Vec<(Range<usize>, Mic)>,
 }
 
-impl Output {
+impl DetectionFile {
     pub fn create(path: &Path, form: Form, framing: Framing, mics: usize, join: Seconds) -> Result<Self> {
         let mut file = BufWriter::new(File::create(path)?);
         if form == Form::Table {

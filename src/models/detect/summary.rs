@@ -116,12 +116,12 @@ impl MicTally {
     }
 }
 
-pub(super) struct Tally {
+pub(super) struct DetectionTally {
     framing: Framing,
     mics: Vec<MicTally>,
 }
 
-impl Tally {
+impl DetectionTally {
     pub fn new(framing: Framing, mics: usize) -> Self {
         let (spell, none) = (Runs::new(RATE.frames(LULL).0 as usize / framing.hop), Moments::default());
         let mic = MicTally {

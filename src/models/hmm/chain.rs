@@ -40,12 +40,12 @@ pub fn state_masks(mics: usize) -> Vec<u8> {
 }
 
 /// What has been seen of some runs of consecutive frames.
-pub struct Counts {
+pub struct ChainCounts {
     transitions: Vec<Vec<u64>>,
     levels: Vec<Vec<Moments>>,
 }
 
-impl Counts {
+impl ChainCounts {
     pub fn new(mics: usize) -> Self {
         Self {
             transitions: vec![vec![0; 1 << mics]; 1 << mics],
@@ -214,7 +214,7 @@ mod tests {
 
     #[test]
     fn counting_recovers_the_model_that_was_sampled() {
-        let (truth, mut counts) = (published(), Counts::new(3));
+        let (truth, mut counts) = (published(), ChainCounts::new(3));
         counts.add(&sample(&truth, 200_000));
         let fitted = counts.fit();
         assert!(fitted.priors.iter().zip(&truth.priors).all(|(a, b)| (a - b).abs() < 0.01));
@@ -229,7 +229,8 @@ mod tests {
 
     #[test]
     fn no_transition_crosses_a_break_and_unseen_states_stay_finite() {
-        let (frame, mut counts) = (|state| Observation { state, levels: [state.into(); 4] }, Counts::new(2));
+        let (frame, mut counts) =
+            (|state| Observation { state, levels: [state.into(); 4] }, ChainCounts::new(2));
         counts.add(&[frame(0); 3]);
         counts.add(&[frame(3)]);
         let chain = counts.fit();

@@ -16,7 +16,7 @@ use crate::dataset::features::Framing;
 use crate::dataset::{Selection, Table};
 use crate::progress::Progress;
 use crate::units::{Mic, RelativeAngle, Seconds, Span, Speed};
-use chain::{Counts, Observation, state_masks};
+use chain::{ChainCounts, Observation, state_masks};
 use tracks::{Frame, Tracks};
 
 /// How many frames the example in the plots has at most.
@@ -24,7 +24,7 @@ const EXCERPT_FRAMES: usize = 750;
 
 /// Which microphones and frames to model.
 #[derive(Clone, Debug)]
-pub struct Choice {
+pub struct HmmOptions {
     /// Two to four different ones. Angles are those of the first.
     pub mics: Vec<Mic>,
     pub split: Selection,
@@ -40,7 +40,7 @@ pub struct Choice {
     pub steady: bool,
 }
 
-impl Choice {
+impl HmmOptions {
     /// All labelled frames of these microphones.
     pub fn all(mics: Vec<Mic>) -> Self {
         Self {
@@ -81,7 +81,7 @@ impl Choice {
     }
 }
 
-impl fmt::Display for Choice {
+impl fmt::Display for HmmOptions {
     /// As the options that ask for it.
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let mics: Vec<_> = self.mics.iter().map(Mic::to_string).collect();
@@ -104,7 +104,7 @@ impl fmt::Display for Choice {
 
 /// A stretch of one session.
 #[derive(Clone, Debug, Serialize)]
-pub struct Place {
+pub struct ExcerptPlace {
     pub session: String,
     /// When, in aligned time.
     pub span_s: Span,
@@ -112,8 +112,8 @@ pub struct Place {
 
 /// Consecutive frames, as an example.
 #[derive(Clone, Debug)]
-pub struct Excerpt {
-    pub place: Place,
+pub struct DecodedExcerpt {
+    pub place: ExcerptPlace,
     /// Each one's state by the labels, and by Viterbi.
     pub states: Vec<[u8; 2]>,
 }
@@ -138,12 +138,12 @@ pub struct Analysis {
     /// How many runs of consecutive frames they form.
     pub runs: usize,
     /// The stretch of steady direction, if one was sought.
-    pub steady: Option<Place>,
+    pub steady: Option<ExcerptPlace>,
     /// Whether the sessions were simulated, if the dataset says.
     pub simulated: Option<bool>,
     /// The stretch in which the state changes most often.
     #[serde(skip)]
-    pub excerpt: Excerpt,
+    pub excerpt: DecodedExcerpt,
 }
 
 impl Analysis {
@@ -155,7 +155,7 @@ impl Analysis {
 }
 
 /// Fits the model to the chosen frames, and decodes them.
-pub fn analyse(table: &Table, choice: &Choice, progress: &dyn Progress) -> Result<Analysis> {
+pub fn analyse(table: &Table, choice: &HmmOptions, progress: &dyn Progress) -> Result<Analysis> {
     choice.validate()?;
     let mut tracks = tracks::read(table, choice, progress)?;
     ensure!(
@@ -165,7 +165,7 @@ pub fn analyse(table: &Table, choice: &Choice, progress: &dyn Progress) -> Resul
     );
     let steady = choice.steady.then(|| keep_steady(&mut tracks, choice, table.framing)).transpose()?;
     let masks = state_masks(choice.mics.len());
-    let mut counts = Counts::new(choice.mics.len());
+    let mut counts = ChainCounts::new(choice.mics.len());
     runs(&tracks, choice, &masks).for_each(|(_, _, run)| counts.add(&run));
     let (chain, state_frames) = (counts.fit(), counts.frames());
     let frames: u64 = state_frames.iter().sum();
@@ -179,11 +179,11 @@ pub fn analyse(table: &Table, choice: &Choice, progress: &dyn Progress) -> Resul
         for (start, states) in (first..).step_by(EXCERPT_FRAMES).zip(states.chunks(EXCERPT_FRAMES)) {
             let changes = states.chunk_by(|a, b| a[0] == b[0]).count();
             if changes > most_changes {
-                let place = Place {
+                let place = ExcerptPlace {
                     session: session.to_owned(),
                     span_s: table.framing.span(&(start..start + states.len())),
                 };
-                (most_changes, excerpt) = (changes, Some(Excerpt { place, states: states.to_vec() }));
+                (most_changes, excerpt) = (changes, Some(DecodedExcerpt { place, states: states.to_vec() }));
             }
         }
     }
@@ -212,7 +212,7 @@ pub fn analyse(table: &Table, choice: &Choice, progress: &dyn Progress) -> Resul
 /// Each run of consecutive chosen frames, with its session and its first frame.
 fn runs<'a>(
     tracks: &'a Tracks,
-    choice: &'a Choice,
+    choice: &'a HmmOptions,
     masks: &'a [u8],
 ) -> impl Iterator<Item = (&'a str, usize, Vec<Observation>)> {
     let observe = move |frame: &Frame| Observation {
@@ -230,7 +230,7 @@ fn runs<'a>(
 }
 
 /// Takes the labels off all frames outside the longest steady stretch of any session.
-fn keep_steady(tracks: &mut Tracks, choice: &Choice, framing: Framing) -> Result<Place> {
+fn keep_steady(tracks: &mut Tracks, choice: &HmmOptions, framing: Framing) -> Result<ExcerptPlace> {
     let per_second = (1.0 / framing.duration(1).0).round() as usize;
     let (session, frames) = (tracks.iter())
         .map(|(name, track)| (name, steady::longest(track, per_second, choice.within_deg, choice.angle)))
@@ -242,5 +242,5 @@ fn keep_steady(tracks: &mut Tracks, choice: &Choice, framing: Framing) -> Result
     for (_, frame) in tracks.values_mut().flatten().enumerate().filter(|(index, _)| !frames.contains(index)) {
         frame.labelled = 0;
     }
-    Ok(Place { session, span_s: framing.span(&frames) })
+    Ok(ExcerptPlace { session, span_s: framing.span(&frames) })
 }

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use anyhow::{Result, ensure};
 
-use super::Choice;
+use super::HmmOptions;
 use super::chain::MAX_MICS;
 use crate::dataset::{RowGroup, Table};
 use crate::progress::Progress;
@@ -35,7 +35,7 @@ impl Frame {
 /// Every frame of each session, by the session's name.
 pub type Tracks = BTreeMap<String, Vec<Frame>>;
 
-struct Row {
+struct MicRow {
     session: usize,
     frame: usize,
     /// The microphone's place among those chosen.
@@ -46,7 +46,7 @@ struct Row {
     angle: f32,
 }
 
-pub fn read(table: &Table, choice: &Choice, progress: &dyn Progress) -> Result<Tracks> {
+pub fn read(table: &Table, choice: &HmmOptions, progress: &dyn Progress) -> Result<Tracks> {
     let (mut tracks, mut frames, mut present) = (Tracks::new(), 0, [false; MAX_MICS]);
     let mut all_names = std::collections::BTreeSet::new();
     table.scan(
@@ -80,7 +80,7 @@ pub fn read(table: &Table, choice: &Choice, progress: &dyn Progress) -> Result<T
     Ok(tracks)
 }
 
-impl Row {
+impl MicRow {
     fn enter(&self, frame: &mut Frame) {
         if self.place == 0 {
             (frame.speed, frame.angle) = (self.speed, self.angle);
@@ -94,7 +94,7 @@ impl Row {
 }
 
 /// The sessions' names, and the rows that are wanted.
-fn rows(group: &RowGroup, choice: &Choice, hop: usize) -> Result<(Vec<String>, Vec<Row>)> {
+fn rows(group: &RowGroup, choice: &HmmOptions, hop: usize) -> Result<(Vec<String>, Vec<MicRow>)> {
     let mut names: Vec<String> = Vec::new();
     let sessions = group.texts("session", None, |text| {
         Some(names.iter().rposition(|name| name.as_bytes() == text).unwrap_or_else(|| {
@@ -107,7 +107,7 @@ fn rows(group: &RowGroup, choice: &Choice, hop: usize) -> Result<(Vec<String>, V
     let (speeds, angles) = (group.numbers("wind_speed_mps")?, angles(group, choice)?);
     let wanted = |session: &usize| choice.session.as_ref().is_none_or(|name| *name == names[*session]);
     let row = |at: usize| {
-        Some(Row {
+        Some(MicRow {
             place: choice.mics.iter().position(|mic| f32::from(mic.number()) == mics[at])?,
             session: sessions[at].filter(wanted)?,
             frame: (starts[at] >= 0.0).then_some(starts[at] as usize / hop)?,
@@ -122,7 +122,7 @@ fn rows(group: &RowGroup, choice: &Choice, hop: usize) -> Result<(Vec<String>, V
 }
 
 /// Steadiness needs no azimuths: without them, the wind's direction against the head shows it.
-fn angles(group: &RowGroup, choice: &Choice) -> Result<Vec<f32>> {
+fn angles(group: &RowGroup, choice: &HmmOptions) -> Result<Vec<f32>> {
     let mut angles = group.numbers("mic_angle_deg")?;
     if choice.steady && choice.angle.is_none() && angles.iter().all(|angle| angle.is_nan()) {
         let (from, head) = (group.numbers("wind_from_deg")?, group.numbers("head_deg")?);
