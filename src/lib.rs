@@ -3,6 +3,7 @@
 //!
 //! The command line is the supported interface; `docs/architecture.md` maps the modules.
 
+pub mod acoustics;
 pub mod align;
 pub mod assess;
 pub mod audio;

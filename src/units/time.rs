@@ -182,6 +182,20 @@ impl<T: Copy + PartialOrd> Span<T> {
         spans
     }
 
+    /// Whether all of it lies in one of `spans`, which are in order and do not overlap.
+    pub fn lies_in(self, spans: &[Self]) -> bool {
+        spans
+            .get(spans.partition_point(|span| span.end < self.end))
+            .is_some_and(|span| span.start <= self.start)
+    }
+
+    /// What is left of `spans`, which are in order, when `holes` are taken out.
+    pub fn difference(spans: &[Self], holes: impl IntoIterator<Item = Self>) -> Vec<Self> {
+        let Some((first, last)) = spans.first().zip(spans.last()) else { return Vec::new() };
+        let whole = Self::new(first.start, last.end);
+        whole.without(whole.without(spans.iter().copied()).into_iter().chain(holes))
+    }
+
     /// What is left of this span, in order, when `holes` are taken out.
     pub fn without(self, holes: impl IntoIterator<Item = Self>) -> Vec<Self> {
         let mut left = Vec::new();
