@@ -12,7 +12,8 @@ use super::summary::Summary;
 use crate::audio::Take;
 use crate::profile::{Prototype, Role};
 use crate::progress::Progress;
-use crate::session::{Aligned, Exclusion};
+use crate::session::{Aligned, Exclusion, names};
+use crate::store::Rebuild;
 use crate::units::Channel;
 
 /// Puts `others` on the timeline of `reference`, and writes them all into the folder `out`.
@@ -41,7 +42,10 @@ pub fn align_files(
             path.display()
         );
     }
-    let staged = destination::stage(out)?;
+    let writes = [reference].into_iter().chain(others.iter().map(PathBuf::as_path));
+    let writes = writes.map(|path| Aligned::audio_name(&stem(path))).collect();
+    let shared = &[names::ALIGNMENT, names::EXCLUSIONS];
+    let mut staged = destination::stage(out, Rebuild::Add { writes, shared })?;
     let first = open(reference, staged.scratch())?;
     let rest: Vec<Recorder> =
         others.iter().map(|path| open(path, staged.scratch())).collect::<Result<_>>()?;
@@ -58,9 +62,7 @@ pub fn align_files(
     }
     let alignment = description::describe(&solution);
     let exclusions = Exclusion::tidy(mask::measured(&solution)?, alignment.span());
-    destination::check_room(&solution, staged.path())?;
-    progress.stage("writing");
-    render::write_audio(&solution, staged.path(), progress)?;
+    render::write_audio(&solution, &mut staged, progress)?;
     Aligned::write_findings(staged.path(), &alignment, &exclusions)?;
     staged.commit()?;
     Ok(Summary::new(out.to_owned(), &solution, alignment, &exclusions))
@@ -88,5 +90,6 @@ fn open(path: &Path, scratch: &Path) -> Result<Recorder> {
         prototypes: vec![prototype],
         host_pairs: Vec::new(),
         bursts: HeardBursts::default(),
+        recorded_channels: Vec::new(),
     })
 }

@@ -18,6 +18,7 @@ const USUAL_OVERHANG: Seconds = Seconds(5.0);
 #[derive(Clone, Debug, Serialize)]
 pub struct Summary {
     /// The folder that holds the aligned files.
+    #[serde(serialize_with = "crate::store::lossy_path")]
     pub folder: PathBuf,
     /// Whether audio was lost or could not be placed; `problems` says what.
     pub lost_data: bool,
@@ -126,6 +127,7 @@ impl Summary {
         for (reason, prototype, mic) in subjects {
             let (is_loss, what) = match reason {
                 Reason::LostAudio => (true, "was lost or not recorded, and is silence"),
+                Reason::DamagedFile => (true, "is in a damaged file, and is silence"),
                 Reason::Unaligned => (true, "could not be placed to a sample"),
                 Reason::TimingAmbiguous => (true, "holds a jump that may be the speaker's or the recorder's"),
                 Reason::DeadMic => (

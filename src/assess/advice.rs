@@ -31,7 +31,7 @@ pub(super) fn next_steps(verdict: &Verdict, session: &Session) -> Vec<String> {
 }
 
 /// What to do about [`Session::damaged_logs`], if there are any, naming the session as `folder`.
-pub fn damaged_logs_advice(damaged: &[&str], folder: &str) -> Option<String> {
+pub fn damaged_logs_advice(damaged: &[String], folder: &str) -> Option<String> {
     (!damaged.is_empty()).then(|| {
         format!(
             "Not as recorded: {}. These figures may be wrong; copy the session again, until \

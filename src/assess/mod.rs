@@ -106,7 +106,7 @@ pub struct Verdict {
     /// The prototypes that should have audio by now, and have none.
     pub without_audio: Vec<String>,
     /// See [`Session::damaged_logs`].
-    pub damaged_logs: Vec<&'static str>,
+    pub damaged_logs: Vec<String>,
     /// The failures of the preflight that `--force` overrode.
     pub forced: Vec<String>,
     /// The operator's notes and those in the corrections, in order of time.
@@ -193,7 +193,7 @@ impl Verdict {
         let mut losses: Vec<_> =
             self.damaged_logs.iter().map(|name| format!("{name} is missing or damaged")).collect();
         match self.state {
-            State::CutShort if self.damaged_logs.contains(&names::JOURNAL) => {}
+            State::CutShort if self.damaged_logs.iter().any(|name| name == names::JOURNAL) => {}
             State::CutShort => losses.push("the trip was cut short".to_owned()),
             State::Ended(Ending::DiskFull | Ending::WriteFailed) => {
                 losses.push("the disk ended the trip early".to_owned());

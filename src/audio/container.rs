@@ -2,9 +2,9 @@
 
 use std::fs::File;
 use std::io::ErrorKind;
-use std::os::unix::fs::FileExt;
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
+use positioned_io::ReadAt;
 use symphonia::core::codecs::audio::{AudioCodecParameters, well_known as codec};
 use symphonia::core::errors::Error;
 use symphonia::core::formats::probe::Hint;
@@ -96,7 +96,7 @@ impl Container {
 
 fn open_reader(file: File) -> Result<Box<dyn FormatReader>> {
     let mut start = [0; 8];
-    file.read_exact_at(&mut start, 0).context("it is too short to be a sound file")?;
+    file.read_exact_at(0, &mut start).context("it is too short to be a sound file")?;
     let kind = match &start {
         [b'f', b'L', b'a', b'C', ..] => Some("FLAC"),
         [b'O', b'g', b'g', b'S', ..] => Some("Ogg"),
@@ -122,11 +122,11 @@ fn is_unfinished_ogg(file: &File) -> Result<bool> {
     const MAX_PAGE_BYTES: u64 = 65_307;
     let length = file.metadata()?.len();
     let mut page = vec![0; length.min(MAX_PAGE_BYTES) as usize];
-    file.read_exact_at(&mut page, 0)?;
+    file.read_exact_at(0, &mut page)?;
     if !page.starts_with(PAGE_MARK) {
         return Ok(false);
     }
-    file.read_exact_at(&mut page, length.saturating_sub(MAX_PAGE_BYTES))?;
+    file.read_exact_at(length.saturating_sub(MAX_PAGE_BYTES), &mut page)?;
     let last = page.windows(PAGE_MARK.len() + 1).rfind(|bytes| bytes.starts_with(PAGE_MARK));
     Ok(last.is_none_or(|bytes| bytes[PAGE_MARK.len()] & END_OF_STREAM == 0))
 }

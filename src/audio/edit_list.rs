@@ -3,7 +3,8 @@
 
 use std::fs::File;
 use std::ops::Range;
-use std::os::unix::fs::FileExt;
+
+use positioned_io::ReadAt;
 
 use crate::units::Seconds;
 
@@ -36,7 +37,7 @@ impl<'a> Contents<'a> {
     fn number(&self, offset: u64, width: u64) -> Option<u64> {
         let (mut bytes, start) = ([0; 8], self.bytes.start.checked_add(offset)?);
         (start.checked_add(width)? <= self.bytes.end).then_some(())?;
-        self.file.read_exact_at(&mut bytes[8 - width as usize..], start).ok()?;
+        self.file.read_exact_at(start, &mut bytes[8 - width as usize..]).ok()?;
         Some(u64::from_be_bytes(bytes))
     }
 

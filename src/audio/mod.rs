@@ -16,7 +16,7 @@ mod writer;
 pub use encoding::{Encoding, Format};
 pub use label_track::audacity_line;
 pub use reader::{LengthFault, SoundReader};
-pub use take::{Part, Take};
+pub use take::{Part, Take, stated_length};
 pub use writer::{WavWriter, was_made_by};
 
 /// A sample this large has clipped: converters and limiters stop a little short of full scale.

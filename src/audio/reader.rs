@@ -2,10 +2,10 @@
 
 use std::fmt;
 use std::fs::File;
-use std::os::unix::fs::FileExt;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
+use positioned_io::ReadAt;
 
 use super::Format;
 use super::compressed::CompressedFile;
@@ -84,7 +84,7 @@ impl Source {
         ensure!(path.metadata()?.is_file(), "it is not a file");
         let file = File::open(path)?;
         let mut magic = [0; 4];
-        file.read_exact_at(&mut magic, 0).context("it is empty")?;
+        file.read_exact_at(0, &mut magic).context("it is empty")?;
         match &magic {
             b"RIFF" | b"RF64" | b"BW64" => WavFile::open(file, path).map(Self::Wav),
             b"RIFX" => bail!(unreadable("big-endian WAV (RIFX)")),

@@ -26,11 +26,13 @@ pub struct Part {
     pub path: PathBuf,
     /// Where it begins in the take, if that is on record. Otherwise it follows the part before.
     pub first_frame: Option<Frames>,
+    /// Its samples are not to be trusted, so it only keeps its place, as silence.
+    pub damaged: bool,
 }
 
 impl From<&Path> for Part {
     fn from(path: &Path) -> Self {
-        Self { path: path.to_owned(), first_frame: None }
+        Self { path: path.to_owned(), first_frame: None, damaged: false }
     }
 }
 
@@ -42,16 +44,29 @@ struct OpenPart {
 
 /// A recording that any number of threads may read at any position. Outside its files it is silent.
 pub struct Take {
+    first_path: PathBuf,
     parts: Vec<OpenPart>,
+    damaged: Vec<Span<Frames>>,
     format: Format,
 }
 
 impl Take {
     /// Opens the parts, which must agree in format. A compressed part is decoded once, into a
-    /// nameless file in the folder `scratch`.
+    /// nameless file in the folder `scratch`. If a damaged part's length is lost, the take ends
+    /// there, unless the next part's place is on record.
     pub fn open(parts: &[Part], scratch: &Path) -> Result<Self> {
-        let mut opened: Vec<OpenPart> = Vec::new();
-        for Part { path, first_frame } in parts {
+        let first_path = parts.first().context("a recording needs at least one file")?.path.clone();
+        let (mut opened, mut damaged, mut end) = (Vec::<OpenPart>::new(), Vec::new(), Frames(0));
+        for (index, part) in parts.iter().enumerate() {
+            let (path, start) = (&part.path, end.max(part.first_frame.unwrap_or_default()));
+            if part.damaged {
+                let next = parts.get(index + 1).and_then(|next| next.first_frame);
+                let own = stated_length(path).map(|length| start + length);
+                let Some(known) = next.or(own) else { break };
+                end = known.max(start);
+                damaged.push(Span::new(start, end));
+                continue;
+            }
             let file = plain_file(path, scratch)?;
             if let Some(first) = opened.first() {
                 ensure!(
@@ -63,12 +78,16 @@ impl Take {
                     first.file.format
                 );
             }
-            let start =
-                opened.last().map_or(Frames(0), |last| last.span.end).max(first_frame.unwrap_or_default());
-            opened.push(OpenPart { path: path.clone(), span: Span::new(start, start + file.frames), file });
+            end = start + file.frames;
+            opened.push(OpenPart { path: path.clone(), span: Span::new(start, end), file });
         }
-        let format = opened.first().context("a recording needs at least one file")?.file.format;
-        Ok(Self { parts: opened, format })
+        let silent_format =
+            || SoundReader::open(&first_path).ok().filter(|_| end > Frames(0)).map(|file| file.format());
+        let format =
+            (opened.first().map(|first| first.file.format).or_else(silent_format)).with_context(|| {
+                format!("{} is missing or damaged; restore it from another copy", first_path.display())
+            })?;
+        Ok(Self { first_path, parts: opened, damaged, format })
     }
 
     /// A take of one file.
@@ -83,7 +102,8 @@ impl Take {
 
     /// Its length, to the end of the last part.
     pub fn frames(&self) -> Frames {
-        self.parts.last().map_or(Frames(0), |last| last.span.end)
+        let last = self.parts.last().map(|last| last.span.end);
+        last.max(self.damaged.last().map(|last| last.end)).unwrap_or_default()
     }
 
     /// Whether it has several parts.
@@ -91,9 +111,15 @@ impl Take {
         self.parts.len() > 1
     }
 
-    /// The stretches that no file holds, because one is missing or was cut short.
+    /// The stretches that no sound file holds, because one is missing, cut short or damaged.
     pub fn holes(&self) -> Vec<Span<Frames>> {
-        Span::new(Frames(0), self.frames()).without(self.parts.iter().map(|part| part.span))
+        let files = self.parts.iter().map(|part| part.span).chain(self.damaged.iter().copied());
+        [Span::new(Frames(0), self.frames()).without(files), self.damaged.clone()].concat()
+    }
+
+    /// The holes that damaged parts leave.
+    pub fn damaged(&self) -> &[Span<Frames>] {
+        &self.damaged
     }
 
     /// The files whose headers misstate their length.
@@ -190,7 +216,7 @@ impl Take {
 
     /// Refuses channels that the take does not have.
     pub fn check_channels(&self, channels: &[Channel]) -> Result<()> {
-        let (width, path) = (self.format.channels, self.parts[0].path.display());
+        let (width, path) = (self.format.channels, self.first_path.display());
         match channels.iter().find(|channel| channel.index() >= width) {
             Some(absent) => anyhow::bail!("{path} has {width} channels, so there is no channel {absent}"),
             None => Ok(()),
@@ -213,6 +239,19 @@ impl Take {
 fn eight_in_order(channels: &[Channel]) -> Option<usize> {
     let first = channels.first()?.index();
     channels.iter().map(|channel| channel.index()).eq(first..first + 8).then_some(first)
+}
+
+/// The length that a file had before any of it was cut off, if its header still tells.
+pub fn stated_length(path: &Path) -> Option<Frames> {
+    let reader = SoundReader::open(path).ok()?;
+    match (&reader.source, reader.length_fault()) {
+        (Source::Wav(file), Some(LengthFault::CutShort { stated, .. })) => {
+            Some(file.format.rate.frames(stated))
+        }
+        (Source::Wav(file), _) => Some(file.frames),
+        // A decoder's delay and padding make its header's claim inexact.
+        (Source::Compressed(_), _) => None,
+    }
 }
 
 fn plain_file(path: &Path, scratch: &Path) -> Result<WavFile> {

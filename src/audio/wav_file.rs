@@ -1,11 +1,11 @@
 //! An open WAV, BWF or RF64 file, with the length that it really has.
 
 use std::fs::File;
-use std::os::unix::fs::FileExt;
 use std::path::{Path, PathBuf};
 use std::sync::Once;
 
 use anyhow::{Context, Result, bail};
+use positioned_io::ReadAt;
 use waveadapter::{FmtChunk, SampleFormat, WavParams};
 
 use super::{Encoding, Format, LengthFault};
@@ -65,7 +65,7 @@ impl WavFile {
 
     /// Fills `bytes` with whole frames from `first` on, which must all be in the file.
     pub fn read_at(&self, first: Frames, bytes: &mut [u8]) -> std::io::Result<()> {
-        self.file.read_exact_at(bytes, self.data_offset + first.0 * self.format.frame_bytes() as u64)?;
+        self.file.read_exact_at(self.data_offset + first.0 * self.format.frame_bytes() as u64, bytes)?;
         if let Some(sample) = self.format.encoding.first_non_number(bytes) {
             self.damage_told.call_once(|| {
                 tracing::warn!(
@@ -98,7 +98,7 @@ fn is_metadata(file: &File, mut place: u64, end: u64, mut may_be_padding: bool) 
     for _ in 0..MAX_TRAILING_CHUNKS {
         let rest = end.saturating_sub(place);
         let mut bytes = vec![0; rest.min(MAX_PADDING_BYTES) as usize];
-        file.read_exact_at(&mut bytes, place)?;
+        file.read_exact_at(place, &mut bytes)?;
         match *bytes {
             [b'I', b'D', b'3', 2..=4, 0, ..] => return Ok(true),
             [b'T', b'A', b'G', ..] if rest == ID3V1_BYTES => return Ok(true),

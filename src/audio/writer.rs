@@ -8,6 +8,7 @@ use waveadapter::metadata::{InfoList, SOFTWARE};
 use waveadapter::{SampleFormat, WavSpec};
 
 use super::{Encoding, Format};
+use crate::store::{Digest, Digesting};
 use crate::units::Frames;
 
 /// A plain WAV counts its bytes in 32 bits; the rest is room for the header.
@@ -15,7 +16,7 @@ const RIFF_LIMIT_BYTES: u64 = u32::MAX as u64 - 4096;
 
 /// A WAV file being written from start to end. Writes are not buffered, so make them large.
 pub struct WavWriter {
-    inner: waveadapter::WavWriter<File>,
+    inner: waveadapter::WavWriter<Digesting<File>>,
     path: PathBuf,
     encoding: Encoding,
     bytes: Vec<u8>,
@@ -37,7 +38,7 @@ impl WavWriter {
         let mut info = InfoList::new();
         info.set(SOFTWARE, signature(command));
         let chunks = [info.to_chunk()];
-        let file = File::create(path).with_context(|| cannot_write(path))?;
+        let file = Digesting::new(File::create(path).with_context(|| cannot_write(path))?);
         let inner =
             if frames.is_some_and(|frames| frames.0 <= RIFF_LIMIT_BYTES / format.frame_bytes() as u64) {
                 waveadapter::WavWriter::new_with_chunks(file, spec, &chunks)
@@ -62,7 +63,12 @@ impl WavWriter {
 
     /// Puts the true length in the header, and hands back the file.
     pub fn finish(self) -> Result<File> {
-        self.inner.finalize().with_context(|| cannot_write(&self.path))
+        Ok(self.finish_with_digest()?.0)
+    }
+
+    /// As [`finish`](Self::finish), with the digest of all that was written.
+    pub fn finish_with_digest(self) -> Result<(File, Digest)> {
+        Ok(self.inner.finalize().with_context(|| cannot_write(&self.path))?.finish())
     }
 }
 

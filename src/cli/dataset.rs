@@ -135,6 +135,7 @@ impl Choices {
 /// A dataset that has been written.
 #[derive(Debug, Serialize)]
 pub(super) struct Written {
+    #[serde(serialize_with = "windrig::store::lossy_path")]
     pub folder: PathBuf,
     #[serde(flatten)]
     pub summary: Summary,

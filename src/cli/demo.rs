@@ -37,11 +37,14 @@ pub struct Arguments {
 
 #[derive(Serialize)]
 struct Tour {
+    #[serde(serialize_with = "windrig::store::lossy_path")]
     session: PathBuf,
     aligned: Summary,
     dataset: dataset::Written,
+    #[serde(serialize_with = "windrig::store::lossy_path")]
     model: PathBuf,
     evaluation: evaluate::Scored,
+    #[serde(serialize_with = "windrig::store::lossy_path")]
     report: PathBuf,
 }
 

@@ -1,14 +1,18 @@
 //! `windrig import`.
 
+use std::ffi::{OsStr, OsString};
 use std::fmt::Write;
+use std::os::unix::ffi::OsStrExt;
 use std::path::PathBuf;
 
 use anyhow::Result;
 use chrono::{DateTime, Utc};
+use clap::builder::{OsStringValueParser, TypedValueParser};
 
 use super::console::{Console, Outcome, progress, say};
 use windrig::import::{AudioFile, Request, Summary, import, parse_utc};
 use windrig::profile::{Profile, Seed};
+use windrig::store::shell_word;
 use windrig::units::Bearing;
 
 const EXAMPLES: &str = "\
@@ -35,6 +39,7 @@ pub struct Arguments {
     /// A prototype's recording. The same NAME again appends the next part of a split take;
     /// prototypes that are given the same file share its clock
     #[arg(long, value_name = "NAME=FILE", num_args = 1.., required_unless_present = "wind")]
+    #[arg(value_parser = OsStringValueParser::new().try_map(parse_audio))]
     audio: Vec<AudioFile>,
     /// The seed that `windrig stimulus` printed [default: the profile's, or else no bursts]
     #[arg(long, value_name = "N")]
@@ -51,6 +56,17 @@ pub struct Arguments {
     /// The anemometer's bearing of head angle 0 [default: the profile's, or else 0]
     #[arg(long, value_name = "D", allow_negative_numbers = true, value_parser = parse_bearing)]
     zero_deg: Option<Bearing>,
+}
+
+/// The file's path need not be UTF-8.
+fn parse_audio(text: OsString) -> Result<AudioFile, &'static str> {
+    let mut sides = text.as_bytes().splitn(2, |&byte| byte == b'=').filter(|side| !side.is_empty());
+    let (name, path) = (sides.next().zip(sides.next()))
+        .ok_or("give the prototype's name and its file, such as exposed=take1.wav")?;
+    Ok(AudioFile {
+        prototype: String::from_utf8_lossy(name).into_owned(),
+        path: OsStr::from_bytes(path).into(),
+    })
 }
 
 fn parse_bearing(text: &str) -> Result<Bearing, &'static str> {
@@ -97,6 +113,6 @@ fn describe(summary: &Summary) -> Result<String> {
     if !summary.awaited.is_empty() {
         writeln!(text, "No audio yet for {}; add it with --audio NAME=FILE.", summary.awaited.join(", "))?;
     }
-    write!(text, "Next: windrig align {}", summary.session)?;
+    write!(text, "Next: windrig align {}", shell_word(summary.session.as_ref()))?;
     Ok(text)
 }

@@ -14,6 +14,7 @@ mod evaluate;
 mod hmm;
 mod import;
 mod init;
+mod interrupt;
 mod record;
 mod report;
 mod status;
@@ -68,6 +69,10 @@ enum Command {
 
 impl Command {
     fn run(self, console: Console) -> anyhow::Result<Outcome> {
+        // These may drive a rig, and then a signal must end the trip in good order.
+        if !matches!(self, Self::Demo(_) | Self::Check(_) | Self::Record(_) | Self::ClockTest(_)) {
+            interrupt::watch()?;
+        }
         match self {
             Self::Demo(arguments) => demo::run(arguments, console),
             Self::Init(arguments) => init::run(arguments, console),

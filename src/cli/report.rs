@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
+use clap::builder::{PathBufValueParser, TypedValueParser};
 use serde::Serialize;
 
 use super::console::{Console, Outcome, progress};
@@ -12,11 +13,9 @@ use windrig::assess::CampaignVerdict;
 use windrig::assess::Timeline;
 use windrig::report::page::was_made_by;
 use windrig::report::trip::{self, Position};
-use windrig::session::Session;
+use windrig::session::{Session, names};
 use windrig::store::StagedFile;
 use windrig::store::printable;
-
-const PAGE: &str = "report.html";
 
 /// Show a session or a campaign on one self-contained HTML page
 ///
@@ -28,15 +27,14 @@ pub struct Arguments {
     #[arg(required = true, value_name = "SESSION")]
     sessions: Vec<PathBuf>,
     /// The page [default: report.html in the session, or beside the sessions of a campaign]
-    #[arg(long, value_name = "FILE.html", value_parser = page_name)]
+    #[arg(long, value_name = "FILE.html", value_parser = PathBufValueParser::new().try_map(page_name))]
     out: Option<PathBuf>,
     /// Put the GNSS position on the page, for anyone who gets the page to see
     #[arg(long)]
     position: bool,
 }
 
-fn page_name(text: &str) -> Result<PathBuf, &'static str> {
-    let path = PathBuf::from(text);
+fn page_name(path: PathBuf) -> Result<PathBuf, &'static str> {
     let is_page = path.extension().is_none_or(|own| own.to_string_lossy().to_lowercase().starts_with("htm"));
     is_page
         .then_some(path)
@@ -47,6 +45,7 @@ fn page_name(text: &str) -> Result<PathBuf, &'static str> {
 #[derive(Debug, Serialize)]
 pub(super) struct Written {
     /// Where it is.
+    #[serde(serialize_with = "windrig::store::lossy_path")]
     pub file: PathBuf,
     /// Why sessions could not be read, or could not be aligned and so are shown from their logs alone.
     pub unaligned: Vec<String>,
@@ -73,7 +72,7 @@ pub(super) fn write(given: &[PathBuf], out: Option<&Path>, position: Position) -
     let (mut campaign, mut unaligned) = gather(given)?;
     let file = match (out, given) {
         (Some(file), _) => file.to_owned(),
-        (None, [only]) => only.join(PAGE),
+        (None, [only]) => only.join(names::REPORT),
         (None, _) => beside(&campaign.sessions[0].folder)?,
     };
     campaign.prefer_real();
@@ -122,5 +121,5 @@ fn gather(given: &[PathBuf]) -> Result<(Campaign, Vec<String>)> {
 
 fn beside(session: &Path) -> Result<PathBuf> {
     Ok(if session.file_name().is_some() { session.to_owned() } else { session.canonicalize()? }
-        .with_file_name(PAGE))
+        .with_file_name(names::REPORT))
 }

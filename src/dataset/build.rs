@@ -7,7 +7,6 @@ use anyhow::{Context, Result, bail, ensure};
 use super::calibration::{self, Calibration, Lender, choose_lender};
 use super::export::ClipIndex;
 use super::input::Input;
-use super::inventory::Draft;
 use super::measured::Measured;
 use super::member::{Destination, Member};
 use super::recipe::{Ingredient, Recipe};
@@ -19,14 +18,14 @@ use super::timeline::{Census, Timeline};
 use super::{balance, names};
 use crate::assess::CALM_NEEDED;
 use crate::progress::Progress;
-use crate::store::printable;
+use crate::store::{Rebuild, StagedFolder, printable};
 
 /// Makes the dataset of `recipe` for the folder `out`. It appears there when the caller has added
 /// the card to the draft and committed it.
-pub fn build(recipe: &Recipe, out: &Path, progress: &dyn Progress) -> Result<(Draft, Summary)> {
+pub fn build(recipe: &Recipe, out: &Path, progress: &dyn Progress) -> Result<(StagedFolder, Summary)> {
     let settings = &recipe.settings;
     settings.validate()?;
-    let draft = Draft::new(out)?;
+    let draft = StagedFolder::with(out, "dataset", Rebuild::Replace { input: Some(names::RECIPE) })?;
     let filed = recipe.calibration.as_deref().map(calibration::read).transpose()?.unwrap_or_default();
     let inputs = open_inputs(recipe, progress)?;
     let censuses = take_censuses(&inputs, &filed, settings, draft.scratch())?;
@@ -82,7 +81,7 @@ pub fn build(recipe: &Recipe, out: &Path, progress: &dyn Progress) -> Result<(Dr
         members.push(member);
     }
 
-    write_provenance(&members, &own, settings, draft.path(), out)?;
+    write_provenance(&members, &own, settings, draft.path())?;
     let summary = write_members(members, &surveys, settings, draft.path(), progress)
         .with_context(|| format!("cannot write {}", out.display()))?;
     Ok((draft, summary))
@@ -172,7 +171,6 @@ fn write_provenance(
     own: &[Calibration],
     settings: &Settings,
     draft: &Path,
-    out: &Path,
 ) -> Result<()> {
     let used: Vec<_> = members.iter().map(|member| (member.input.name(), member.calibration)).collect();
     calibration::write(&draft.join(names::CALIBRATION), &used)?;
@@ -182,5 +180,6 @@ fn write_provenance(
         .iter()
         .map(|member| Ingredient::pinned(&member.input.folder, &member.input.provenance))
         .collect();
-    Ok(std::fs::write(draft.join(names::RECIPE), recipe.text(out)?)?)
+    recipe.sessions.iter().for_each(Ingredient::remember);
+    Ok(std::fs::write(draft.join(names::RECIPE), recipe.text()?)?)
 }

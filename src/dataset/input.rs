@@ -15,7 +15,7 @@ use crate::align::ensure_aligned;
 use crate::audio::Take;
 use crate::profile::{Prototype, Role};
 use crate::progress::{Progress, Silent};
-use crate::session::{Aligned, Alignment, Event, Session, checksums, names};
+use crate::session::{Aligned, Alignment, Event, Reason, Session, Turn, checksums, names};
 use crate::units::{Bearing, Decibels, SampleRate, Seconds};
 
 /// Where a session came from.
@@ -34,7 +34,7 @@ pub struct Provenance {
     /// The rate of the aligned audio.
     pub rate_hz: SampleRate,
     /// See [`Session::damaged_logs`].
-    pub damaged_logs: Vec<&'static str>,
+    pub damaged_logs: Vec<String>,
     /// Only if the user asked for it.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub position: Option<Position>,
@@ -73,6 +73,7 @@ pub struct Input {
     pub burst_ratios: Vec<Option<Decibels>>,
     /// The stretches that one calibration cannot serve.
     pub gain_changes: Vec<GainChange>,
+    _turn: Option<Turn>,
 }
 
 impl Input {
@@ -104,6 +105,13 @@ impl Input {
             bail!(problem);
         }
         for Prototype { name, .. } in [&exposed, &shielded] {
+            let damaged = (aligned.exclusions.iter())
+                .filter(|own| own.reason == Reason::DamagedFile && own.prototype.as_ref() == Some(name));
+            ensure!(
+                !alignment.span().without(damaged.map(|own| own.span)).is_empty(),
+                "all the audio of `{name}` is in damaged files; restore those that `windrig verify` names from \
+                 another copy, or leave the session out"
+            );
             ensure!(
                 alignment.prototypes.contains_key(name),
                 "`{name}` has no recording; add it with `windrig import SESSION --audio {name}=FILE`"
@@ -128,6 +136,7 @@ impl Input {
             zero: session.zero(),
             burst_ratios,
             gain_changes: gain_changes.concat(),
+            _turn: aligned.turn.clone(),
         };
         ensure!(
             settings.labels.bands.indices().end <= input.recorded_bands(),

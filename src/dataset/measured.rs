@@ -3,10 +3,10 @@
 
 use std::fs::File;
 use std::ops::Range;
-use std::os::unix::fs::FileExt;
 use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
+use positioned_io::{ReadAt, WriteAt};
 use tempfile::TempPath;
 
 use super::features::{BANDS, Feature, Wanted};
@@ -73,9 +73,10 @@ impl Measured {
         };
         let measure = |index: usize| {
             let frames = &measured.stretches[index];
-            let store = |column, values: &[f32]| {
+            let mut file = file.try_clone()?;
+            let mut store = |column, values: &[f32]| {
                 let offset = measured.offset(frames, column);
-                file.write_all_at(bytemuck::cast_slice(values), offset).with_context(cannot_write)
+                file.write_all_at(offset, bytemuck::cast_slice(values)).with_context(cannot_write)
             };
             let shielded = extractors[0].measure(frames.clone(), smooth / 2, Wanted::Levels)?;
             let exposed = extractors[1].measure(frames.clone(), smooth / 2, Wanted::Everything)?;
@@ -145,8 +146,8 @@ impl Stretch<'_> {
     pub fn read(&self, column: Stored) -> Result<Vec<f32>> {
         let mut values = vec![0f32; self.frames.len() * self.measured.mics];
         self.file.read_exact_at(
-            bytemuck::cast_slice_mut(&mut values),
             self.measured.offset(self.frames, column),
+            bytemuck::cast_slice_mut(&mut values),
         )?;
         Ok(values)
     }

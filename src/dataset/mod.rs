@@ -11,7 +11,6 @@ mod export;
 pub mod features;
 mod gain;
 mod input;
-mod inventory;
 mod labels;
 mod measured;
 mod member;
@@ -23,11 +22,11 @@ mod summary;
 mod survey;
 mod table;
 mod timeline;
+mod whereabouts;
 
 pub use build::build;
 pub use gain::GainChange;
 pub use input::{Position, Provenance};
-pub use inventory::Draft;
 pub use misfit::Misfit;
 pub use recipe::{Ingredient, Recipe};
 pub use settings::{BandRange, Exports, LabelRule, Settings, SplitBy, SplitRule};
@@ -57,6 +56,4 @@ pub mod names {
     pub const CLIPS: &str = "clips";
     /// In each split of the audio folder.
     pub const CLIP_INDEX: &str = "metadata.parquet";
-    /// The list of the files that windrig made.
-    pub const INVENTORY: &str = "files.json";
 }

@@ -1,21 +1,27 @@
 //! `recipe.toml`: the sessions and settings from which the same dataset is made again.
 
-use std::path::{Component, Path, PathBuf};
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 use serde::{Deserialize, Serialize};
+use walkdir::WalkDir;
 
 use super::input::Provenance;
 use super::settings::Settings;
+use super::whereabouts;
 use crate::profile::parse_toml;
-use crate::session::Session;
-use crate::store::version::refuse_newer;
+use crate::session::{Session, is_session};
+use crate::store::{printable, text, version};
 
-const FORMAT_VERSION: u32 = 1;
+/// Format 1 gave each session's path.
+const FORMAT_VERSION: u32 = 2;
+/// How far below the folder that holds a dataset its sessions are looked for.
+const SEARCH_DEPTH: usize = 3;
 const OPENING: &str = "\
 # The recipe of a windrig dataset. To make it again:
 #     windrig dataset --recipe recipe.toml --out DIR
-# Paths count from this file. If the sessions have moved, name their folders on the command line.
+# The computer that made it remembers where the sessions are. Elsewhere, or if they have moved, name
+# their folders on the command line. To add one, give it a [[session]] with its `path` from this file.
 ";
 
 /// All that decides what a dataset holds.
@@ -31,13 +37,20 @@ pub struct Recipe {
     pub settings: Settings,
     #[serde(rename = "session")]
     pub sessions: Vec<Ingredient>,
+    /// The folder that it was read from.
+    #[serde(skip)]
+    home: PathBuf,
 }
 
 /// One session of a recipe.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Ingredient {
+    /// Empty until the session is found. It is never written, since datasets get shared.
+    #[serde(default, skip_serializing)]
     pub path: PathBuf,
+    /// The name by which the table knows it.
+    pub name: Option<String>,
     /// The id that it must have.
     pub id: Option<String>,
     /// The digest that its checksums must have.
@@ -47,38 +60,38 @@ pub struct Ingredient {
 impl Recipe {
     /// A recipe that has not been followed yet.
     pub fn new(sessions: Vec<PathBuf>, calibration: Option<PathBuf>, settings: Settings) -> Self {
-        let sessions =
-            sessions.into_iter().map(|path| Ingredient { path, id: None, inputs_sha256: None }).collect();
+        let sessions = sessions
+            .into_iter()
+            .map(|path| Ingredient { path, name: None, id: None, inputs_sha256: None })
+            .collect();
         Self {
             format_version: FORMAT_VERSION,
             program_version: crate::VERSION.to_owned(),
             calibration,
             settings,
             sessions,
+            home: PathBuf::new(),
         }
     }
 
     /// Reads a recipe, or that of the dataset at `path`. Paths come back relative to the working folder.
     pub fn read(path: &Path) -> Result<Self> {
-        #[derive(Deserialize)]
-        struct Version {
-            format_version: u32,
-        }
         let path = if path.is_dir() { &path.join(super::names::RECIPE) } else { path };
-        let (text, context) = (crate::store::text::read(path)?, || format!("recipe {}", path.display()));
-        let version: Version = parse_toml(&text).with_context(context)?;
-        refuse_newer(path, "recipe", version.format_version, FORMAT_VERSION)?;
+        let (text, context) = (text::read(path)?, || format!("recipe {}", path.display()));
+        version::check_toml(&text, path, "recipe", FORMAT_VERSION)?;
         let mut recipe: Self = parse_toml(&text).with_context(context)?;
         recipe.settings.validate().with_context(context)?;
-        let folder = path.parent().unwrap_or(Path::new(""));
-        for own in recipe.sessions.iter_mut().map(|session| &mut session.path).chain(&mut recipe.calibration)
-        {
-            *own = folder.join(&*own);
+        recipe.home = path.parent().unwrap_or(Path::new("")).to_owned();
+        let paths =
+            recipe.sessions.iter_mut().map(|session| &mut session.path).chain(&mut recipe.calibration);
+        for own in paths.filter(|own| !own.as_os_str().is_empty()) {
+            *own = recipe.home.join(&*own);
         }
         Ok(recipe)
     }
 
-    /// Looks for the recipe's sessions among `folders` first, by their ids.
+    /// Finds the recipe's sessions by their ids: among `folders`, or else at the path that it gives,
+    /// where they were last used, or near the dataset.
     pub fn relocate(&mut self, folders: &[PathBuf]) -> Result<()> {
         for folder in folders {
             let id = Session::open(folder)?.header.id;
@@ -87,12 +100,11 @@ impl Recipe {
                 || format!("{} is not one of the recipe's sessions; add it to the recipe", folder.display());
             session.with_context(unknown)?.path = folder.clone();
         }
-        for Ingredient { path, .. } in &self.sessions {
-            ensure!(
-                path.is_dir(),
-                "the recipe's session {} is not there; name its folder too",
-                path.display()
-            );
+        for session in self.sessions.iter_mut().filter(|session| !session.path.is_dir()) {
+            session.path = session.find(&self.home).with_context(|| {
+                let name = session.name.clone().unwrap_or_else(|| session.path.display().to_string());
+                format!("the recipe's session {} is not there; name its folder too", printable(&name))
+            })?;
         }
         if self.program_version != crate::VERSION {
             tracing::warn!("the recipe is from windrig {:?}, whose results may differ", self.program_version);
@@ -100,19 +112,46 @@ impl Recipe {
         Ok(())
     }
 
-    /// The file's text, for a dataset in the folder `home`.
-    pub(super) fn text(mut self, home: &Path) -> Result<String> {
-        let home = resolved(home)?;
-        for session in &mut self.sessions {
-            session.path = relative(&session.path.canonicalize()?, &home);
-        }
-        Ok(format!("{OPENING}\n{}", toml::to_string(&self)?))
+    pub(super) fn text(&self) -> Result<String> {
+        Ok(format!("{OPENING}\n{}", toml::to_string(self)?))
     }
 }
 
 impl Ingredient {
     pub(super) fn pinned(path: &Path, found: &Provenance) -> Self {
-        Self { path: path.to_owned(), id: Some(found.id.clone()), inputs_sha256: Some(found.digest()) }
+        let (name, id) = (Some(found.name.clone()), Some(found.id.clone()));
+        Self { path: path.to_owned(), name, id, inputs_sha256: Some(found.digest()) }
+    }
+
+    /// Copies of a session share its id, and may differ in their names and corrections. The more exact key is first.
+    fn keys(&self) -> [String; 2] {
+        let [id, name, inputs] =
+            [&self.id, &self.name, &self.inputs_sha256].map(|own| own.as_deref().unwrap_or(""));
+        [format!("{id}/{name}/{inputs}"), format!("{id}/{name}")]
+    }
+
+    pub(super) fn remember(&self) {
+        if let Err(error) = self.keys().iter().try_for_each(|key| whereabouts::remember(key, &self.path)) {
+            tracing::warn!(
+                "cannot note where {} is, so --recipe may need its folder: {error:#}",
+                self.path.display()
+            );
+        }
+    }
+
+    fn find(&self, dataset: &Path) -> Option<PathBuf> {
+        let name = self.name.as_ref()?;
+        let near = WalkDir::new(dataset.join(".."))
+            .max_depth(SEARCH_DEPTH)
+            .sort_by_file_name()
+            .into_iter()
+            .flatten();
+        let near = near.map(|entry| entry.into_path()).filter(|path| path.ends_with(name));
+        // One that cannot be opened is taken too, so that the user learns why.
+        let is_it = |folder: &PathBuf| {
+            is_session(folder) && Session::open(folder).map_or(true, |found| Some(found.header.id) == self.id)
+        };
+        self.keys().iter().filter_map(|key| whereabouts::recall(key)).chain(near).find(is_it)
     }
 
     pub(super) fn confirm(&self, found: &Provenance) -> Result<()> {
@@ -128,29 +167,4 @@ impl Ingredient {
         );
         Ok(())
     }
-}
-
-/// The absolute path without links of a folder that may not exist yet, though its parent does.
-fn resolved(folder: &Path) -> Result<PathBuf> {
-    let folder = std::path::absolute(folder)?;
-    let beside = || {
-        anyhow::Ok(
-            folder
-                .parent()
-                .context("no parent")?
-                .canonicalize()?
-                .join(folder.file_name().unwrap_or_default()),
-        )
-    };
-    folder.canonicalize().or_else(|_| beside())
-}
-
-/// The way from the folder `from` to `path`, so that both can move together.
-fn relative(path: &Path, from: &Path) -> PathBuf {
-    let shared = path.components().zip(from.components()).take_while(|(a, b)| a == b).count();
-    from.components()
-        .skip(shared)
-        .map(|_| Component::ParentDir)
-        .chain(path.components().skip(shared))
-        .collect()
 }

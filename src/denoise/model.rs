@@ -4,7 +4,7 @@ use std::fs::File;
 use std::io::Read;
 use std::path::Path;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result};
 use faer::Mat;
 use realfft::num_complex::{Complex32, Complex64};
 use sha2::{Digest, Sha256};
@@ -51,15 +51,15 @@ impl Model {
 
     /// Reads a file that `denoise train` wrote.
     pub fn read(path: &Path) -> Result<Self> {
-        let read = || {
-            let mut bytes = Vec::new();
-            File::open(path)?.take(MAX_FILE_BYTES).read_to_end(&mut bytes)?;
-            Self::from_bytes(&bytes)
-        };
-        read().with_context(|| format!("cannot use {} as a dictionary", path.display()))
+        let cannot_use = || format!("cannot use {} as a dictionary", path.display());
+        let mut bytes = Vec::new();
+        File::open(path)
+            .and_then(|file| file.take(MAX_FILE_BYTES).read_to_end(&mut bytes))
+            .with_context(cannot_use)?;
+        Self::from_bytes(&bytes, path).with_context(cannot_use)
     }
 
-    fn from_bytes(bytes: &[u8]) -> Result<Self> {
+    fn from_bytes(bytes: &[u8], path: &Path) -> Result<Self> {
         let damaged =
             "it is damaged or cut short; copy it again, or make it anew with `windrig denoise train`";
         let mut fields = Fields(
@@ -67,12 +67,7 @@ impl Model {
                 .context("it is another kind of file; `windrig denoise train` makes a dictionary")?,
         );
         let version = fields.next().map(u32::from_le_bytes).context(damaged)?;
-        ensure!(
-            version <= FORMAT_VERSION,
-            "it has dictionary format {version}, but windrig {} reads up to format {FORMAT_VERSION}; \
-             install a newer windrig",
-            crate::VERSION
-        );
+        crate::store::version::refuse_newer(path, "dictionary", version, FORMAT_VERSION)?;
         let intact =
             bytes.split_last_chunk::<32>().is_some_and(|(body, sum)| Sha256::digest(body)[..] == sum[..]);
         fields.model().filter(|_| intact).context(damaged)
@@ -134,14 +129,14 @@ mod tests {
 
     #[test]
     fn a_model_survives_its_file() {
-        assert_eq!(Model::from_bytes(&model().to_bytes()).unwrap(), model());
+        assert_eq!(Model::from_bytes(&model().to_bytes(), Path::new("d")).unwrap(), model());
     }
 
     #[test]
     fn a_newer_format_is_refused_by_name() {
         let mut bytes = model().to_bytes();
         bytes[Model::MARK.len()] = 9;
-        assert!(Model::from_bytes(&bytes).unwrap_err().to_string().contains("format 9"));
+        assert!(Model::from_bytes(&bytes, Path::new("d")).unwrap_err().to_string().contains("format 9"));
     }
 
     proptest! {
@@ -150,9 +145,9 @@ mod tests {
         fn any_cut_or_changed_byte_is_noticed(place: prop::sample::Index, flip in 1u8..) {
             let mut bytes = model().to_bytes();
             let place = place.index(bytes.len());
-            prop_assert!(Model::from_bytes(&bytes[..place]).is_err());
+            prop_assert!(Model::from_bytes(&bytes[..place], Path::new("d")).is_err());
             bytes[place] ^= flip;
-            prop_assert!(Model::from_bytes(&bytes).is_err());
+            prop_assert!(Model::from_bytes(&bytes, Path::new("d")).is_err());
         }
     }
 }

@@ -1,5 +1,9 @@
 //! What the session's header says of the imported prototypes.
 
+use std::fs::File;
+use std::io::Write;
+use std::path::Path;
+
 use anyhow::{Context, Result, bail, ensure};
 
 use super::Request;
@@ -59,6 +63,16 @@ pub(super) fn newcomers(
         }
     }
     Ok(newcomers)
+}
+
+/// TOML lets an array of tables go on at the end of a file, so the header too is only appended to.
+pub(super) fn append_prototypes(session: &Path, prototypes: &[Prototype]) -> Result<()> {
+    let path = session.join(names::HEADER);
+    let append = |prototype| -> Result<()> {
+        let mut file = File::options().append(true).open(&path)?;
+        Ok(write!(file, "\n[[profile.prototype]]\n{}", toml::to_string(prototype)?)?)
+    };
+    prototypes.iter().try_for_each(append).with_context(|| format!("cannot write {}", path.display()))
 }
 
 fn check_options_agree(request: &Request, session: &Session) -> Result<()> {

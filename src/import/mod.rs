@@ -1,9 +1,8 @@
 //! Making a session from recordings made elsewhere, or adding such recordings to one.
 //!
-//! All input is read and judged before anything is written. A new session is built under a hidden
-//! name; an existing one is only appended to, and put back as it was if that fails.
+//! New files, and new versions of the header and the logs, are drafted under a hidden name and reach
+//! the session together. What a session already holds is only ever appended to.
 
-mod addition;
 mod header;
 mod raw_files;
 mod source;
@@ -11,6 +10,7 @@ mod timeline;
 mod wind_log;
 mod wind_table;
 
+use std::fs;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
@@ -19,17 +19,18 @@ use serde::Serialize;
 
 use crate::profile::{Profile, Seed};
 use crate::progress::{Progress, Silent};
-use crate::session::{Entry, Event, Session, SessionWriter, checksums, names};
+use crate::session::{Access, Entry, Event, Session, SessionWriter, Turn, checksums, names};
 use crate::stimulus::Programme;
-use crate::store::StagedFolder;
+use crate::store::StagedUpdate;
 use crate::units::{Bearing, HostTime, SampleRate, Seconds};
-use addition::Addition;
 use raw_files::RawFiles;
 use source::Source;
 use wind_log::WindLog;
 
 pub use source::AudioFile;
 pub use wind_table::parse_utc;
+
+const APPENDED: [&str; 4] = [names::HEADER, names::JOURNAL, names::WIND, names::HEAD];
 
 /// What to import, and where.
 #[derive(Clone, Debug, Default)]
@@ -94,8 +95,10 @@ pub struct ImportedWind {
     pub covered_s: Seconds,
 }
 
-/// Makes or adds to the session: all of it, or nothing.
+/// Makes or adds to the session: all of it, or nothing. A request that has been met already, as by
+/// a run that was killed at its very end, succeeds and adds nothing.
 pub fn import(request: &Request, progress: &dyn Progress) -> Result<Summary> {
+    let _turn = request.session.is_dir().then(|| Turn::take(&request.session, Access::Write)).transpose()?;
     let created = !request.session.join(names::HEADER).exists();
     let mut summary =
         Summary { session: request.session.display().to_string(), created, ..Summary::default() };
@@ -120,17 +123,20 @@ fn create(request: &Request, progress: &dyn Progress, summary: &mut Summary) -> 
     let playback = header.profile.playback.as_ref().filter(|_| request.profile.is_some());
     let programme = playback.map(Programme::load).transpose()?;
 
-    let staged = StagedFolder::new(&request.session, |_| None)?;
-    let mut writer = SessionWriter::create(staged.path(), &header, programme.as_ref())?;
-    Plan::new(Session::open(staged.path())?, request, &sources, progress, summary)?.write(&mut writer)?;
-    let files = [names::HEADER, names::JOURNAL, names::WIND, names::HEAD, names::PROGRAMME];
-    seal(staged.path(), files.into_iter().filter(|name| staged.path().join(name).exists()))?;
+    let staged = StagedUpdate::new(&request.session)?;
+    let draft = staged.path();
+    let mut writer = SessionWriter::create(draft, &header, programme.as_ref())?;
+    extend(Session::open(draft)?, &mut writer, request, &sources, progress, summary)?;
+    let files = APPENDED.into_iter().chain(programme.map(|_| names::PROGRAMME));
+    checksums::seal(draft, &files.collect::<Vec<_>>(), &Silent)?;
+    drop(writer);
     staged.commit()
 }
 
 fn add(request: &Request, progress: &dyn Progress, summary: &mut Summary) -> Result<()> {
-    let mut session = Session::open(&request.session)?;
-    let mut writer = SessionWriter::append_to(&request.session)?;
+    let folder = &request.session;
+    let mut session = Session::open(folder)?;
+    ensure!(!session.is_running(), "{} is being recorded; wait until that has ended", folder.display());
     let sources = Source::inspect_all(&request.audio, progress)?;
     let newcomers = header::newcomers(request, &session, &sources, &mut summary.warnings)?;
     for profile in [&mut session.header.profile, &mut session.profile] {
@@ -138,71 +144,85 @@ fn add(request: &Request, progress: &dyn Progress, summary: &mut Summary) -> Res
         profile.validate()?;
     }
 
-    let mut addition = Addition::begin(&request.session)?;
-    let plan = Plan::new(session, request, &sources, progress, summary)?;
-    addition.will_create(plan.raw_files.new_paths());
-    addition.append_prototypes(&newcomers)?;
-    plan.write(&mut writer)?;
-    addition.commit()
+    let staged = StagedUpdate::new(folder)?;
+    let draft = staged.path();
+    let sealed = copy_logs(folder, draft)?;
+    header::append_prototypes(draft, &newcomers)?;
+    extend(session, &mut SessionWriter::append_to(draft)?, request, &sources, progress, summary)?;
+    checksums::seal(draft, &sealed, &Silent)?;
+    staged.commit()
 }
 
-fn seal<'a>(session: &Path, files: impl Iterator<Item = &'a str>) -> Result<()> {
-    checksums::seal(session, &files.collect::<Vec<_>>(), &Silent)
-}
-
-/// An import that has passed every test, with its audio copied under hidden names.
-struct Plan {
-    raw_files: RawFiles,
-    wind: Option<WindLog>,
-    entries: Vec<Entry>,
-}
-
-impl Plan {
-    fn new(
-        mut session: Session,
-        request: &Request,
-        sources: &[Source],
-        progress: &dyn Progress,
-        summary: &mut Summary,
-    ) -> Result<Self> {
-        source::check_fit(sources, &session)?;
-        // The table comes before the slow copying, since it is the likeliest thing to be wrong.
-        let wind = (request.wind.as_deref())
-            .map(|path| {
-                let timeline = timeline::of(&session, sources, request.start, &mut summary.warnings)?;
-                WindLog::read(path, &session, &timeline, summary)
-                    .with_context(|| format!("wind table {}", path.display()))
-            })
-            .transpose()?;
-
-        let earlier = session.journal.len();
-        let mut raw_files = RawFiles::of(&session)?;
-        progress.stage("copying");
-        progress.begin(source::distinct(sources).map(|source| source.bytes).sum());
-        for source in sources {
-            let file = raw_files.store(source, progress)?;
-            let event = Event::AudioImported { prototype: source.prototype.clone(), file: file.clone() };
-            ensure!(
-                session.journal.iter().all(|entry| entry.event != event),
-                "`{}` already has the audio of {}, as raw/{file}; give each part once",
-                source.prototype,
-                source.path.display()
-            );
-            session.journal.push(Entry { host_s: HostTime(0.0), event });
-            summary.audio.push(source.as_part(file));
-        }
-        source::report_doubts(sources, &session, summary);
-        summary.seed = session.schedule().map(|schedule| schedule.seed);
-        Ok(Self { raw_files, wind, entries: session.journal.split_off(earlier) })
+/// Copies the files that an import appends to, and returns those that have a checksum; any that a
+/// crash left unsealed stay so. Damage is refused, since sealing it anew would hide it.
+fn copy_logs(session: &Path, draft: &Path) -> Result<Vec<&'static str>> {
+    for name in APPENDED.into_iter().chain([names::CHECKSUMS]).filter(|name| session.join(name).exists()) {
+        let path = session.join(name);
+        fs::copy(&path, draft.join(name)).with_context(|| format!("cannot copy {}", path.display()))?;
     }
-
-    /// The journal comes last, so that after a crash it names nothing that is not there.
-    fn write(self, writer: &mut SessionWriter) -> Result<()> {
-        self.raw_files.commit()?;
-        if let Some(wind) = self.wind {
-            wind.write(writer)?;
-        }
-        self.entries.iter().for_each(|entry| writer.journal(entry));
-        writer.sync()
+    let sums = checksums::read(session)?;
+    let sealed: Vec<_> = APPENDED.into_iter().filter(|name| sums.contains_key(*name)).collect();
+    for name in &sealed {
+        ensure!(
+            checksums::matches(&draft.join(name), &sums[*name], &Silent),
+            "{} no longer matches its checksum; restore it from another copy before adding to the session",
+            session.join(name).display()
+        );
     }
+    fs::create_dir(draft.join(names::RAW))?;
+    Ok(sealed)
+}
+
+/// Writes what `request` adds to `session` into the draft that `writer` has open.
+fn extend(
+    mut session: Session,
+    writer: &mut SessionWriter,
+    request: &Request,
+    sources: &[Source],
+    progress: &dyn Progress,
+    summary: &mut Summary,
+) -> Result<()> {
+    source::check_fit(sources, &session)?;
+    // The table comes before the slow copying, since it is the likeliest thing to be wrong.
+    let wind = (request.wind.as_deref())
+        .map(|path| {
+            let timeline = timeline::of(&session, sources, request.start, &mut summary.warnings)?;
+            WindLog::read(path, &session, &timeline, summary)
+                .with_context(|| format!("wind table {}", path.display()))
+        })
+        .transpose()?
+        .flatten();
+
+    let mut raw_files = RawFiles::of(&session, &writer.place().path())?;
+    progress.stage("copying");
+    progress.begin(source::distinct(sources).map(|source| source.bytes).sum());
+    let mut entries = Vec::new();
+    for source in sources {
+        let file = raw_files.store(source, progress)?;
+        let event = Event::AudioImported { prototype: source.prototype.clone(), file: file.clone() };
+        entries.push(Entry { host_s: HostTime(0.0), event });
+        summary.audio.push(source.as_part(file));
+    }
+    raw_files.seal()?;
+    if entries.iter().all(|entry| session.journal.contains(entry)) {
+        entries.clear();
+        if wind.is_none() {
+            summary.warnings.push("the session already holds all of this, so nothing was added".to_owned());
+        }
+    }
+    for ((entry, source), part) in entries.into_iter().zip(sources).zip(&summary.audio) {
+        ensure!(
+            !session.journal.contains(&entry),
+            "`{}` already has the audio of {}, as raw/{}; give each part once",
+            source.prototype,
+            source.path.display(),
+            part.file
+        );
+        writer.journal(&entry);
+        session.journal.push(entry);
+    }
+    source::report_doubts(sources, &session, summary);
+    summary.seed = session.schedule().map(|schedule| schedule.seed);
+    wind.into_iter().for_each(|wind| wind.write(writer));
+    writer.flush()
 }

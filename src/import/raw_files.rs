@@ -9,33 +9,28 @@ use anyhow::{Context, Result, ensure};
 use sha2::{Digest, Sha256};
 
 use super::source::Source;
-use crate::progress::Progress;
+use crate::progress::{Progress, Silent};
 use crate::session::{Session, checksums, names};
-use crate::store::StagedFile;
 
-/// Leaves room for a prefix and a hidden working name within any file system's limit.
+/// Leaves room for a prefix within any file system's limit.
 const MAX_NAME_CHARACTERS: usize = 48;
-
-struct Draft {
-    name: String,
-    checksum: String,
-    file: StagedFile,
-}
 
 /// The raw folder, and the copies that wait to join it.
 pub(super) struct RawFiles {
     session: PathBuf,
+    draft: PathBuf,
     /// In lower case, since memory cards ignore case.
     taken: HashSet<String>,
     /// A name that begins like a card's segment would be read as one.
     reserved_prefixes: Vec<String>,
     by_checksum: HashMap<String, String>,
     by_identity: HashMap<PathBuf, String>,
-    drafts: Vec<Draft>,
+    /// Of the new files, by path within the session.
+    sums: Vec<(String, String)>,
 }
 
 impl RawFiles {
-    pub fn of(session: &Session) -> Result<Self> {
+    pub fn of(session: &Session, draft: &Path) -> Result<Self> {
         let raw = session.folder.join(names::RAW);
         let mut taken = HashSet::new();
         for entry in fs::read_dir(&raw).with_context(|| format!("cannot read {}", raw.display()))? {
@@ -43,13 +38,15 @@ impl RawFiles {
         }
         let mut by_checksum = HashMap::new();
         for (path, checksum) in checksums::read(&session.folder)? {
-            let Some(name) = path.strip_prefix(&format!("{}/", names::RAW)) else { continue };
-            if !taken.insert(name.to_lowercase()) {
-                by_checksum.insert(checksum, name.to_owned());
-            }
+            let Some(name) = path.strip_prefix(&in_raw("")).filter(|name| !name.contains('/')) else {
+                continue;
+            };
+            taken.insert(name.to_lowercase());
+            by_checksum.insert(checksum, name.to_owned());
         }
         Ok(Self {
             session: session.folder.clone(),
+            draft: draft.to_owned(),
             taken,
             reserved_prefixes: session
                 .profile
@@ -59,7 +56,7 @@ impl RawFiles {
                 .collect(),
             by_checksum,
             by_identity: HashMap::new(),
-            drafts: Vec::new(),
+            sums: Vec::new(),
         })
     }
 
@@ -69,35 +66,26 @@ impl RawFiles {
             return Ok(name.clone());
         }
         let fresh = self.fresh_name(source);
-        let file = StagedFile::new(&self.path(&fresh), |_| false)?;
-        let checksum = copy(source, file.path(), progress)
+        let copied = self.draft.join(in_raw(&fresh));
+        let checksum = copy(source, &copied, progress)
             .with_context(|| format!("cannot copy {} into the session", source.path.display()))?;
         let name = self.by_checksum.entry(checksum.clone()).or_insert(fresh.clone()).clone();
         if name == fresh {
             self.taken.insert(fresh.to_lowercase());
-            self.drafts.push(Draft { name: fresh, checksum, file });
+            self.sums.push((in_raw(&fresh), checksum));
+        } else if checksums::matches(&self.session.join(in_raw(&name)), &checksum, &Silent) {
+            fs::remove_file(copied)?;
+        } else {
+            // The session's copy is damaged or gone, and this is what it held.
+            fs::rename(copied, self.draft.join(in_raw(&name)))?;
         }
         self.by_identity.insert(source.identity.clone(), name.clone());
         Ok(name)
     }
 
-    pub fn new_paths(&self) -> impl Iterator<Item = PathBuf> {
-        self.drafts.iter().map(|draft| self.path(&draft.name))
-    }
-
-    /// Puts the copies in place, and records their checksums.
-    pub fn commit(self) -> Result<()> {
-        let mut sums = Vec::new();
-        for Draft { name, checksum, file } in self.drafts {
-            file.commit()?;
-            sums.push((format!("{}/{name}", names::RAW), checksum));
-        }
-        File::open(self.session.join(names::RAW))?.sync_all()?;
-        checksums::update(&self.session, sums)
-    }
-
-    fn path(&self, name: &str) -> PathBuf {
-        self.session.join(names::RAW).join(name)
+    /// Records the checksums of the copies in the draft.
+    pub fn seal(self) -> Result<()> {
+        checksums::update(&self.draft, self.sums)
     }
 
     /// The file's own name where possible, with nothing that a shell or a checksum list would misread.
@@ -121,6 +109,10 @@ impl RawFiles {
     }
 }
 
+fn in_raw(name: &str) -> String {
+    format!("{}/{name}", names::RAW)
+}
+
 /// Returns the checksum of what was read, so that a slow memory card is read only once.
 fn copy(source: &Source, target: &Path, progress: &dyn Progress) -> Result<String> {
     let (mut from, mut to) = (File::open(&source.path)?, File::create_new(target)?);
@@ -131,7 +123,5 @@ fn copy(source: &Source, target: &Path, progress: &dyn Progress) -> Result<Strin
         progress.advance(count as u64);
     }
     ensure!(to.metadata()?.len() == source.bytes, "it is still being written; wait until it is whole");
-    // The user may wipe the memory card next.
-    to.sync_all()?;
     Ok(hex::encode(hash.finalize()))
 }

@@ -1,7 +1,6 @@
 //! The sound files that the user names, read through before they are accepted.
 
 use std::path::{Path, PathBuf};
-use std::str::FromStr;
 
 use anyhow::{Context, Result, bail, ensure};
 
@@ -16,16 +15,6 @@ use crate::units::Seconds;
 pub struct AudioFile {
     pub prototype: String,
     pub path: PathBuf,
-}
-
-impl FromStr for AudioFile {
-    type Err = &'static str;
-    fn from_str(text: &str) -> Result<Self, Self::Err> {
-        let (name, path) = (text.split_once('='))
-            .filter(|(name, path)| !name.is_empty() && !path.is_empty())
-            .ok_or("give the prototype's name and its file, such as exposed=take1.wav")?;
-        Ok(Self { prototype: name.to_owned(), path: path.into() })
-    }
 }
 
 /// An [`AudioFile`] that can be read to its end.

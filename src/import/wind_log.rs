@@ -18,11 +18,13 @@ pub(super) struct WindLog {
 }
 
 impl WindLog {
-    pub fn read(path: &Path, session: &Session, timeline: &Timeline, summary: &mut Summary) -> Result<Self> {
-        ensure!(
-            session.wind.readings().is_empty(),
-            "the session already has a wind log, which is never replaced; leave --wind out, or import into a new folder"
-        );
+    /// None if the session has these very readings already.
+    pub fn read(
+        path: &Path,
+        session: &Session,
+        timeline: &Timeline,
+        summary: &mut Summary,
+    ) -> Result<Option<Self>> {
         let table = WindTable::parse(&crate::store::text::read(path)?, timeline.start, timeline.length)?;
         let recording = Span::new(Seconds(0.0), timeline.length).map(|time| timeline.host_time(time));
         let host_time = |time| match table.clock {
@@ -30,6 +32,13 @@ impl WindLog {
             Clock::Utc => recording.start + time,
         };
         let wind = Series::new(table.rows.iter().map(|row| (host_time(row.time), row.wind)).collect());
+        if !session.wind.readings().is_empty() {
+            ensure!(
+                is_stored_as(wind.readings(), session.wind.readings()),
+                "the session already has a wind log, which is never replaced; leave --wind out, or import into a new folder"
+            );
+            return Ok(None);
+        }
         let mut remarks = table.remarks.clone();
         remarks.extend(gap_remark(&wind, recording));
 
@@ -51,22 +60,30 @@ impl WindLog {
             readings: table.rows.iter().filter(|row| row.wind.is_some()).count(),
             covered_s: Span::covered(wind.intervals().filter_map(|interval| interval.0.intersect(recording))),
         });
-        Ok(Self { counted_from: timeline.counted_from.clone(), wind, head })
+        Ok(Some(Self { counted_from: timeline.counted_from.clone(), wind, head }))
     }
 
-    /// Writes the readings through to the disk, and then queues the journal's word of them.
-    pub fn write(self, writer: &mut SessionWriter) -> Result<()> {
+    pub fn write(self, writer: &mut SessionWriter) {
         for &(time, wind) in self.wind.readings() {
             writer.wind(time, wind, None);
         }
         for (time, angle) in self.head {
             writer.head(time, angle.map(|angle| HeadReading { angle, measured: true }));
         }
-        writer.sync()?;
         let event = Event::WindImported { counted_from: self.counted_from };
         writer.journal(&Entry { host_s: HostTime(0.0), event });
-        Ok(())
     }
+}
+
+/// Whether the readings are the same, but for the log's rounding.
+fn is_stored_as(read: &[(HostTime, Option<Wind>)], stored: &[(HostTime, Option<Wind>)]) -> bool {
+    let numbers = |&(time, wind): &(HostTime, Option<Wind>)| {
+        let from = wind.and_then(|wind| wind.from).map(|from| from.degrees().to_radians());
+        [Some(time.0), wind.map(|wind| wind.speed.0), from.map(f64::sin), from.map(f64::cos)]
+    };
+    let is_near = |(a, b): (Option<f64>, Option<f64>)| a.zip(b).map_or(a == b, |(a, b)| (a - b).abs() < 1e-3);
+    read.len() == stored.len()
+        && read.iter().flat_map(numbers).zip(stored.iter().flat_map(numbers)).all(is_near)
 }
 
 fn gap_remark(wind: &Series<HostTime, Wind>, recording: Span<HostTime>) -> Option<String> {

@@ -4,6 +4,8 @@ use anyhow::{Result, anyhow};
 use serde::de::DeserializeOwned;
 
 const TIME_HINT: &str = "\nGive a time in quotes with its unit, such as \"30s\" or \"1h 30m\".";
+/// A word that is less like a known one than this was not a slip for it.
+const ALIKE: f64 = 0.75;
 
 /// Parses a file that a user typed.
 pub fn parse_toml<T: DeserializeOwned>(text: &str) -> Result<T> {
@@ -37,7 +39,14 @@ fn nearest_known_word(message: &str) -> Option<&str> {
     let mut quoted = message.strip_prefix("unknown ")?.split('`').skip(1).step_by(2);
     let typed = quoted.next()?.to_lowercase();
     let likeness = |known: &str| strsim::jaro_winkler(&typed, known);
-    quoted.max_by(|a, b| likeness(a).total_cmp(&likeness(b)))
+    let shares_a_word = |known: &str| {
+        known
+            .split('_')
+            .any(|word| typed.split(['_', '-']).any(|own| strsim::jaro_winkler(own, word) >= ALIKE))
+    };
+    quoted
+        .filter(|known| likeness(known) >= ALIKE || shares_a_word(known))
+        .max_by(|a, b| likeness(a).total_cmp(&likeness(b)))
 }
 
 #[cfg(test)]
@@ -114,6 +123,16 @@ speed_edges_mps = [1, 2]"#;
                 }
             }
         }
+    }
+
+    #[test]
+    fn only_a_similar_word_is_suggested() {
+        let hint = |typed: &str| {
+            let message = format!("unknown field `{typed}`, expected `role` or `mic_azimuth_deg`");
+            super::nearest_known_word(&message).map(str::to_owned)
+        };
+        assert_eq!([hint("channels"), hint("gain")], [None, None]);
+        assert_eq!([hint("rloe").unwrap(), hint("azimuth").unwrap()], ["role", "mic_azimuth_deg"]);
     }
 
     proptest! {

@@ -8,12 +8,11 @@ use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
 
 use super::logs::{cell, parse_cell};
-use super::{Evidence, Exclusion, Reason, lines, names};
+use super::{Evidence, Exclusion, Reason, Turn, lines, names};
 use crate::dsp::median;
 use crate::profile::Prototype;
 use crate::stimulus::BurstNumber;
-use crate::store::spreadsheet_text;
-use crate::store::version::refuse_newer;
+use crate::store::{spreadsheet_text, text, version};
 use crate::units::{
     Bearing, Dbfs, Decibels, Frames, HeadAngle, HostTime, Mic, Ppm, SampleRate, Seconds, Span, Speed,
 };
@@ -192,16 +191,14 @@ impl Alignment {
 
     /// Reads `alignment.json` in `folder`.
     pub fn read(folder: &Path) -> Result<Self> {
-        #[derive(Deserialize)]
-        struct Version {
-            format_version: u32,
-        }
         let path = folder.join(names::ALIGNMENT);
-        let text = crate::store::text::read(&path)?;
-        let damaged = || format!("{} is damaged; run `windrig align` again", path.display());
-        let version: Version = serde_json::from_str(&text).with_context(damaged)?;
-        refuse_newer(&path, "alignment", version.format_version, ALIGNMENT_VERSION)?;
-        serde_json::from_str(&text).with_context(damaged)
+        version::parse(
+            &text::read(&path)?,
+            &path,
+            "alignment",
+            ALIGNMENT_VERSION,
+            "run `windrig align` again",
+        )
     }
 }
 
@@ -235,6 +232,8 @@ pub struct Aligned {
     pub wind: Series<Seconds, Wind>,
     /// The head's angle: 0 throughout if the rig has no head.
     pub head: Series<Seconds, HeadAngle>,
+    /// From `align::ensure_aligned`: no command changes the folder while this lives.
+    pub turn: Option<Turn>,
 }
 
 impl Aligned {
@@ -258,12 +257,18 @@ impl Aligned {
             exclusions: rows.into_iter().map(exclusion).collect(),
             wind: Series::new(wind_rows.iter().map(|row| (row.time, row.wind)).collect()),
             head: Series::new(wind_rows.iter().map(|row| (row.time, row.head)).collect()),
+            turn: None,
         })
+    }
+
+    /// The name of a prototype's aligned audio.
+    pub fn audio_name(prototype: &str) -> String {
+        format!("{prototype}.wav")
     }
 
     /// The aligned audio of a prototype in `folder`.
     pub fn audio_in(folder: &Path, prototype: &str) -> PathBuf {
-        folder.join(format!("{prototype}.wav"))
+        folder.join(Self::audio_name(prototype))
     }
 
     /// The aligned audio of a prototype.

@@ -30,6 +30,11 @@ pub fn of_file(path: &Path, progress: &dyn Progress) -> Result<String> {
     }
 }
 
+/// Whether the file can be read and has the checksum `sum`.
+pub fn matches(path: &Path, sum: &str, progress: &dyn Progress) -> bool {
+    of_file(path, progress).is_ok_and(|own| own.eq_ignore_ascii_case(sum))
+}
+
 /// The session's checksums; none if nothing has been sealed.
 pub fn read(session: &Path) -> Result<Checksums> {
     let path = session.join(names::CHECKSUMS);
@@ -57,6 +62,8 @@ pub fn update(session: &Path, entries: impl IntoIterator<Item = (String, String)
         file.write_all(text.as_bytes())?;
         file.sync_all()?;
         fs::rename(&draft, &path)?;
+        // FAT keeps a file's length with its name, so the new name must be written through too.
+        file.sync_all()?;
         File::open(session)?.sync_all()
     };
     replace().with_context(|| format!("cannot write {}", path.display()))

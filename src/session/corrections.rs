@@ -1,14 +1,13 @@
 //! `corrections.toml`: what the user found wrong at home. Raw data is never edited.
 
 use std::collections::BTreeMap;
-use std::path::Path;
 
 use anyhow::{Context, Result, bail, ensure};
 use serde::{Deserialize, Deserializer};
 
 use super::{Exclusion, Reason};
 use crate::profile::{Profile, Role, parse_toml};
-use crate::units::{Bearing, Mic, RelativeAngle, Seconds, Span, Speed, SpeedUnit};
+use crate::units::{Bearing, Channel, Mic, RelativeAngle, Seconds, Span, Speed, SpeedUnit};
 
 /// The contents of `corrections.toml`.
 #[derive(Clone, Debug, Default, PartialEq, Deserialize)]
@@ -26,6 +25,8 @@ pub struct Corrections {
 #[serde(deny_unknown_fields)]
 struct PrototypeCorrection {
     role: Option<Role>,
+    /// The inputs that its microphones really were on, from microphone 1.
+    channels: Option<Vec<Channel>>,
     mic_azimuth_deg: Option<Vec<RelativeAngle>>,
 }
 
@@ -82,19 +83,12 @@ fn has_no_slips(text: &str) -> Result<()> {
 }
 
 impl Corrections {
-    /// Reads the file if there is one, and returns it with the profile that it corrects.
-    pub(super) fn load(path: &Path, recorded: &Profile) -> Result<(Self, Profile)> {
-        if !path.exists() {
-            return Ok((Self::default(), recorded.clone()));
-        }
-        let text = crate::store::text::read(path)?;
-        let load = || {
-            has_no_slips(&text)?;
-            let corrections: Self = parse_toml(&text)?;
-            let profile = corrections.apply(recorded)?;
-            anyhow::Ok((corrections, profile))
-        };
-        load().with_context(|| path.display().to_string())
+    /// Returns them with the profile that they correct.
+    pub(super) fn parse(text: &str, recorded: &Profile) -> Result<(Self, Profile)> {
+        has_no_slips(text)?;
+        let corrections: Self = parse_toml(text)?;
+        let profile = corrections.apply(recorded)?;
+        Ok((corrections, profile))
     }
 
     fn apply(&self, recorded: &Profile) -> Result<Profile> {
@@ -125,6 +119,16 @@ impl Corrections {
         for prototype in &mut profile.prototypes {
             let Some(correction) = self.prototype.get(&prototype.name) else { continue };
             prototype.role = correction.role.unwrap_or(prototype.role);
+            if let Some(channels) = &correction.channels {
+                ensure!(
+                    channels.len() == prototype.channels.len(),
+                    "`channels` of `{}` has {} entries for {} microphones; give the channel that each really was on",
+                    prototype.name,
+                    channels.len(),
+                    prototype.channels.len()
+                );
+                prototype.channels.clone_from(channels);
+            }
             // When cables were swapped, the layout written for a role belongs to whichever
             // prototype really had that role.
             if let Some(meant) = recorded

@@ -1,19 +1,16 @@
-//! Whether a session's aligned folder was made from what the session holds now.
-
-use std::fs;
+//! Whether a session's aligned folder is whole, and was made from what the session holds now.
 
 use sha2::{Digest, Sha256};
 
 use super::{Aligned, Session, names};
+use crate::store::Manifest;
 
 impl Session {
     /// A digest of all that alignment depends on. Raw files and logs only ever grow, so their
     /// lengths stand for their contents; dates are left out, since copying changes them.
     pub fn input_digest(&self) -> String {
         let mut hash = Sha256::new_with_prefix(crate::VERSION);
-        for name in [names::HEADER, names::CORRECTIONS] {
-            hash.update(fs::read(self.folder.join(name)).unwrap_or_default());
-        }
+        hash.update(&self.settings_text);
         let logs =
             [names::JOURNAL, names::WIND, names::HEAD, names::PROGRAMME].map(|name| self.folder.join(name));
         let raw = self.recordings().into_iter().flat_map(|recording| recording.parts).map(|part| part.path);
@@ -25,15 +22,25 @@ impl Session {
         hex::encode(hash.finalize())
     }
 
-    /// The aligned folder, if it is whole and up to date. This never aligns.
+    /// The aligned folder, if it is up to date and all but its audio is as it was written. This
+    /// never aligns, and is quick.
     pub fn current_alignment(&self) -> Option<Aligned> {
-        let aligned = Aligned::open(&self.folder.join(names::ALIGNED)).ok()?;
-        let alignment = &aligned.alignment;
-        let has_audio = |(name, prototype): (&String, &super::AlignedPrototype)| {
-            let least = alignment.frames.0 * 3 * prototype.mics.len() as u64;
-            aligned.audio(name).metadata().is_ok_and(|file| file.len() >= least)
-        };
-        let whole = aligned.folder.join(names::WIND).is_file() && alignment.prototypes.iter().all(has_audio);
-        (whole && alignment.made_from == self.input_digest()).then_some(aligned)
+        self.alignment(false)
+    }
+
+    /// As [`current_alignment`](Self::current_alignment), but the audio is read and checked too.
+    pub fn verified_alignment(&self) -> Option<Aligned> {
+        self.alignment(true)
+    }
+
+    fn alignment(&self, thorough: bool) -> Option<Aligned> {
+        let folder = self.folder.join(names::ALIGNED);
+        let manifest = Manifest::read(&folder).ok()??;
+        let is_audio = |name: &str| name.ends_with(".wav");
+        let aligned =
+            manifest.holds(&folder, |name| !is_audio(name)).then(|| Aligned::open(&folder).ok())??;
+        let is_current =
+            aligned.alignment.made_from == self.input_digest() && !self.has_restored_file(thorough);
+        (is_current && (!thorough || manifest.holds(&folder, is_audio))).then_some(aligned)
     }
 }

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::profile::Profile;
 use crate::stimulus::BURST_VERSION;
-use crate::store::version::refuse_newer;
+use crate::store::version;
 use crate::units::{Bearing, Seconds};
 
 /// The version of the session format that this program writes.
@@ -69,19 +69,13 @@ impl Header {
         }
     }
 
-    pub(super) fn read(path: &Path) -> Result<Self> {
-        #[derive(Deserialize)]
-        struct Versions {
-            format_version: u32,
-            burst_version: Option<u32>,
-        }
-        let text = crate::store::text::read(path)?;
+    /// Parses the `text` of the file at `path`.
+    pub(super) fn parse(text: &str, path: &Path) -> Result<Self> {
         let damaged =
             || format!("{} is damaged; restore it from another copy of the session", path.display());
-        let versions: Versions = toml::from_str(&text).with_context(damaged)?;
-        refuse_newer(path, "session", versions.format_version, FORMAT_VERSION)?;
-        refuse_newer(path, "burst", versions.burst_version.unwrap_or(0), BURST_VERSION)?;
-        let header: Self = toml::from_str(&text).with_context(damaged)?;
+        version::check_toml(text, path, "session", FORMAT_VERSION)?;
+        let header: Self = toml::from_str(text).with_context(damaged)?;
+        version::refuse_newer(path, "burst", header.burst_version, BURST_VERSION)?;
         header.profile.validate().with_context(damaged)?;
         Ok(header)
     }

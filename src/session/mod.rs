@@ -6,6 +6,7 @@ mod absent;
 mod aligned;
 pub mod checksums;
 mod corrections;
+mod damage;
 mod exclusions;
 mod freshness;
 mod header;
@@ -15,7 +16,9 @@ mod logs;
 mod place;
 mod reader;
 mod recordings;
+mod rewiring;
 pub mod segments;
+mod turn;
 pub mod verify;
 mod writer;
 
@@ -25,6 +28,7 @@ pub use aligned::{
     DriftPoint, MicHealth, Rate, WindRow,
 };
 pub use corrections::Corrections;
+pub use damage::{Content, Damage, DamagedFile};
 pub use exclusions::{Exclusion, Reason};
 pub use header::{FORMAT_VERSION, Header, Origin};
 pub use journal::{Ending, Entry, Event, Evidence, FaultKind, Gap, MicHearing, Subject};
@@ -32,6 +36,7 @@ pub use logs::HeadReading;
 pub use place::Place;
 pub use reader::{Session, is_session};
 pub use recordings::{Recording, segment_name};
+pub use turn::{Access, Turn};
 pub use writer::SessionWriter;
 
 /// The names of a session's files and folders.
@@ -47,10 +52,14 @@ pub mod names {
     /// The folder of captured and imported audio.
     pub const RAW: &str = "raw";
     pub const CHECKSUMS: &str = "SHA256SUMS";
+    /// The page that `report` writes.
+    pub const REPORT: &str = "report.html";
     /// The folder that `align` writes.
     pub const ALIGNED: &str = "aligned";
     /// In the aligned folder: what was found.
     pub const ALIGNMENT: &str = "alignment.json";
     /// In the aligned folder: the mask.
     pub const EXCLUSIONS: &str = "exclusions.csv";
+    /// In the aligned folder: the files that failed their checksums, if any did.
+    pub const DAMAGE: &str = "damaged.json";
 }

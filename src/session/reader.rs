@@ -2,13 +2,14 @@
 
 use std::path::{Path, PathBuf};
 
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result, ensure};
 
 use super::logs::{self, HeadReading};
 use super::{Corrections, Ending, Entry, Event, Header, checksums, lines, names};
 use crate::profile::Profile;
 use crate::progress::Silent;
 use crate::stimulus::Schedule;
+use crate::store::{StagedUpdate, text};
 use crate::units::{Bearing, HeadAngle, HostTime, Span, SpeedUnit};
 use crate::wind::{Series, Wind};
 
@@ -18,7 +19,7 @@ pub struct Session {
     pub folder: PathBuf,
     /// As it was written.
     pub header: Header,
-    /// The header's profile, with corrected roles and azimuths.
+    /// The header's profile, with corrected roles, channels and azimuths.
     pub profile: Profile,
     /// What the user corrected.
     pub corrections: Corrections,
@@ -29,19 +30,26 @@ pub struct Session {
     pub head: Series<HostTime, HeadAngle>,
     /// False if any head angle is only what the operator was asked to set.
     pub head_measured: bool,
+    /// The header and the corrections as they were read; the files may have changed since.
+    pub(super) settings_text: String,
 }
 
 impl Session {
-    /// Reads all but the audio.
+    /// Reads all but the audio. An import that was killed at its last steps is finished first.
     pub fn open(folder: &Path) -> Result<Self> {
+        StagedUpdate::finish(folder)?;
         ensure!(
             folder.join(names::HEADER).is_file(),
             "{} is not a session: it has no {}; give a folder that `windrig record` or `windrig import` made",
             folder.display(),
             names::HEADER
         );
-        let header = Header::read(&folder.join(names::HEADER))?;
-        let (corrections, profile) = Corrections::load(&folder.join(names::CORRECTIONS), &header.profile)?;
+        let (header, header_text) = read_header(folder)?;
+        let path = folder.join(names::CORRECTIONS);
+        let typed = if path.exists() { text::read(&path)? } else { String::new() };
+        let in_corrections = || path.display().to_string();
+        let (corrections, profile) =
+            Corrections::parse(&typed, &header.profile).with_context(in_corrections)?;
         let journal: Vec<Entry> =
             lines::read(&folder.join(names::JOURNAL), 0, |line| serde_json::from_str(line).ok())?;
 
@@ -57,7 +65,7 @@ impl Session {
         let head = lines::read(&folder.join(names::HEAD), 1, logs::parse_head_row)?;
         let angle =
             |(time, reading): &(HostTime, Option<HeadReading>)| (*time, reading.map(|reading| reading.angle));
-        Ok(Self {
+        let mut session = Self {
             folder: folder.to_owned(),
             header,
             profile,
@@ -66,7 +74,11 @@ impl Session {
             wind: Series::new(wind),
             head_measured: head.iter().filter_map(|row| row.1).all(|reading| reading.measured),
             head: Series::new(head.iter().map(angle).collect()),
-        })
+            settings_text: header_text + &typed,
+        };
+        session.check_rewiring().with_context(in_corrections)?;
+        session.rewire_journal();
+        Ok(session)
     }
 
     /// The folder's own name, by which tables and reports know the session.
@@ -78,22 +90,6 @@ impl Session {
     /// Whether a recorder is writing it now.
     pub fn is_running(&self) -> bool {
         super::writer::is_locked(&self.folder)
-    }
-
-    /// The logs that are missing, or no longer match their checksums.
-    pub fn damaged_logs(&self) -> Vec<&'static str> {
-        if self.is_running() {
-            return Vec::new();
-        }
-        let sums = checksums::read(&self.folder).unwrap_or_default();
-        let is_damaged = |name: &&str| {
-            let path = self.folder.join(name);
-            let differs = |sum: &String| {
-                checksums::of_file(&path, &Silent).is_ok_and(|own| !own.eq_ignore_ascii_case(sum))
-            };
-            !path.is_file() || sums.get(*name).is_some_and(differs)
-        };
-        [names::JOURNAL, names::WIND, names::HEAD].into_iter().filter(is_damaged).collect()
     }
 
     /// Why the trip ended; none if it is running, was cut short or was imported.
@@ -143,6 +139,22 @@ impl Session {
         let card = self.profile.cards.iter().find(|card| card.name == gap.card);
         card.map_or(crate::units::SampleRate::STANDARD, |card| card.rate_hz).seconds(gap.lost_frames)
     }
+}
+
+/// Every figure rests on the header, so one that fails its checksum is not used at all.
+fn read_header(folder: &Path) -> Result<(Header, String)> {
+    let path = folder.join(names::HEADER);
+    let text = text::read(&path)?;
+    let header = Header::parse(&text, &path)?;
+    let sums = checksums::read(folder).unwrap_or_default();
+    ensure!(
+        sums.get(names::HEADER).is_none_or(|sum| checksums::matches(&path, sum, &Silent)),
+        "{} fails its checksum: it was edited or is damaged. Undo the edit, or restore it from another copy of the \
+         session; changes of roles, channels, azimuths and the zero belong in {} beside it",
+        path.display(),
+        names::CORRECTIONS
+    );
+    Ok((header, text))
 }
 
 /// A session that has lost its header must still be noticed, so its journal will do.

@@ -4,8 +4,9 @@ use std::collections::BTreeMap;
 use std::path::Path;
 
 use super::{Event, Session, names};
-use crate::audio::Part;
+use crate::audio::{Part, stated_length};
 use crate::profile::{Prototype, Role};
+use crate::units::Channel;
 
 /// A segment smaller than this has no whole header: the recorder died as it began the file.
 const MIN_SEGMENT_BYTES: u64 = 1024;
@@ -19,6 +20,17 @@ pub struct Recording {
     pub parts: Vec<Part>,
     /// The prototypes on its channels.
     pub prototypes: Vec<Prototype>,
+    /// Their channels as they were before any correction, which time the recording.
+    pub recorded_channels: Vec<Channel>,
+}
+
+impl Recording {
+    /// Whether any of it is left. The parts of a take have no place but by the lengths of those before.
+    pub(super) fn has_sound_part(&self) -> bool {
+        let mut before = self.parts.iter().take_while(|part| part.damaged);
+        self.parts.iter().any(|part| !part.damaged)
+            && (self.card.is_some() || before.all(|part| stated_length(&part.path).is_some()))
+    }
 }
 
 /// The name of a card's raw file, whose numbers count from 1.
@@ -36,14 +48,22 @@ impl Session {
             self.header.profile.prototypes.iter().zip(&self.profile.prototypes).collect();
         ranked.sort_by_key(|(recorded, _)| (recorded.card.is_none(), recorded.role != Role::Shielded));
         let mut recordings: Vec<Recording> = Vec::new();
-        for (_, prototype) in ranked {
+        for (recorded, prototype) in ranked {
             let imported = self.imported_parts(&prototype.name);
             let card = prototype.card.clone().filter(|_| imported.is_empty());
             let parts = card.as_ref().map_or(imported, |card| self.segments(card));
             match recordings.iter_mut().find(|recording| recording.parts == parts) {
-                Some(recording) => recording.prototypes.push(prototype.clone()),
+                Some(recording) => {
+                    recording.prototypes.push(prototype.clone());
+                    recording.recorded_channels.extend(&recorded.channels);
+                }
                 None if parts.is_empty() => {}
-                None => recordings.push(Recording { card, parts, prototypes: vec![prototype.clone()] }),
+                None => recordings.push(Recording {
+                    card,
+                    parts,
+                    prototypes: vec![prototype.clone()],
+                    recorded_channels: recorded.channels.clone(),
+                }),
             }
         }
         recordings
@@ -73,7 +93,11 @@ impl Session {
         // After a crash the journal may not yet know of the last file.
         (1..)
             .take_while(|&number| number <= last_journaled || path(number).exists())
-            .map(|number| Part { path: path(number), first_frame: journaled.get(&number).copied() })
+            .map(|number| Part {
+                path: path(number),
+                first_frame: journaled.get(&number).copied(),
+                damaged: false,
+            })
             .filter(|part| part.path.metadata().is_ok_and(|file| file.len() >= MIN_SEGMENT_BYTES))
             .collect()
     }

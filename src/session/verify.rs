@@ -5,13 +5,14 @@ use std::fmt;
 use std::fs;
 use std::path::{Component, Path, PathBuf};
 
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result, ensure};
 use rayon::prelude::*;
 use serde::Serialize;
+use walkdir::WalkDir;
 
 use super::checksums::{self, Checksums};
 use super::writer::is_locked;
-use super::{Entry, Event, Session, lines, names, segment_name};
+use super::{Access, Entry, Event, Session, Turn, lines, names, segment_name};
 use super::{absent_audio, is_session};
 use crate::progress::Progress;
 use crate::store::printable;
@@ -31,11 +32,14 @@ pub struct Verification {
     pub missing: Vec<String>,
     /// They have no checksum, because they are open or were at a crash.
     pub unsealed: Vec<String>,
+    /// They are not as in the original, if there is one to compare with.
+    pub differing: Vec<String>,
 }
 
 impl Verification {
     /// Reads every sealed file. This does not need the header, which may be what is damaged.
     pub fn of(folder: &Path, progress: &dyn Progress) -> Result<Self> {
+        let _turn = folder.is_dir().then(|| Turn::take(folder, Access::Read)).transpose()?;
         ensure!(
             is_session(folder),
             "{} is not a session: it has no {}; give a folder that `windrig record` or `windrig import` made",
@@ -63,6 +67,52 @@ impl Verification {
         Ok(found)
     }
 
+    /// As [`of`](Self::of), and also compares `copy` with all that `original` holds and cannot be
+    /// made again: its corrections, its unsealed files and the user's own.
+    pub fn against(copy: &Path, original: &Path, progress: &dyn Progress) -> Result<Self> {
+        ensure!(
+            is_session(original),
+            "{} is not a session; give the one that {} is a copy of",
+            original.display(),
+            copy.display()
+        );
+        ensure!(
+            copy.canonicalize().ok() != original.canonicalize().ok(),
+            "{} is the original itself; give its copy",
+            copy.display()
+        );
+        let _turn = Turn::take(original, Access::Read)?;
+        let mut found = match is_session(copy) {
+            true => Self::of(copy, progress)?,
+            false => Self { session: copy.display().to_string(), ..Self::default() },
+        };
+        let [own_sums, true_sums] =
+            [copy, original].map(|folder| checksums::read(folder).unwrap_or_default());
+        let mut files =
+            lasting_files(original).with_context(|| format!("cannot list {}", original.display()))?;
+        files.extend(copy.join(names::CORRECTIONS).exists().then(|| names::CORRECTIONS.into()));
+        for file in files {
+            let (name, own, theirs) =
+                (file.to_string_lossy().into_owned(), copy.join(&file), original.join(&file));
+            let is_proven = true_sums.get(&name).is_some_and(|sum| own_sums.get(&name) == Some(sum));
+            if is_proven || found.damaged.contains(&name) || found.missing.contains(&name) {
+                continue;
+            }
+            found.intact.retain(|other| *other != name);
+            found.unsealed.retain(|other| *other != name);
+            if !own.exists() {
+                found.missing.push(name);
+            } else if theirs.exists()
+                && checksums::matches(&own, &checksums::of_file(&theirs, progress)?, progress)
+            {
+                found.intact.push(name);
+            } else {
+                found.differing.push(name);
+            }
+        }
+        Ok(found)
+    }
+
     /// Audio that was open at a crash has no checksum, but the journal says how long it must be.
     fn check_unsealed_lengths(&mut self, folder: &Path) {
         let Some(session) = Session::open(folder).ok().filter(|_| !self.running && self.is_sound()) else {
@@ -75,9 +125,9 @@ impl Verification {
         }
     }
 
-    /// Whether nothing is damaged or missing.
+    /// Whether nothing is damaged, missing or different.
     pub fn is_sound(&self) -> bool {
-        self.damaged.is_empty() && self.missing.is_empty()
+        self.damaged.is_empty() && self.missing.is_empty() && self.differing.is_empty()
     }
 
     fn read_checksums(&mut self, folder: &Path, journal: &[Entry]) -> Checksums {
@@ -99,8 +149,7 @@ impl Verification {
         );
         let matches = |(name, sum): (&String, &String)| {
             let path = folder.join(name);
-            let same = |own: String| own.eq_ignore_ascii_case(sum);
-            (name.clone(), path.is_file().then(|| checksums::of_file(&path, progress).is_ok_and(same)))
+            (name.clone(), path.is_file().then(|| checksums::matches(&path, sum, progress)))
         };
         for (name, matched) in sums.par_iter().map(matches).collect::<Vec<_>>() {
             match matched {
@@ -112,8 +161,25 @@ impl Verification {
     }
 }
 
+/// All files but the derived and the hidden ones, by their paths within the session.
+fn lasting_files(session: &Path) -> Result<BTreeSet<PathBuf>> {
+    let mut files = BTreeSet::new();
+    let lasts = |entry: &walkdir::DirEntry| match entry.depth() {
+        0 => true,
+        1 if entry.file_name() == names::ALIGNED || entry.file_name() == names::REPORT => false,
+        _ => !entry.is_hidden(),
+    };
+    for entry in WalkDir::new(session).follow_links(true).into_iter().filter_entry(lasts) {
+        let entry = entry?;
+        if entry.file_type().is_file() {
+            files.insert(entry.path().strip_prefix(session)?.to_owned());
+        }
+    }
+    Ok(files)
+}
+
 /// Whether some file must have a checksum. The recorder takes its first as the trip starts.
-fn has_sealed(journal: &[Entry]) -> bool {
+pub(super) fn has_sealed(journal: &[Entry]) -> bool {
     let follows_a_seal = |event: &Event| {
         matches!(event, Event::BurstHeard { .. } | Event::Ended { .. } | Event::AudioImported { .. })
     };
@@ -132,7 +198,7 @@ fn segments(journal: &[Entry]) -> impl Iterator<Item = String> {
 }
 
 /// The files that every session has, those that its journal names, and whatever else is in `raw/`.
-fn expected_files(folder: &Path, journal: &[Entry]) -> BTreeSet<String> {
+pub(super) fn expected_files(folder: &Path, journal: &[Entry]) -> BTreeSet<String> {
     let mut files: BTreeSet<String> =
         [names::HEADER, names::JOURNAL, names::WIND, names::HEAD].map(str::to_owned).into();
     files.extend(segments(journal));
@@ -151,7 +217,12 @@ fn expected_files(folder: &Path, journal: &[Entry]) -> BTreeSet<String> {
 
 impl fmt::Display for Verification {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let lists = [("damaged", &self.damaged), ("missing", &self.missing), ("unsealed", &self.unsealed)];
+        let lists = [
+            ("damaged", &self.damaged),
+            ("missing", &self.missing),
+            ("differing", &self.differing),
+            ("unsealed", &self.unsealed),
+        ];
         write!(f, "{}: {} file(s) intact", printable(&self.session), self.intact.len())?;
         for (word, files) in lists.iter().filter(|(_, files)| !files.is_empty()) {
             write!(f, ", {} {word}", files.len())?;
@@ -163,7 +234,7 @@ impl fmt::Display for Verification {
         if !self.is_sound() {
             writeln!(
                 f,
-                "Copy what is damaged or missing again from another copy, and keep both until this passes."
+                "Copy what is damaged, missing or different again from another copy, and keep both until this passes."
             )
         } else if self.unsealed.is_empty() {
             Ok(())
@@ -173,7 +244,7 @@ impl fmt::Display for Verification {
             writeln!(
                 f,
                 "Unsealed files have no checksum, as when they were open at a crash. Every command reads them;\n\
-                 to prove a copy of them, compare it with the original (`diff -r`)."
+                 to prove a copy of them, run `windrig verify COPY --against ORIGINAL`."
             )
         }
     }

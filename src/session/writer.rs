@@ -2,14 +2,15 @@
 
 use std::fs::{self, File, OpenOptions};
 use std::io::Write;
-use std::os::unix::fs::FileExt;
 use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
+use positioned_io::ReadAt;
 
 use super::logs::{self, HEAD_COLUMNS, HeadReading, WIND_COLUMNS};
 use super::{Entry, Header, Place, names};
 use crate::stimulus::Programme;
+use crate::store::is_vacant;
 use crate::units::HostTime;
 use crate::wind::Wind;
 
@@ -27,7 +28,7 @@ impl Log {
         let mut last = [b'\n'];
         match log.file.metadata()?.len() {
             0 => columns.into_iter().for_each(|columns| log.append(columns)),
-            length => log.file.read_exact_at(&mut last, length - 1)?,
+            length => log.file.read_exact_at(length - 1, &mut last)?,
         }
         if last != [b'\n'] {
             // A torn line must neither swallow the next one nor pass for a whole line.
@@ -68,9 +69,11 @@ pub struct SessionWriter {
 impl SessionWriter {
     /// Refuses a `folder` that has anything in it. Call this before work that would be wasted.
     pub fn check_vacant(folder: &Path) -> Result<()> {
-        let vacant =
-            !folder.exists() || fs::read_dir(folder).is_ok_and(|mut entries| entries.next().is_none());
-        ensure!(vacant, "{} already exists, and is never overwritten; choose a new folder", folder.display());
+        ensure!(
+            is_vacant(folder),
+            "{} already exists, and is never overwritten; choose a new folder",
+            folder.display()
+        );
         Ok(())
     }
 

@@ -1,7 +1,9 @@
 //! Users' text, kept as text in a spreadsheet, a terminal and a shell.
 
 use std::borrow::Cow;
-use std::path::Path;
+use std::path::{Path, PathBuf};
+
+use serde::{Serialize, Serializer};
 
 /// `text`, with an apostrophe in front if a spreadsheet would otherwise run it as a formula.
 pub fn spreadsheet_text(text: &str) -> Cow<'_, str> {
@@ -19,6 +21,15 @@ pub fn printable(text: &str) -> String {
 pub fn shell_word(path: &Path) -> String {
     let text = path.to_string_lossy();
     let text = if text.starts_with('-') { format!("./{text}") } else { text.into_owned() };
-    let plain = text.chars().all(|letter| letter.is_alphanumeric() || "/._-+:".contains(letter));
-    if plain { text } else { format!("'{}'", text.replace('\'', r"'\''")) }
+    shlex::try_quote(&text).map_or_else(|_| printable(&text), Cow::into_owned)
+}
+
+/// For `serialize_with`: serde refuses a path that is not UTF-8, as on an old memory card.
+pub fn lossy_path<S: Serializer>(path: &Path, serializer: S) -> Result<S::Ok, S::Error> {
+    serializer.collect_str(&path.display())
+}
+
+/// As [`lossy_path`].
+pub fn lossy_path_if_any<S: Serializer>(path: &Option<PathBuf>, serializer: S) -> Result<S::Ok, S::Error> {
+    path.as_deref().map(Path::to_string_lossy).serialize(serializer)
 }

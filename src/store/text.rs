@@ -16,16 +16,18 @@ pub fn read(path: &Path) -> Result<String> {
         let (file, limit) = (File::open(path)?, MAX_MEBIBYTES << 20);
         let too_large = || format!("it is larger than {MAX_MEBIBYTES} MiB, the limit for a text file");
         ensure!(file.metadata()?.len() <= limit, too_large());
-        let mut bytes = Vec::new();
+        let mut bytes = Vec::with_capacity(file.metadata()?.len() as usize);
         ensure!(file.take(limit + 1).read_to_end(&mut bytes)? as u64 <= limit, too_large());
-        let is_utf8 = str::from_utf8(&bytes).is_ok();
-        let text = if is_utf8 { encoding_rs::UTF_8 } else { encoding_rs::WINDOWS_1252 }.decode(&bytes).0;
         ensure!(
             !(bytes.starts_with(b"PK\x03\x04") || bytes.starts_with(b"\xd0\xcf\x11\xe0")),
             "it is a workbook or an archive, not text; save it as CSV or plain text"
         );
-        ensure!(!text.trim_end_matches('\0').contains('\0'), "it is not a text file; save it as UTF-8 text");
-        Ok(text.trim_end_matches('\0').to_owned())
+        let mut text = String::from_utf8(bytes)
+            .unwrap_or_else(|other| encoding_rs::WINDOWS_1252.decode(other.as_bytes()).0.into_owned());
+        text.truncate(text.trim_end_matches('\0').len());
+        text.drain(..text.len() - text.trim_start_matches('\u{feff}').len());
+        ensure!(!text.contains('\0'), "it is not a text file; save it as UTF-8 text");
+        Ok(text)
     };
     read().with_context(|| format!("cannot read {}", path.display()))
 }

@@ -1,4 +1,5 @@
-//! Reading stored JSON that carries a `format_version`.
+//! The one check of a stored file's format version. It comes before the rest of the file is
+//! understood, so that a newer format is refused by name and not as damage.
 
 use std::path::Path;
 
@@ -6,10 +7,15 @@ use anyhow::{Result, anyhow, ensure};
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 
-use super::printable;
+use super::{printable, text};
 
-/// Parses `text`, which was read from `path` and should be a `kind` of file in a format up to
-/// `knows`. If it is not, the error ends with `remedy`.
+#[derive(Deserialize)]
+struct Stated {
+    format_version: u32,
+}
+
+/// Parses the JSON `text`, which was read from `path` and should be a `kind` of file in a format
+/// up to `knows`. If it is not, the error ends with `remedy`.
 pub fn parse<T: DeserializeOwned>(
     text: &str,
     path: &Path,
@@ -17,16 +23,26 @@ pub fn parse<T: DeserializeOwned>(
     knows: u32,
     remedy: &str,
 ) -> Result<T> {
-    #[derive(Deserialize)]
-    struct Version {
-        format_version: u32,
-    }
     let wrong = |error: serde_json::Error| {
         anyhow!("{} is not a windrig {kind} ({}); {remedy}", path.display(), printable(&error.to_string()))
     };
-    let version: Version = serde_json::from_str(text).map_err(wrong)?;
-    refuse_newer(path, kind, version.format_version, knows)?;
+    let stated: Stated = serde_json::from_str(text).map_err(wrong)?;
+    refuse_newer(path, kind, stated.format_version, knows)?;
     serde_json::from_str(text).map_err(wrong)
+}
+
+/// For a derived file, which can be made again: none if it is missing or damaged.
+pub fn json_if_sound<T: DeserializeOwned>(path: &Path, kind: &str, knows: u32) -> Result<Option<T>> {
+    let text = text::read(path).unwrap_or_default();
+    let Ok(Stated { format_version }) = serde_json::from_str(&text) else { return Ok(None) };
+    refuse_newer(path, kind, format_version, knows)?;
+    Ok(serde_json::from_str(&text).ok())
+}
+
+/// Checks the version that the TOML `text` states. What else is wrong is left to its parser.
+pub fn check_toml(text: &str, path: &Path, kind: &str, knows: u32) -> Result<()> {
+    toml::from_str(text)
+        .map_or(Ok(()), |Stated { format_version }| refuse_newer(path, kind, format_version, knows))
 }
 
 /// Refuses a stored file of a `kind` whose format is newer than the one that this program `knows`.

@@ -1,53 +1,36 @@
 //! The folder that aligned files go into.
 
-use std::path::{Path, PathBuf};
+use std::io::{Seek, SeekFrom};
+use std::path::Path;
 
 use anyhow::{Result, ensure};
+use serde::de::IgnoredAny;
 
-use crate::align::solution::Solution;
-use crate::audio::was_made_by;
 use crate::session::{ALIGNMENT_VERSION, names};
-use crate::store::version::refuse_newer;
-use crate::store::{StagedFolder, starts_with};
+use crate::store::{Rebuild, StagedFolder, version};
 
-/// Refuses a folder that holds none of an earlier alignment's files, or a newer program's.
-pub fn stage(folder: &Path) -> Result<StagedFolder> {
-    let findings = folder.join(names::ALIGNMENT);
-    let stated = std::fs::read(&findings)
-        .ok()
-        .and_then(|bytes| serde_json::from_slice::<serde_json::Value>(&bytes).ok());
-    let version = stated.and_then(|value| value["format_version"].as_u64()).unwrap_or(0);
-    refuse_newer(&findings, "alignment", u32::try_from(version).unwrap_or(u32::MAX), ALIGNMENT_VERSION)?;
-    StagedFolder::new(folder, |folder| {
-        let entries = std::fs::read_dir(folder).ok()?.flatten().map(|entry| PathBuf::from(entry.file_name()));
-        let has_findings = starts_with(&findings, "{\n  \"format_version\"");
-        let is_ours = |name: &PathBuf| match name.to_str() {
-            Some(names::ALIGNMENT) => has_findings || findings.metadata().is_ok_and(|file| file.len() == 0),
-            Some(names::EXCLUSIONS) => {
-                has_findings || starts_with(&folder.join(name), "start_s,end_s,prototype,mic,reason")
-            }
-            Some(names::WIND) => {
-                folder.ends_with(names::ALIGNED) && folder.with_file_name(names::HEADER).exists()
-            }
-            _ => was_made_by(&folder.join(name), "align"),
-        };
-        Some(entries.filter(is_ours).collect::<Vec<_>>()).filter(|ours| !ours.is_empty())
-    })
+/// Also refuses a newer program's alignment.
+pub fn stage(folder: &Path, rebuild: Rebuild) -> Result<StagedFolder> {
+    version::json_if_sound::<IgnoredAny>(&folder.join(names::ALIGNMENT), "alignment", ALIGNMENT_VERSION)?;
+    StagedFolder::with(folder, "align", rebuild)
 }
 
-/// Says at once that the disk is too small, rather than after filling it.
-pub fn check_room(solution: &Solution, folder: &Path) -> Result<()> {
-    let frame_bytes = solution.recorders().map(|placed| {
-        placed.recorder.channels().len() * placed.recorder.audio.take().format().encoding.bytes().max(3)
-    });
-    let needed = solution.frames().0.saturating_mul(frame_bytes.sum::<usize>() as u64);
-    let disk = rustix::fs::statvfs(folder)?;
-    let free = disk.f_bavail.saturating_mul(disk.f_frsize);
+/// Says at once that the disk cannot take files of these sizes, rather than after filling it.
+pub fn check_room(file_bytes: &[u64], scratch: &Path) -> Result<()> {
+    let (needed, free) = (file_bytes.iter().sum::<u64>(), fs4::available_space(scratch)?);
     ensure!(
         needed < free,
         "the aligned audio needs {:.0} MB, but its disk has {:.0} MB free; make room, or work on a larger disk",
         needed as f64 / 1e6,
         free as f64 / 1e6
+    );
+    let largest = file_bytes.iter().copied().max().unwrap_or(0);
+    // A file system refuses to seek beyond the largest file that it can hold.
+    ensure!(
+        tempfile::tempfile_in(scratch)?.seek(SeekFrom::Start(largest)).is_ok(),
+        "an aligned file needs {:.1} GB, and this disk cannot hold so large a file (FAT32 stops at 4.29 GB); \
+         work on a copy on another disk, such as one with exFAT, ext4 or NTFS",
+        largest as f64 / 1e9
     );
     Ok(())
 }

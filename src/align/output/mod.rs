@@ -1,5 +1,6 @@
 //! What is written of a solution: the audio, its description and its exclusions.
 
+pub mod damage;
 pub mod description;
 pub mod destination;
 pub mod dropouts;

@@ -7,13 +7,14 @@ use anyhow::Result;
 use rayon::prelude::*;
 use rustix::fs::{Advice, fadvise};
 
+use super::destination::check_room;
 use crate::align::drift::TimeMap;
 use crate::align::solution::{PlacedRecorder, Solution, Timing};
 use crate::audio::{Encoding, Format, WavWriter};
 use crate::dsp::{LANES, Lanes, Resampler, Signal};
-use crate::profile::Prototype;
 use crate::progress::Progress;
 use crate::session::Aligned;
+use crate::store::{Digest, StagedFolder};
 use crate::units::{Channel, Seconds};
 
 /// One batch is written while the next is made.
@@ -27,15 +28,23 @@ const CACHED_BYTES: u64 = 384 << 20;
 const BATCHES_PER_RELEASE: usize = 32;
 
 /// Writes one file for each prototype. `progress` advances by the milliseconds of each.
-pub fn write_audio(solution: &Solution, folder: &Path, progress: &dyn Progress) -> Result<()> {
-    let jobs: Vec<(PlacedRecorder, &Prototype)> = solution
-        .recorders()
-        .flat_map(|placed| placed.recorder.prototypes.iter().map(move |prototype| (placed, prototype)))
+pub fn write_audio(solution: &Solution, staged: &mut StagedFolder, progress: &dyn Progress) -> Result<()> {
+    let files: Vec<(String, AlignedFile)> = (solution.recorders())
+        .flat_map(|placed| {
+            let prototypes = placed.recorder.prototypes.iter();
+            prototypes
+                .map(move |own| (Aligned::audio_name(&own.name), AlignedFile::new(placed, &own.channels)))
+        })
         .collect();
-    jobs.into_par_iter().try_for_each(|(placed, prototype)| {
-        AlignedFile::new(placed, &prototype.channels)
-            .write(&Aligned::audio_in(folder, &prototype.name), progress)
-    })
+    let size = |file: &AlignedFile| solution.frames().0.saturating_mul(file.format.frame_bytes() as u64);
+    check_room(&files.iter().map(|(_, file)| size(file)).collect::<Vec<_>>(), staged.scratch())?;
+    progress.stage("writing");
+    let write =
+        |(name, file): (String, AlignedFile)| Ok((file.write(&staged.path().join(&name), progress)?, name));
+    for (digest, name) in files.into_par_iter().map(write).collect::<Result<Vec<_>>>()? {
+        staged.vouch_for(name, digest);
+    }
+    Ok(())
 }
 
 struct AlignedFile<'a> {
@@ -57,7 +66,7 @@ impl<'a> AlignedFile<'a> {
         }
     }
 
-    fn write(&self, path: &Path, progress: &dyn Progress) -> Result<()> {
+    fn write(&self, path: &Path, progress: &dyn Progress) -> Result<Digest> {
         let (frames, size) = (self.placed.solution.frames(), self.format.frame_bytes());
         let mut writer = WavWriter::create(path, self.format, Some(frames), "align")?;
         let mapped = match self.placed.timing {
@@ -93,7 +102,7 @@ impl<'a> AlignedFile<'a> {
             progress.advance(count * 1000 / u64::from(self.format.rate.0));
         }
         writer.write_bytes(&ready)?;
-        writer.finish().map(drop)
+        Ok(writer.finish_with_digest()?.1)
     }
 
     fn copy(&self, tick: i64, out: &mut [u8]) -> Result<()> {

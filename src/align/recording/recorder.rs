@@ -4,7 +4,7 @@ use std::path::Path;
 
 use anyhow::{Context, Result};
 
-use super::bursts::HeardBursts;
+use super::bursts::{HeardBursts, Playlist};
 use super::padded_audio::{FilePosition, LostFrames, PaddedAudio};
 use crate::audio::Take;
 use crate::dsp::Signal;
@@ -20,6 +20,8 @@ pub struct Recorder {
     /// When the host saw frames being captured; empty unless this is a card.
     pub host_pairs: Vec<(HostTime, FilePosition)>,
     pub bursts: HeardBursts,
+    /// See [`Recording::recorded_channels`].
+    pub recorded_channels: Vec<Channel>,
 }
 
 impl Recorder {
@@ -63,7 +65,26 @@ impl Recorder {
             prototypes: recording.prototypes.clone(),
             host_pairs,
             bursts: HeardBursts::default(),
+            recorded_channels: recording.recorded_channels.clone(),
         })
+    }
+
+    /// Bursts are timed at the first channel that hears them. That goes by the order of recording,
+    /// so that correcting `channels` moves no timeline.
+    #[expect(dead_code, reason = "the solution does not call it yet")]
+    pub fn find_bursts(&mut self, playlist: Playlist) -> Result<()> {
+        let channels = self.channels();
+        let mut order: Vec<usize> = (0..channels.len()).collect();
+        let rank = |mic: usize| self.recorded_channels.iter().position(|&own| own == channels[mic]);
+        order.sort_by_key(|&mic| rank(mic).unwrap_or(usize::MAX));
+        let searched: Vec<Channel> = order.iter().map(|&mic| channels[mic]).collect();
+        self.bursts = HeardBursts::find(&self.audio, &searched, playlist)?;
+        for sighting in &mut self.bursts.sightings {
+            for (&mic, hearing) in order.iter().zip(sighting.hearings.clone()) {
+                sighting.hearings[mic] = hearing;
+            }
+        }
+        Ok(())
     }
 
     /// The channels of all its prototypes, in order. Hearings of bursts are listed likewise.

@@ -4,6 +4,7 @@ use std::ops::RangeInclusive;
 use std::path::PathBuf;
 
 use anyhow::{Result, ensure};
+use clap::builder::{PathBufValueParser, TypedValueParser};
 
 use super::{Channels, warn_of};
 use crate::cli::choices::Choice as _;
@@ -31,7 +32,7 @@ pub struct Arguments {
     #[arg(long, value_name = "M", default_value = "adaptive", value_parser = Method::parser())]
     method: Method,
     /// The WAV file to write
-    #[arg(long, value_name = "CLEAN.wav", value_parser = wav_name)]
+    #[arg(long, value_name = "CLEAN.wav", value_parser = PathBufValueParser::new().try_map(wav_name))]
     out: PathBuf,
     #[command(flatten)]
     channels: Channels,
@@ -49,8 +50,7 @@ pub struct Arguments {
     solver: Option<Solver>,
 }
 
-fn wav_name(text: &str) -> Result<PathBuf, &'static str> {
-    let path = PathBuf::from(text);
+fn wav_name(path: PathBuf) -> Result<PathBuf, &'static str> {
     let is_wav = path.extension().is_none_or(|own| own.eq_ignore_ascii_case("wav"));
     is_wav.then_some(path).ok_or("the result is a WAV file, so end its name in .wav")
 }
