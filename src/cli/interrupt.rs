@@ -1,22 +1,19 @@
 //! Ctrl-C and SIGTERM leave no draft behind.
 
 use anyhow::Result;
-use tokio::signal::unix::{SignalKind, signal};
+use signal_hook::consts::{SIGINT, SIGTERM};
+use signal_hook::iterator::Signals;
 
-/// From now on those signals remove this process's drafts, and then end it.
+/// From now on those signals [`end`] the process.
 pub(super) fn watch() -> Result<()> {
-    let runtime = tokio::runtime::Builder::new_current_thread().enable_io().build()?;
-    let kinds = [SignalKind::interrupt(), SignalKind::terminate()];
-    let [interrupt, terminate] = runtime.block_on(async { kinds.map(signal) });
-    let (mut interrupt, mut terminate) = (interrupt?, terminate?);
-    let serve = async move {
-        let kind = tokio::select! {
-            _ = interrupt.recv() => kinds[0],
-            _ = terminate.recv() => kinds[1],
-        };
-        windrig::store::discard_drafts();
-        std::process::exit(128 + kind.as_raw_value())
-    };
-    std::thread::Builder::new().name("interrupt".into()).spawn(move || runtime.block_on(serve))?;
+    let mut signals = Signals::new([SIGINT, SIGTERM])?;
+    std::thread::Builder::new().name("interrupt".into()).spawn(move || signals.forever().for_each(end))?;
     Ok(())
+}
+
+/// Removes the drafts and dies by `signal`, which tells a shell to stop its loop too.
+pub(super) fn end(signal: i32) {
+    windrig::store::discard_drafts();
+    let _ = signal_hook::low_level::emulate_default_handler(signal);
+    std::process::exit(128 + signal)
 }

@@ -151,14 +151,19 @@ fn a_failed_import_changes_nothing() {
 }
 
 #[test]
-fn a_write_that_fails_half_way_is_undone() {
+fn an_import_that_is_repeated_adds_nothing_but_mends_a_damaged_copy() {
     let desk = desk();
-    desk.expect(0, "import trip --audio shielded=a.wav");
-    // In the way of the new checksum list, which is written after the header and the audio.
-    fs::create_dir(desk.path("trip/.SHA256SUMS.new")).unwrap();
-    let before = contents(&desk.path("trip"));
-    desk.expect(1, "import trip --audio exposed=b.wav --wind wind.csv");
-    assert!(contents(&desk.path("trip")) == before);
+    for line in ["import trip --audio shielded=a.wav", "import trip --audio exposed=b.wav --wind wind.csv"] {
+        desk.expect(0, line);
+        let before = contents(&desk.path("trip"));
+        assert!(desk.expect(0, line).err.contains("nothing was added"));
+        assert!(contents(&desk.path("trip")) == before);
+    }
+    fs::write(desk.path("other.csv"), WIND.replace("20", "21")).unwrap();
+    assert!(desk.expect(1, "import trip --wind other.csv").err.contains("never replaced"));
+    write_wav(&desk.path("trip/raw/b.wav"), 8000, 2, vec![0.9; 32_000]);
+    desk.expect(0, "import trip --audio exposed=b.wav");
+    desk.expect(0, "verify trip");
 }
 
 #[test]

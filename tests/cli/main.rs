@@ -10,6 +10,8 @@ mod instruments;
 mod models;
 mod profile;
 mod record;
+mod released;
 mod report;
 mod status;
+mod storage;
 mod support;

@@ -32,6 +32,14 @@ pub fn parse_utc(text: &str) -> Result<DateTime<Utc>, &'static str> {
     }
 }
 
+/// Each time since `start` that one stamp could mean.
+pub(super) fn readings_since(stamp: &str, start: DateTime<Utc>) -> Vec<Seconds> {
+    ORDERS
+        .into_iter()
+        .filter_map(|order| Some(Seconds((parse(stamp, order)? - start).as_seconds_f64())))
+        .collect()
+}
+
 /// The stamps as time since `start`. Whether 05/06 is in May or June is settled for the whole
 /// column: by which reading fits every row, and then by which meets the recording.
 pub(super) fn seconds_since(

@@ -6,6 +6,8 @@ mod number;
 #[cfg(test)]
 mod tests;
 
+use std::ops::RangeInclusive;
+
 use anyhow::{Context, Result, bail, ensure};
 use chrono::{DateTime, Utc};
 
@@ -26,6 +28,12 @@ const DIRECTION_MARKERS: [f64; 6] = [-1.0, -9.0, -9.9, -99.0, -99.9, -99.99];
 const MAX_JOINED_LOGS: usize = 10;
 /// Logs that take turns this often, for each of them, cover the same time.
 const TURNS_PER_LOG: usize = 8;
+/// A logger's file may hold months. Past this many rows, only those near the recording are kept.
+const UNSIFTED_ROWS: usize = 200_000;
+/// Leaves room for the later parts of a take.
+const NEAR: Seconds = Seconds(12.0 * 3600.0);
+/// A day at 32 Hz.
+const MAX_ROWS: usize = 3_000_000;
 
 /// By which clock a table counts.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -60,7 +68,17 @@ impl WindTable {
         let mut remarks = Vec::new();
         let (mut rows, mut stamps, mut implausible) = (Vec::new(), Vec::new(), 0);
         let (mut marks, mut negatives) = (number::Marks::default(), Vec::new());
+        let (near, mut distant) = (-NEAR.0..=(length + NEAR).0, 0);
         layout.for_each_row(&mut remarks, |line, cells| {
+            if rows.len() >= UNSIFTED_ROWS && is_outside(&near, cells.time, layout.clock, start) {
+                distant += 1;
+                return Ok(());
+            }
+            ensure!(
+                rows.len() < MAX_ROWS,
+                "it has more than {MAX_ROWS} rows near the recording, which is the limit; cut it to the \
+                 recording's time, or average it to 32 readings a second"
+            );
             let (row, plausible, from) = read_values(&cells).with_context(|| format!("line {line}"))?;
             marks.note(cells.time, [cells.speed, cells.from]);
             implausible += usize::from(!plausible);
@@ -70,6 +88,10 @@ impl WindTable {
             stamps.push((line, cells.time.to_owned()));
             Ok(())
         })?;
+        if distant > 0 {
+            remarks
+                .push(format!("{distant} row(s) that lie more than {NEAR} from the recording are left out"));
+        }
         if let Some((_, marker)) = negatives.first()
             && negatives.iter().all(|(_, from)| DIRECTION_MARKERS.contains(from))
         {
@@ -105,6 +127,22 @@ impl WindTable {
         put_in_order(&mut rows, &mut remarks)?;
         Ok(Self { clock: layout.clock, rows, remarks })
     }
+}
+
+/// Whether a stamp is a time, and lies outside `seconds` however it is read.
+fn is_outside(
+    seconds: &RangeInclusive<f64>,
+    stamp: &str,
+    clock: Clock,
+    start: Option<DateTime<Utc>>,
+) -> bool {
+    let readings = match (clock, start) {
+        (Clock::Recording, _) => Vec::from_iter(number::Marks::default().seconds(stamp)),
+        (Clock::Utc, Some(start)) => date::readings_since(stamp, start),
+        // The table is about to be refused for the lack of a start.
+        (Clock::Utc, None) => return true,
+    };
+    !readings.is_empty() && !readings.iter().any(|time| seconds.contains(&time.0))
 }
 
 /// A row that has no time yet, whether all of its numbers could be true, and its direction as written.

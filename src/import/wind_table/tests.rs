@@ -140,3 +140,11 @@ fn a_logger_that_was_restarted_is_not_shuffled_into_its_first_run() {
     assert_eq!(times(&table([run(25.0, 3), run(0.0, 8)])).len(), 200);
     assert_eq!(times(&table([run(0.0, 3), run(10.0, 3)])).len(), 140);
 }
+
+#[test]
+fn a_long_table_keeps_every_row_near_the_recording_and_few_others() {
+    let rows: String = (-400_000..100_000).map(|time| format!("{time},1,2\n")).collect();
+    let table =
+        WindTable::parse(&format!("time_s,speed_mps,wind_from_deg\n{rows}"), None, Seconds(100.0)).unwrap();
+    assert_eq!(table.rows.len(), 200_000 + 2 * 43_200 + 101);
+}
