@@ -10,6 +10,7 @@ use std::process::Stdio;
 
 use rustix::process::{Pid, Signal, kill_process};
 use windrig::align::ensure_aligned;
+use windrig::audio::SoundReader;
 use windrig::progress::Silent;
 use windrig::session::{Access, Aligned, Content, Damage, DamagedFile, Reason, Session};
 use windrig::units::Span;
@@ -35,9 +36,11 @@ fn aligned(desk: &Desk) -> Aligned {
     Aligned { turn: None, ..ensure_aligned(&open(desk), &Silent).unwrap() }
 }
 
-fn samples(desk: &Desk, prototype: &str) -> Vec<i32> {
-    let file = hound::WavReader::open(desk.path(format!("trip/aligned/{prototype}.wav")));
-    file.unwrap().samples().map(Result::unwrap).collect()
+fn samples(desk: &Desk, prototype: &str) -> Vec<f32> {
+    let mut file = SoundReader::open(&desk.path(format!("trip/aligned/{prototype}.wav"))).unwrap();
+    let mut samples = Vec::new();
+    file.read(1 << 24, &mut samples).unwrap();
+    samples
 }
 
 fn excluded(aligned: &Aligned, prototype: &str, reason: Reason) -> Vec<Span<f64>> {
@@ -88,7 +91,7 @@ fn a_damaged_raw_file_costs_only_its_own_span_until_it_is_restored() {
     assert_eq!(excluded(&found, "shielded", Reason::LostAudio), []);
     assert!(found.alignment.prototypes["exposed"].offset_s.unwrap().0.abs() < 1e-4);
     let now = samples(&desk, "shielded");
-    assert!(now[96_000..192_000].iter().all(|&sample| sample == 0) && now[192_000..] == whole[192_000..]);
+    assert!(now[96_000..192_000].iter().all(|&sample| sample == 0.0) && now[192_000..] == whole[192_000..]);
     let file = DamagedFile { name: "raw/s1.wav".into(), content: Content::Audio, damage: Damage::Changed };
     assert_eq!(open(&desk).damaged_files(), [file]);
     desk.expect(3, "status trip");
