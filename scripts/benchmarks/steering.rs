@@ -106,7 +106,7 @@ fn fill(profile: &Profile, seed: u64) -> Option<(f64, u32)> {
             match action {
                 MotionAction::TurnTo(angle) => (target, moves) = (angle, moves + 1),
                 MotionAction::StopHead => target = head,
-                MotionAction::Log(_) => {}
+                MotionAction::Log(_) | MotionAction::Raise(..) | MotionAction::Clear(..) => {}
             }
         }
     }

@@ -48,7 +48,7 @@ fn journaled(timeline: &Timeline) -> Vec<Fault> {
     for entry in &timeline.session.journal {
         let time = || Seconds(timeline.time_of(entry.host_s).0.max(0.0));
         match &entry.event {
-            Event::Fault { kind, device, message } => faults.push(Fault {
+            Event::Fault { kind, device, message, .. } => faults.push(Fault {
                 kind: *kind,
                 device: device.clone(),
                 message: message.clone(),
@@ -57,7 +57,7 @@ fn journaled(timeline: &Timeline) -> Vec<Fault> {
                 cost_s: Seconds(0.0),
                 shares_cost: false,
             }),
-            Event::Recovered { kind, device } => {
+            Event::Recovered { kind, device, .. } => {
                 let alike = faults.iter_mut().rev().filter(|own| own.kind == *kind && own.device == *device);
                 alike.take_while(|own| own.end_s.is_none()).for_each(|own| own.end_s = Some(time()));
             }

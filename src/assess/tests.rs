@@ -63,7 +63,13 @@ fn gap(seconds: u64) -> Event {
 }
 
 fn fault(kind: FaultKind, device: Option<&str>) -> Event {
-    Event::Fault { kind, device: device.map(str::to_owned), message: String::new() }
+    Event::Fault {
+        kind,
+        device: device.map(str::to_owned),
+        prototype: None,
+        mic: None,
+        message: String::new(),
+    }
 }
 
 fn covered(coverage: &Coverage) -> f64 {
@@ -108,7 +114,12 @@ fn bursts_that_come_late_do_not_move_time_zero() {
 #[test]
 fn each_loss_is_charged_to_its_own_fault_and_none_goes_unlisted() {
     let dropped = |time: f64, seconds: u64| {
-        let over = Event::Recovered { kind: FaultKind::AudioLost, device: Some("box".into()) };
+        let over = Event::Recovered {
+            kind: FaultKind::AudioLost,
+            device: Some("box".into()),
+            prototype: None,
+            mic: None,
+        };
         vec![
             (time, fault(FaultKind::AudioLost, Some("box"))),
             (time, gap(seconds)),

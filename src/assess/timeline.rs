@@ -90,7 +90,7 @@ impl<'a> Timeline<'a> {
                     away.entry(card.as_str()).or_insert(entry.host_s);
                 }
                 Event::Gap(gap) => _ = away.remove(gap.card.as_str()),
-                Event::Recovered { kind: FaultKind::CardLost, device: Some(card) } => {
+                Event::Recovered { kind: FaultKind::CardLost, device: Some(card), .. } => {
                     _ = away.remove(card.as_str())
                 }
                 _ => {}

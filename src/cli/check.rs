@@ -9,9 +9,7 @@ use serde_json::json;
 use super::console::{Console, Outcome};
 use super::record::parse_duration;
 use windrig::profile::Profile;
-use windrig::record::opening as rig;
-use windrig::record::preflight::{self, Grade};
-use windrig::stimulus::Programme;
+use windrig::record::preflight::Grade;
 
 /// Try the rig for a few seconds: one pass, warn or fail line for each item
 ///
@@ -30,24 +28,14 @@ pub struct Arguments {
 
 /// Runs the command.
 pub fn run(arguments: Arguments, console: Console) -> Result<Outcome> {
-    let profile = rig::resolve(Profile::load(&arguments.profile)?)?;
-    let unplayable = profile.playback.as_ref().and_then(|playback| Programme::load(playback).err());
-    let mut findings: Vec<_> =
-        unplayable.map(|error| Grade::Fail.of("stimulus", format!("{error:#}"))).into_iter().collect();
-    match rig::open_what_is_there(&profile) {
-        Ok((mut rig, of_opening)) => {
-            let duration = arguments.duration.map(Into::into);
-            findings.extend(of_opening);
-            findings.extend(preflight::run(&mut rig, &profile, &arguments.out, duration)?.findings);
-        }
-        Err(error) => findings.push(Grade::Fail.of("devices", format!("{error:#}"))),
-    }
-    let failures = findings.iter().filter(|finding| finding.grade == Grade::Fail).count();
-    let lines: String = findings.iter().map(|finding| format!("{finding}\n")).collect();
+    let Arguments { profile, duration, out } = arguments;
+    let items = windrig::record::check(Profile::load(&profile)?, &out, duration.map(Into::into))?;
+    let failures = items.iter().filter(|item| item.grade == Grade::Fail).count();
+    let lines: String = items.iter().map(|item| format!("{item}\n")).collect();
     let summary = match failures {
         0 => "Ready to record.".to_owned(),
-        _ => format!("Not ready: {failures} of {} items failed.", findings.len()),
+        _ => format!("Not ready: {failures} of {} items failed.", items.len()),
     };
-    console.result(&json!({ "ready": failures == 0, "findings": findings }), lines + &summary)?;
+    console.result(&json!({ "ready": failures == 0, "findings": items }), lines + &summary)?;
     Ok(if failures == 0 { Outcome::Complete } else { Outcome::Failed })
 }

@@ -10,6 +10,7 @@ use super::console::{Console, Outcome, UsageError, progress};
 use super::record::{Options, parse_duration, run_trip};
 use windrig::align::ClockTest;
 use windrig::profile::Profile;
+use windrig::record::preflight::Purpose;
 use windrig::report::{clock_plot, page};
 use windrig::session::Session;
 use windrig::store::StagedFile;
@@ -60,8 +61,13 @@ pub fn run(Arguments { inputs, duration, out, force, plot }: Arguments, console:
             let out = out.unwrap_or_else(|| {
                 chrono::Local::now().format("clock-test-%Y-%m-%d-%H%M%S").to_string().into()
             });
-            let options =
-                Options { out, duration: duration.or(Some(USUAL_DURATION)), force, ..Options::default() };
+            let options = Options {
+                out,
+                duration: duration.or(Some(USUAL_DURATION)),
+                force,
+                purpose: Purpose::Clocks,
+                ..Options::default()
+            };
             // A refusal must come before the quarter of an hour, not after it.
             plot.as_deref().filter(|plot| plot.exists()).map(stage).transpose()?;
             run_trip(for_clocks(Profile::load(profile)?)?, &options)?;

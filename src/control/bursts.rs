@@ -3,19 +3,16 @@
 use std::collections::BTreeMap;
 
 use super::ledger::Ledger;
+use super::roles::UsualLevels;
 use super::speaker::MAX_LATENCY;
-use super::{Heard, MicSound};
+use super::{Heard, MicSound, Part, Symptom};
+use crate::assess::limits::{FAILED, NEVER_WORKED};
 use crate::dsp::median;
 use crate::profile::{Profile, Role};
 use crate::session::{Event, FaultKind, Reason, Subject};
 use crate::stimulus::{BURST_LENGTH, BurstNumber};
 use crate::units::{Dbfs, Decibels, HostTime, Mic, Seconds};
 
-/// The search is so keen that it finds a burst in the crosstalk on a dead input. So a microphone
-/// this far below the others of its prototype has not heard it.
-const WEAK_AMONG_PEERS: Decibels = Decibels(-25.0);
-/// Nor has one this far below its own first burst.
-const WEAK_AGAINST_ITSELF: Decibels = Decibels(-20.0);
 /// Wind this much louder than the burst may have buried it.
 const BURYING: Decibels = Decibels(10.0);
 
@@ -34,8 +31,8 @@ impl Reception {
         let peers = all.iter().filter(|peer| peer.burst.prototype == sound.burst.prototype);
         let among_peers = median(peers.filter_map(|peer| Some(peer.burst.level_dbfs?.0))).map(Dbfs);
         let is_strong = |level: Dbfs| {
-            among_peers.is_none_or(|usual| level - usual > WEAK_AMONG_PEERS)
-                && own.is_none_or(|usual| level - usual > WEAK_AGAINST_ITSELF)
+            among_peers.is_none_or(|usual| usual - level < NEVER_WORKED)
+                && own.is_none_or(|usual| usual - level < FAILED)
         };
         let expected =
             own.or_else(|| median(all.iter().filter_map(|any| Some(any.burst.level_dbfs?.0))).map(Dbfs));
@@ -53,15 +50,15 @@ impl Reception {
 }
 
 /// The last burst that was looked for.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, serde::Serialize)]
 pub struct BurstSummary {
     pub number: BurstNumber,
     /// When it left the host.
     pub played: HostTime,
     /// How much later it arrived, if it did.
     pub latency: Option<Seconds>,
-    /// By prototype and microphone.
-    pub mics: BTreeMap<(String, Mic), Reception>,
+    /// How many microphones heard it.
+    pub heard_by: usize,
 }
 
 #[derive(Clone, Copy)]
@@ -115,16 +112,11 @@ impl BurstWatch {
                 for sound in sounds {
                     match mics[&key(sound)] {
                         Reception::Heard if self.has_become_a_copy(sound) => {
-                            let fault =
-                                "has become a copy of another channel; the system may have changed cards";
-                            self.mic_is_dead(sound, fault, ledger)
+                            self.mic_is_dead(sound, Symptom::MicIsCopy, ledger)
                         }
                         Reception::Heard => self.mic_works(sound, arrived, ledger),
                         Reception::Missed if undisturbed => {
-                            let fault = format!(
-                                "did not hear {number}, though others did; check the cable, and for water"
-                            );
-                            self.mic_is_dead(sound, &fault, ledger)
+                            self.mic_is_dead(sound, Symptom::MicMissedBurst { burst: number }, ledger)
                         }
                         _ => {}
                     }
@@ -133,8 +125,14 @@ impl BurstWatch {
             None if undisturbed && any(Reception::Missed) => self.speaker_is_silent(number, ledger),
             None => {}
         }
+        let heard_by = mics.values().filter(|&&reception| reception == Reception::Heard).count();
         self.last =
-            Some(BurstSummary { number, played, latency: arrived.map(|arrived| arrived - played), mics });
+            Some(BurstSummary { number, played, latency: arrived.map(|arrived| arrived - played), heard_by });
+    }
+
+    /// The level of the first burst that each microphone heard.
+    pub fn usual_levels(&self) -> UsualLevels {
+        self.mics.iter().filter_map(|(mic, history)| Some((mic.clone(), history.first_level?))).collect()
     }
 
     fn first_level(&self, sound: &MicSound) -> Option<Dbfs> {
@@ -147,7 +145,7 @@ impl BurstWatch {
 
     fn speaker_sounds(&mut self, arrived: HostTime, ledger: &mut Ledger) {
         if ledger.is_active(FaultKind::SpeakerSilent) {
-            ledger.clear(arrived, FaultKind::SpeakerSilent, None);
+            ledger.clear(arrived, FaultKind::SpeakerSilent, &Part::RIG);
             if !ledger.is_active(FaultKind::PlaybackLost) {
                 ledger.log(arrived, Event::Include(Reason::NoStimulus.into()));
             }
@@ -157,10 +155,11 @@ impl BurstWatch {
 
     /// It may have stopped at any time since it was last heard.
     fn speaker_is_silent(&self, number: BurstNumber, ledger: &mut Ledger) {
-        let message = format!(
-            "no microphone heard {number} within {MAX_LATENCY}: the speaker may be asleep; wake it and check its volume"
+        ledger.raise(
+            self.speaker_good_until,
+            Part::RIG,
+            Symptom::BurstUnheard { burst: number, within_s: MAX_LATENCY },
         );
-        ledger.raise(self.speaker_good_until, FaultKind::SpeakerSilent, None, message);
         ledger.log(self.speaker_good_until, Event::Exclude(Reason::NoStimulus.into()));
     }
 
@@ -171,22 +170,25 @@ impl BurstWatch {
             good_until: arrived + BURST_LENGTH,
         };
         self.mics.insert(key(sound), history);
-        let (name, subject) = name_and_subject(sound);
-        ledger.clear(arrived, FaultKind::DeadMic, Some(&name));
+        let (part, subject) = part_and_subject(sound);
+        ledger.clear(arrived, FaultKind::DeadMic, &part);
         ledger.log(arrived, Event::Include(subject));
     }
 
-    fn mic_is_dead(&self, sound: &MicSound, fault: &str, ledger: &mut Ledger) {
+    fn mic_is_dead(&self, sound: &MicSound, symptom: Symptom, ledger: &mut Ledger) {
         let since = self.mics.get(&key(sound)).map_or(self.started, |history| history.good_until);
-        let (name, subject) = name_and_subject(sound);
-        ledger.raise(since, FaultKind::DeadMic, Some(&name), format!("{name} {fault}"));
+        let (part, subject) = part_and_subject(sound);
+        ledger.raise(since, part, symptom);
         ledger.log(since, Event::Exclude(subject));
     }
 }
 
-fn name_and_subject(sound: &MicSound) -> (String, Subject) {
+fn part_and_subject(sound: &MicSound) -> (Part, Subject) {
     let (prototype, mic) = key(sound);
-    (mic.name_on(&prototype), Subject { reason: Reason::DeadMic, prototype: Some(prototype), mic: Some(mic) })
+    (
+        Part::Mic { prototype: prototype.clone(), mic },
+        Subject { reason: Reason::DeadMic, prototype: Some(prototype), mic: Some(mic) },
+    )
 }
 
 #[cfg(test)]
@@ -225,7 +227,11 @@ mod tests {
                 &mut ledger,
             );
         }
-        ledger.alarms.iter().map(|alarm| alarm.device.clone().unwrap_or("speaker".into())).collect()
+        let name = |part: &Part| match part {
+            Part::Mic { prototype, mic } => mic.name_on(prototype),
+            _ => "speaker".into(),
+        };
+        ledger.alarms.iter().map(|raised| name(&raised.alarm.part)).collect()
     }
 
     #[test]

@@ -2,7 +2,11 @@
 
 use chrono::{DateTime, Utc};
 
-use crate::session::{self, Entry, HeadReading, MicHearing};
+use super::roles::MicRumble;
+use super::{Alarm, Part};
+use crate::device::{SoundTrouble, Trouble};
+use crate::profile::CableLimits;
+use crate::session::{self, Entry, FaultKind, HeadReading, MicHearing};
 use crate::stimulus::{BurstNumber, Cue};
 use crate::units::{Dbfs, Frames, HeadAngle, HostTime, Seconds, Span};
 use crate::wind::Wind;
@@ -28,31 +32,37 @@ pub enum Event {
     /// A card's driver reported an overrun.
     Overrun(usize),
     /// A card is gone, for this reason.
-    CardLost(usize, String),
+    CardLost(usize, SoundTrouble),
     /// A burst was handed to the speaker.
     Cued(Cue),
     /// These frames of the playback began to leave the host.
     Played(Span<Frames>),
     /// The speaker is gone, for this reason.
-    SpeakerLost(String),
+    SpeakerLost(SoundTrouble),
     /// The answer to an [`Action::Listen`].
     Heard(Heard),
+    /// About once a second: what the microphones have picked up since this time.
+    Rumble(HostTime, Vec<MicRumble>),
     /// A reading, `None` if invalid, with the sensor's status code.
     Wind(Option<Wind>, Option<u32>),
     /// Why there are no wind readings.
-    AnemometerTrouble(String),
+    AnemometerTrouble(Trouble),
     /// Where the head is.
     HeadAt(HeadReading),
-    /// What the operator must do to the head; empty when it is no longer needed.
-    HeadPrompt(String),
+    /// The angles to which the head's device can safely be sent.
+    HeadRange(CableLimits),
+    /// In preflight the head moved away from its target.
+    HeadStrayed { at: HeadAngle, target: HeadAngle },
+    /// Where the operator must turn the head; none when that is no longer needed.
+    HeadPrompt(Option<HeadAngle>),
     /// Why the head's angle is unknown.
-    HeadTrouble(String),
-    /// A move would have passed the cable limits.
-    MoveRefused(String),
+    HeadTrouble(Trouble),
+    /// A move might have passed the cable limits.
+    MoveRefused(Trouble),
     /// A GNSS fix, as its journal event.
     Fix(session::Event),
     /// Why there is no fix.
-    GnssTrouble(String),
+    GnssTrouble(Trouble),
     /// The state of the disk.
     Disk {
         /// What will be free once the queue is written.
@@ -60,7 +70,7 @@ pub enum Event {
         /// The audio that waits in the queue.
         queued: Seconds,
     },
-    /// The session cannot be written, for this reason.
+    /// The session cannot be written, in the system's words.
     WriteFailed(String),
     /// The state of the battery.
     Battery(Power),
@@ -131,6 +141,10 @@ pub struct MicSound {
 pub enum Action {
     /// Append to the journal.
     Log(Entry),
+    /// Journal that a fault began at this time.
+    LogAlarm(HostTime, Alarm),
+    /// Journal that it was over.
+    LogRecovery(HostTime, FaultKind, Part),
     /// Append to the wind log.
     LogWind(HostTime, Option<Wind>, Option<u32>),
     /// Append to the head log.

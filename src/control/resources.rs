@@ -2,8 +2,8 @@
 
 use chrono::{DateTime, Utc};
 
-use super::Power;
 use super::ledger::Ledger;
+use super::{Part, Power, Symptom};
 use crate::session::{Event, FaultKind};
 use crate::units::{HostTime, Seconds, Span};
 
@@ -50,28 +50,23 @@ impl ResourceWatch {
     ) {
         let left = *self.disk_left.insert(recordable(free_bytes, self.bytes_per_second));
         if left < DISK_WARNING && planned.is_none_or(|planned| left < planned) {
-            let message =
-                format!("the disk had space for {left} more; free some, or the trip ends when that is used");
-            ledger.raise(now, FaultKind::DiskFull, None, message);
+            ledger.raise(now, Part::RIG, Symptom::DiskFilling { left_s: left });
         } else if left.0 > 2.0 * DISK_WARNING.0 {
-            ledger.clear(now, FaultKind::DiskFull, None);
+            ledger.clear(now, FaultKind::DiskFull, &Part::RIG);
         }
         if queued > SLOW_QUEUE {
-            let message = "the disk is not keeping up, and audio waits in memory; check its cable, and stop other copying";
-            ledger.raise(now - queued, FaultKind::DiskSlow, None, message);
+            ledger.raise(now - queued, Part::RIG, Symptom::DiskBehind);
         } else if queued < SHORT_QUEUE {
-            ledger.clear(now, FaultKind::DiskSlow, None);
+            ledger.clear(now, FaultKind::DiskSlow, &Part::RIG);
         }
     }
 
     pub fn battery(&mut self, now: HostTime, power: Power, ledger: &mut Ledger) {
         self.power = Some(power);
         if !power.discharging {
-            ledger.clear(now, FaultKind::BatteryLow, None);
+            ledger.clear(now, FaultKind::BatteryLow, &Part::RIG);
         } else if power.percent <= LOW_BATTERY_PERCENT {
-            let message =
-                format!("the battery is down to {:.0} %; connect power, or end the trip", power.percent);
-            ledger.raise(now, FaultKind::BatteryLow, None, message);
+            ledger.raise(now, Part::RIG, Symptom::BatteryLow { percent: power.percent });
         }
     }
 
@@ -79,11 +74,9 @@ impl ResourceWatch {
         let slept = asleep - self.asleep.unwrap_or(asleep);
         self.asleep = Some(Seconds(self.asleep.map_or(asleep.0, |before| before.0.max(asleep.0))));
         if slept > CLOCK_STEP {
-            let message =
-                format!("the computer slept for {slept}; keep its lid open, and turn automatic sleep off");
             ledger.last_sleep = Some(Span::new(now - slept, now));
-            ledger.raise(now - slept, FaultKind::Suspended, None, message);
-            ledger.clear(now, FaultKind::Suspended, None);
+            ledger.raise(now - slept, Part::RIG, Symptom::Slept { for_s: slept });
+            ledger.clear(now, FaultKind::Suspended, &Part::RIG);
         }
     }
 

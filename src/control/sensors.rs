@@ -1,6 +1,8 @@
 //! Notices when the anemometer or the GNSS receiver falls silent.
 
 use super::ledger::Ledger;
+use super::{Part, Symptom};
+use crate::device::Trouble;
 use crate::session::{Event, FaultKind};
 use crate::units::{HostTime, Seconds};
 use crate::wind::{MAX_READING_GAP, Wind};
@@ -10,7 +12,7 @@ const FIX_EVERY: Seconds = Seconds(60.0);
 
 pub(super) struct WindWatch {
     valid_at: HostTime,
-    trouble: Option<String>,
+    trouble: Option<Trouble>,
     pub latest: Option<Wind>,
 }
 
@@ -23,26 +25,20 @@ impl WindWatch {
         self.latest = wind;
         if wind.is_some() {
             (self.valid_at, self.trouble) = (time, None);
-            ledger.clear(time, FaultKind::AnemometerLost, None);
+            ledger.clear(time, FaultKind::AnemometerLost, &Part::RIG);
         } else {
-            self.trouble = Some("its readings are invalid; clear its paths of water, ice and dirt".into());
+            self.trouble = Some(Trouble::InvalidReadings);
         }
     }
 
-    pub fn trouble(&mut self, message: String) {
-        self.trouble = Some(message);
+    pub fn trouble(&mut self, trouble: Trouble) {
+        self.trouble = Some(trouble);
     }
 
     pub fn tick(&mut self, now: HostTime, ledger: &mut Ledger) {
         if now - self.valid_at > MAX_READING_GAP {
             self.latest = None;
-            let cause = self.trouble.as_deref().unwrap_or("it is silent; check its power and cable");
-            ledger.raise(
-                self.valid_at,
-                FaultKind::AnemometerLost,
-                None,
-                format!("no wind from the anemometer: {cause}"),
-            );
+            ledger.raise(self.valid_at, Part::RIG, Symptom::NoWind { why: self.trouble.clone() });
         }
     }
 }
@@ -54,7 +50,7 @@ pub(super) struct FixWatch {
 
 impl FixWatch {
     pub fn fix(&mut self, time: HostTime, position: Event, ledger: &mut Ledger) {
-        ledger.clear(time, FaultKind::GnssLost, None);
+        ledger.clear(time, FaultKind::GnssLost, &Part::RIG);
         if self.journaled_at.is_none_or(|last| time - last >= FIX_EVERY) {
             self.journaled_at = Some(time);
             ledger.log(time, position);

@@ -3,6 +3,8 @@
 use std::collections::VecDeque;
 
 use super::ledger::Ledger;
+use super::{Part, Symptom};
+use crate::device::SoundTrouble;
 use crate::session::{Event, FaultKind, Reason};
 use crate::stimulus::{BURST_LENGTH, BurstNumber, Cue};
 use crate::units::{Frames, HostTime, SampleRate, Seconds, Span};
@@ -36,22 +38,21 @@ impl SpeakerWatch {
         self.cues.push_back(cue);
     }
 
-    pub fn lost(&mut self, now: HostTime, reason: &str, ledger: &mut Ledger) {
+    pub fn lost(&mut self, now: HostTime, trouble: SoundTrouble, ledger: &mut Ledger) {
         let since = self.sounds_until.unwrap_or(now);
-        let message = format!("speaker: {reason}; switch it on and connect it, and it is reopened by itself");
-        ledger.raise(since, FaultKind::PlaybackLost, None, message);
+        ledger.raise(since, Part::RIG, Symptom::SpeakerGone(trouble));
         ledger.log(since, Event::Exclude(Reason::NoStimulus.into()));
     }
 
     pub fn played(&mut self, at: HostTime, frames: Span<Frames>, ledger: &mut Ledger) {
         let time_of = |frame: Frames| at + SampleRate::STANDARD.seconds(Frames(frame.0 - frames.start.0));
         if let Some(due) = self.sounds_until.replace(time_of(frames.end)).filter(|&due| at - due > STALL) {
-            let message = format!("the playback broke off for {}; {}", at - due, ledger.advice_on_break(at));
-            ledger.raise(due, FaultKind::PlaybackLost, None, message);
+            let around_sleep = ledger.is_around_sleep(at);
+            ledger.raise(due, Part::RIG, Symptom::PlaybackBroke { for_s: at - due, around_sleep });
             ledger.log(due, Event::Exclude(Reason::NoStimulus.into()));
         }
         if ledger.is_active(FaultKind::PlaybackLost) {
-            ledger.clear(at, FaultKind::PlaybackLost, None);
+            ledger.clear(at, FaultKind::PlaybackLost, &Part::RIG);
             if !ledger.is_active(FaultKind::SpeakerSilent) {
                 ledger.log(at + MAX_LATENCY, Event::Include(Reason::NoStimulus.into()));
             }

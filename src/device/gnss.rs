@@ -1,11 +1,10 @@
 //! GNSS receivers that speak NMEA 0183.
 
 use anyhow::Result;
-use chrono::{DateTime, NaiveDate, TimeDelta, Utc};
-use nmea0183::{GPSQuality, Mode, ParseResult, Parser, RMC};
+use chrono::{DateTime, NaiveDateTime, Utc};
 
-use super::HostClock;
-use super::serial::{Protocol, Reader, Trouble};
+use super::serial::{Protocol, Reader, decimal, has_checksum};
+use super::{HostClock, Trouble};
 use crate::profile;
 use crate::units::HostTime;
 
@@ -27,13 +26,13 @@ pub struct Fix {
 pub enum GnssReport {
     /// A position, about once a second.
     Fix(Fix),
-    /// Why there is none, with the remedy. The driver keeps trying by itself.
-    Trouble(String),
+    /// Why there is none. The driver keeps trying by itself.
+    Trouble(Trouble),
 }
 
-impl Trouble for GnssReport {
-    fn trouble(message: String) -> Self {
-        Self::Trouble(message)
+impl From<Trouble> for GnssReport {
+    fn from(trouble: Trouble) -> Self {
+        Self::Trouble(trouble)
     }
 }
 
@@ -52,7 +51,8 @@ impl Gnss {
     }
 }
 
-/// RMC has position and date; GGA adds the height.
+/// RMC has position and date; GGA adds the height. Only the fields that are needed are read, since
+/// real receivers fill the others in ways that no standard foresees.
 #[derive(Default)]
 struct Sentences {
     altitude_m: Option<f64>,
@@ -66,45 +66,52 @@ impl Protocol for Sentences {
     }
 
     fn decode(&mut self, line: &[u8]) -> Option<GnssReport> {
-        let sentence = [&line[line.iter().rposition(|&byte| byte == b'$')?..], b"\r\n"].concat();
-        match Parser::new().parse_from_bytes(&sentence).next()?.ok()? {
-            ParseResult::GGA(gga) => {
-                let height =
-                    gga.filter(|gga| gga.gps_quality != GPSQuality::NoFix).and_then(|gga| gga.altitude);
-                let metres = height.map(|height| (f64::from(height.meters) * 100.0).round() / 100.0);
-                self.altitude_m = metres.filter(|metres| metres.is_finite());
+        let sentence = str::from_utf8(&line[line.iter().rposition(|&byte| byte == b'$')? + 1..]).ok()?;
+        let (body, checksum) = sentence.split_once('*')?;
+        if !has_checksum(body, checksum.trim_end()) {
+            return None;
+        }
+        let fields: Vec<&str> = body.split(',').collect();
+        // A talker that begins with P is a maker's own sentence, such as Garmin's PGRMC.
+        match fields[0].get(2..).filter(|_| !body.starts_with('P'))? {
+            "GGA" => {
+                let has_fix = matches!(*fields.get(6)?, "1" | "2" | "3" | "4" | "5");
+                self.altitude_m = fields.get(9).and_then(|metres| decimal(metres)).filter(|_| has_fix);
                 None
             }
-            ParseResult::RMC(rmc) => Some(match rmc.and_then(|rmc| self.fix(&rmc)) {
-                Some(fix) => GnssReport::Fix(fix),
-                None => GnssReport::Trouble(
-                    "the GNSS receiver has no fix yet; give it a view of the sky".to_owned(),
-                ),
-            }),
+            "RMC" => Some(self.fix(&fields).map_or(Trouble::NoFix.into(), GnssReport::Fix)),
             _ => None,
         }
     }
 }
 
 impl Sentences {
-    fn fix(&self, rmc: &RMC) -> Option<Fix> {
-        let (latitude_deg, longitude_deg) = (rmc.latitude.as_f64(), rmc.longitude.as_f64());
-        let valid = matches!(rmc.mode, Mode::Autonomous | Mode::Differential);
-        (valid && latitude_deg.abs() <= 90.0 && longitude_deg.abs() <= 180.0).then(|| Fix {
-            latitude_deg,
-            longitude_deg,
+    fn fix(&self, rmc: &[&str]) -> Option<Fix> {
+        let [_, time, "A" | "D", latitude, north, longitude, east, _, _, date, ..] = *rmc else {
+            return None;
+        };
+        // Not valid, estimated, typed in, or simulated.
+        if matches!(rmc.get(12), Some(&("N" | "E" | "M" | "S"))) {
+            return None;
+        }
+        let utc = NaiveDateTime::parse_from_str(&format!("{date} {time}"), "%d%m%y %H%M%S%.f");
+        Some(Fix {
+            latitude_deg: degrees(latitude, 90.0)? * sign(north, "N", "S")?,
+            longitude_deg: degrees(longitude, 180.0)? * sign(east, "E", "W")?,
             altitude_m: self.altitude_m,
-            utc: utc(&rmc.datetime),
+            utc: utc.ok().map(|utc| utc.and_utc()),
         })
     }
 }
 
-fn utc(stamp: &nmea0183::datetime::DateTime) -> Option<DateTime<Utc>> {
-    let (date, time) = (&stamp.date, &stamp.time);
-    let day = NaiveDate::from_ymd_opt(date.year.into(), date.month.into(), date.day.into())?;
-    let minute = day.and_hms_opt(time.hours.into(), time.minutes.into(), 0)?.and_utc();
-    let seconds = Some(time.seconds).filter(|seconds| (0.0..60.0).contains(seconds))?;
-    Some(minute + TimeDelta::milliseconds((seconds * 1000.0).round() as i64))
+/// Degrees and minutes run together, as in `4807.038`.
+fn degrees(field: &str, most: f64) -> Option<f64> {
+    let number = decimal(field).filter(|number| *number >= 0.0 && number % 100.0 < 60.0)?;
+    Some((number / 100.0).floor() + number % 100.0 / 60.0).filter(|degrees| *degrees <= most)
+}
+
+fn sign(letter: &str, positive: &str, negative: &str) -> Option<f64> {
+    (letter == positive).then_some(1.0).or((letter == negative).then_some(-1.0))
 }
 
 #[cfg(test)]
@@ -140,9 +147,24 @@ mod tests {
     }
 
     #[test]
-    fn a_void_position_is_no_fix() {
-        let void = sentence(&RMC_FIELDS.replace(",A,", ",V,").replace(",,A", ",,N"));
-        assert!(matches!(Sentences::default().decode(void.as_bytes()), Some(GnssReport::Trouble(_))));
+    fn status_and_mode_alone_decide_whether_there_is_a_fix() {
+        for (body, has_fix) in [
+            ("GPRMC,093000,A,6010.1234,N,02456.5678,E,,,140625,,", true),
+            ("GNRMC,093000.00,A,6010.1234,N,02456.5678,E,0.0,20.5,140625,,E,A", true),
+            ("GNRMC,093000.00,A,6010.12340000,N,02456.56780000,E,0.003,316.55,140625,10.1,E,R,V", true),
+            ("YDRMC,093000.00,D,6010.1234,N,02456.5678,E,0.1,20.5,140625,8.1,E,D,C", true),
+            ("GNRMC,093000.00,V,6010.1234,N,02456.5678,E,0.0,,140625,,,A", false),
+            ("GNRMC,093000.00,A,6010.1234,N,02456.5678,E,0.0,,140625,,,E", false),
+            ("GNRMC,,V,,,,,,,,,,N", false),
+        ] {
+            match Sentences::default().decode(sentence(body).as_bytes()).unwrap() {
+                GnssReport::Fix(fix) => {
+                    assert!(has_fix && (fix.latitude_deg - 60.168_723).abs() < 1e-6, "{body}");
+                    assert_eq!(fix.utc.unwrap().to_rfc3339(), "2025-06-14T09:30:00+00:00");
+                }
+                GnssReport::Trouble(_) => assert!(!has_fix, "{body}"),
+            }
+        }
     }
 
     proptest! {

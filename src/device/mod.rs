@@ -7,8 +7,12 @@ pub mod anemometer;
 pub mod gnss;
 pub mod head;
 pub mod host;
+pub mod platform;
 pub mod serial;
 pub mod sound;
+mod trouble;
+
+pub use trouble::{ProgramFailure, SoundTrouble, Trouble};
 
 /// Reads host time, from any thread.
 pub type HostClock = std::sync::Arc<dyn Fn() -> crate::units::HostTime + Send + Sync>;

@@ -75,6 +75,15 @@ impl Motion {
         if self.angles_deg.is_empty() { vec![0.0] } else { self.angles_deg.clone() }
     }
 
+    /// Every angle that bounds where the plan may send `head`.
+    pub fn extremes(&self, head: &Head) -> Vec<HeadAngle> {
+        let visited = match self.plan {
+            Plan::Fixed | Plan::Steps => Some(self.angles().into_iter().map(HeadAngle).collect()),
+            Plan::Track | Plan::Cover => head.stations().or(head.mount.limits_deg.map(Vec::from)),
+        };
+        visited.into_iter().flatten().chain([head.home()]).collect()
+    }
+
     fn keys_suit_the_plan(&self) -> Result<()> {
         let count = self.angles_deg.len();
         ensure!(
@@ -114,13 +123,13 @@ impl Motion {
 
     fn head_can_follow(&self, head: &Head) -> Result<()> {
         ensure!(
-            head.driver != HeadDriver::Flair || !head.sections.is_empty(),
+            !matches!(&head.driver, HeadDriver::Flair(keys) if keys.sections.is_empty()),
             "a \"flair\" head turns only to programmed sections; add `sections` to [head], or remove [motion] \
              to read the angle only"
         );
-        let limits = head.limits().context(
-            "a head that moves needs cable limits; add, say, `limits_deg = [-180, 180]` to [head]",
-        )?;
+        let limits = head
+            .limits()
+            .context("a head that moves needs cable limits; add, say, `limits_deg = [10, 350]` to [head]")?;
         if matches!(self.plan, Plan::Track | Plan::Cover) {
             return Ok(());
         }

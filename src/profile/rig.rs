@@ -6,7 +6,10 @@ use std::time::Duration;
 use anyhow::{Context, Result, bail};
 use serde::{Deserialize, Serialize};
 
-use super::{Anemometer, BUILT_IN, Coverage, Gnss, Head, Motion, Simulation, built_in, parse_toml};
+use super::{
+    Anemometer, BUILT_IN, Coverage, Gnss, Head, HeadDriver, Motion, Simulation, built_in, parse_toml,
+};
+use crate::audio::Encoding;
 use crate::units::{Bearing, Channel, Dbfs, Mic, RelativeAngle, SampleRate};
 
 /// The `device` of a card or speaker that the simulated rig provides.
@@ -54,6 +57,17 @@ pub struct Card {
     pub channels: u16,
     /// The rate to record at.
     pub rate_hz: SampleRate,
+    /// Whether its samples are kept as 32-bit floats, which may pass full scale, rather than in 24
+    /// bits. A trip sets this by itself for a card that is known to deliver floats.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub float: bool,
+}
+
+impl Card {
+    /// Of its raw files.
+    pub fn encoding(&self) -> Encoding {
+        if self.float { Encoding::F32 } else { Encoding::I24 }
+    }
 }
 
 /// Whether wind reaches a prototype.
@@ -202,8 +216,10 @@ impl Profile {
         for file in profile.playback.iter_mut().flat_map(|playback| &mut playback.stimulus) {
             *file = folder.join(&*file);
         }
-        let program = profile.head.as_mut().and_then(|head| head.command.as_mut()?.first_mut());
-        if let Some(program) = program.filter(|program| program.contains('/')) {
+        if let Some(Head { driver: HeadDriver::Command(keys), .. }) = &mut profile.head
+            && let Some(program) =
+                keys.command.first_mut().filter(|program| program.contains(std::path::is_separator))
+        {
             *program = folder.join(&*program).to_string_lossy().into_owned();
         }
         Ok(profile)
@@ -233,6 +249,6 @@ impl Profile {
 
     /// The anemometer's bearing of head angle 0.
     pub fn zero(&self) -> Bearing {
-        self.head.as_ref().and_then(|head| head.zero_deg).unwrap_or_default()
+        self.head.as_ref().and_then(|head| head.mount.zero_deg).unwrap_or_default()
     }
 }

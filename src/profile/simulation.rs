@@ -6,7 +6,7 @@ use std::time::Duration;
 use anyhow::{Context, Result, bail, ensure};
 use serde::{Deserialize, Serialize};
 
-use super::{AnemometerDriver, HeadDriver, Profile, Role, SIMULATED};
+use super::{AnemometerDriver, Head, Profile, Role, SIMULATED};
 use crate::units::{Bearing, Decibels, Frames, Mic, Ppm, SampleRate, Seconds, Speed};
 
 const MAX_PPM: f64 = 1000.0;
@@ -220,7 +220,7 @@ impl Profile {
         (self.cards.iter().map(|card| card.device == SIMULATED))
             .chain(self.playback.iter().filter_map(|playback| Some(playback.device.as_ref()? == SIMULATED)))
             .chain(self.anemometer.iter().map(|sensor| sensor.driver == AnemometerDriver::Simulated))
-            .chain(self.head.iter().map(|head| head.driver == HeadDriver::Simulated))
+            .chain(self.head.iter().map(Head::is_simulated))
             .chain(self.gnss.iter().map(|_| false))
     }
 

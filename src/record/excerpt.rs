@@ -4,11 +4,11 @@ use anyhow::{Context, Result, bail, ensure};
 
 use super::opening;
 use super::rig::TICK;
-use crate::audio::Encoding;
 use crate::device::host::Backlog;
-use crate::device::sound::{CaptureReport, SAMPLE_BYTES};
+use crate::device::sound::CaptureReport;
 use crate::profile::{Card, Profile};
 use crate::units::{Channel, Seconds};
+use crate::wording;
 
 /// Converters click, and their filters settle, as they start.
 const WARM_UP: Seconds = Seconds(0.5);
@@ -29,12 +29,13 @@ pub fn capture_excerpt(
     if let Some(channel) = channels.iter().find(|channel| channel.number() > card.channels) {
         bail!("card `{name}` records {} channels, so it has no channel {channel}", card.channels);
     }
-    let alone = Profile {
+    let mut alone = Profile {
         cards: vec![card.clone()],
         simulation: profile.simulation.clone(),
         ..Profile::of_prototypes(&profile.name, profile.prototypes.clone())
     };
-    let (mut rig, _) = opening::open(&alone, false)?;
+    let (mut rig, _) = opening::open(&mut alone, false)?;
+    let card = &alone.cards[0];
     let mut capture = rig.cards.pop().context("the card was not opened")?;
     let (began, wanted) = (rig.host.now(), card.rate_hz.frames(length).0 as usize);
     let (mut rows, mut frames) = (vec![Vec::with_capacity(wanted); channels.len()], 0);
@@ -48,20 +49,18 @@ pub fn capture_excerpt(
         while let Some(report) = capture.next_report(now) {
             match report {
                 CaptureReport::Audio(block) if block.captured < began + WARM_UP => {}
-                CaptureReport::Audio(block) => {
-                    let mut samples = vec![0.0; block.bytes.len() / SAMPLE_BYTES];
-                    Encoding::I24.decode(&block.bytes, &mut samples);
-                    let block_frames = samples.chunks_exact(card.channels.into());
+                CaptureReport::Audio(block) => block.decode(card, |samples| {
+                    let run = samples.chunks_exact(card.channels.into());
                     for (row, channel) in rows.iter_mut().zip(channels) {
-                        row.extend(block_frames.clone().map(|frame| frame[channel.index()]));
+                        row.extend(run.clone().map(|frame| frame[channel.index()]));
                     }
-                    frames += block_frames.len();
-                }
+                    frames += run.len();
+                }),
                 CaptureReport::Overrun => {
                     rows.iter_mut().for_each(Vec::clear);
                     frames = 0;
                 }
-                CaptureReport::Lost(reason) => bail!("card `{name}`: {reason}; check its cable and power"),
+                CaptureReport::Lost(trouble) => bail!("card `{name}`: {}", wording::sound_trouble(&trouble)),
             }
         }
     }

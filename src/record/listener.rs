@@ -6,13 +6,11 @@ use std::sync::mpsc::{self, Receiver, SyncSender, TryRecvError};
 
 use anyhow::Result;
 
-use crate::audio::Encoding;
 use crate::control::{CardHearing, Heard, MicSound, listening_window};
-use crate::device::sound::{Block, SAMPLE_BYTES};
+use crate::device::sound::Block;
 use crate::dsp::mean_square;
 use crate::profile::{Card, Profile};
 use crate::session::MicHearing;
-use crate::session::segments::frame_bytes;
 use crate::stimulus::{BURST_LENGTH, BurstFinder, BurstNumber, Schedule};
 use crate::units::{Dbfs, Frames, HostTime, Seconds, Span};
 
@@ -31,7 +29,7 @@ pub(super) struct Recent {
 impl Recent {
     pub fn add(&mut self, card: &Card, block: Arc<Block>) {
         let first = self.next_frame;
-        self.next_frame += Frames(block.bytes.len() as u64 / frame_bytes(card));
+        self.next_frame += block.frames(card);
         self.blocks.push_back((first, block));
         while self
             .blocks
@@ -49,20 +47,21 @@ impl Recent {
         Self { blocks: blocks.cloned().collect(), next_frame: self.next_frame }
     }
 
+    pub fn blocks(&self) -> Vec<&Block> {
+        self.blocks.iter().map(|block| &*block.1).collect()
+    }
+
     /// The samples of each of the card's channels.
-    pub fn rows(&self, card: &Card) -> Vec<Vec<f32>> {
+    fn rows(&self, card: &Card) -> Vec<Vec<f32>> {
         let channels = usize::from(card.channels);
-        let length =
-            self.blocks.iter().map(|block| block.1.bytes.len()).sum::<usize>() / (channels * SAMPLE_BYTES);
+        let length = self.blocks.iter().map(|block| block.1.frames(card).0 as usize).sum();
         let mut rows: Vec<Vec<f32>> = (0..channels).map(|_| Vec::with_capacity(length)).collect();
-        let mut samples = Vec::new();
-        for bytes in self.blocks.iter().flat_map(|block| block.1.bytes.chunks(256 * channels * SAMPLE_BYTES))
-        {
-            samples.resize(bytes.len() / SAMPLE_BYTES, 0.0);
-            Encoding::I24.decode(bytes, &mut samples);
-            for (channel, row) in rows.iter_mut().enumerate() {
-                row.extend(samples.chunks_exact(channels).map(|frame| frame[channel]));
-            }
+        for (_, block) in &self.blocks {
+            block.decode(card, |samples| {
+                for (channel, row) in rows.iter_mut().enumerate() {
+                    row.extend(samples.chunks_exact(channels).map(|frame| frame[channel]));
+                }
+            });
         }
         rows
     }

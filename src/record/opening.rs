@@ -2,16 +2,18 @@
 
 use std::sync::Arc;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, anyhow, ensure};
 
+use super::preflight::{Grade, Item};
+use super::rig::Rig;
 use crate::device::anemometer::{self, Anemometer, SettingsReview};
 use crate::device::head::{self, Head, WithinLimits};
 use crate::device::host::{Disk, Host, SystemDisk, SystemHost};
+use crate::device::sound::OpenError;
 use crate::device::{gnss, sound};
-use crate::profile::{self, AnemometerDriver, HeadDriver, Profile, SIMULATED, Seed};
-use crate::record::Rig;
-use crate::record::preflight::{Finding, Grade};
+use crate::profile::{self, AnemometerDriver, Profile, SIMULATED, Seed};
 use crate::sim::{SimulatedHost, World};
+use crate::wording;
 
 /// The profile as a trip uses and stores it: with its seeds drawn.
 pub fn resolve(mut profile: Profile) -> Result<Profile> {
@@ -35,31 +37,31 @@ pub fn resolve(mut profile: Profile) -> Result<Profile> {
 }
 
 /// Opens every device, and reviews the settings of those that have any. A rig that is wholly
-/// simulated runs in real time only if `paced`.
-pub fn open(profile: &Profile, paced: bool) -> Result<(Rig, Vec<Finding>)> {
+/// simulated runs in real time only if `paced`. Cards that deliver floats are marked so in `profile`.
+pub fn open(profile: &mut Profile, paced: bool) -> Result<(Rig, Vec<Item>)> {
     open_with(profile, paced, |item, error| Err(error.context(item)))
 }
 
 /// The same for a check, in which a card or speaker that cannot be opened is only a failed item.
 /// The rig then has no sound devices at all.
-pub fn open_what_is_there(profile: &Profile) -> Result<(Rig, Vec<Finding>)> {
+pub fn open_what_is_there(profile: &mut Profile) -> Result<(Rig, Vec<Item>)> {
     let mut failures = Vec::new();
-    let (mut rig, findings) = open_with(profile, false, |item, error| {
+    let (mut rig, items) = open_with(profile, false, |item, error| {
         failures.push(Grade::Fail.of(item, format!("{error:#}")));
         Ok(())
     })?;
     if !failures.is_empty() {
         (rig.cards, rig.speaker) = (Vec::new(), None);
     }
-    failures.extend(findings);
+    failures.extend(items);
     Ok((rig, failures))
 }
 
 fn open_with(
-    profile: &Profile,
+    profile: &mut Profile,
     paced: bool,
     mut on_missing: impl FnMut(String, anyhow::Error) -> Result<()>,
-) -> Result<(Rig, Vec<Finding>)> {
+) -> Result<(Rig, Vec<Item>)> {
     let simulated = profile.is_wholly_simulated();
     let clock = SystemHost::clock();
     let world = World::new(profile, if simulated { SimulatedHost::BOOTED } else { clock() });
@@ -73,16 +75,19 @@ fn open_with(
 
     // The review needs the port to itself, and may take seconds in which no card should be waiting.
     let wmt700 = profile.anemometer.as_ref().filter(|sensor| sensor.driver == AnemometerDriver::Wmt700);
-    let findings = wmt700.map(review_wmt700).into_iter().collect();
+    let items = wmt700.map(review_wmt700).into_iter().collect();
     let open_card = |card: &profile::Card| match &*card.device {
         SIMULATED => Ok(world.card(card)),
         _ => sound::open_card(card, clock.clone()),
     };
     let mut cards = Vec::new();
-    for card in &profile.cards {
+    for card in &mut profile.cards {
         match open_card(card) {
-            Ok(capture) => cards.push(capture),
-            Err(error) => on_missing(format!("card {}", card.name), error)?,
+            Ok(capture) => {
+                card.float |= capture.hardware().is_some_and(|format| format.float);
+                cards.push(capture);
+            }
+            Err(error) => on_missing(format!("card {}", card.name), in_words(error))?,
         }
     }
     let speaker = profile.playback.iter().find_map(|playback| {
@@ -91,7 +96,8 @@ fn open_with(
             device => sound::open_speaker(device, playback.channels, clock.clone()),
         })
     });
-    let speaker = speaker.transpose().or_else(|error| on_missing("speaker".into(), error).map(|()| None))?;
+    let speaker =
+        speaker.transpose().or_else(|error| on_missing("speaker".into(), in_words(error)).map(|()| None))?;
     let open_anemometer = |sensor: &profile::Anemometer| -> Result<Box<dyn Anemometer>> {
         Ok(match sensor.driver {
             AnemometerDriver::Simulated => world.anemometer(sensor.rate_hz),
@@ -99,9 +105,9 @@ fn open_with(
         })
     };
     let open_head = |settings: &profile::Head| -> Result<Box<dyn Head>> {
-        let head: Box<dyn Head> = match settings.driver {
-            HeadDriver::Simulated => world.head(),
-            _ => head::open(settings, clock.clone()).context("[head]")?,
+        let head: Box<dyn Head> = match settings.is_simulated() {
+            true => world.head(),
+            false => head::open(settings, clock.clone()).context("[head]")?,
         };
         Ok(Box::new(WithinLimits::new(head, settings)))
     };
@@ -120,10 +126,17 @@ fn open_with(
             .context("[gnss]")?,
         on_trip_start: Box::new(move |now| world.begin_trip(now)),
     };
-    Ok((rig, findings))
+    Ok((rig, items))
 }
 
-fn review_wmt700(sensor: &profile::Anemometer) -> Finding {
+fn in_words(error: OpenError) -> anyhow::Error {
+    match error {
+        OpenError::Unfit(trouble) => anyhow!("{}", wording::sound_trouble(&trouble)),
+        OpenError::Failed(error) => error,
+    }
+}
+
+fn review_wmt700(sensor: &profile::Anemometer) -> Item {
     match anemometer::review_wmt700(sensor) {
         Err(error) => Grade::Warn.of("WMT700", format!("{error:#}")),
         Ok(SettingsReview { objections, commands, remarks }) if !objections.is_empty() => {

@@ -17,7 +17,7 @@ use crate::units::HostTime;
 pub(super) const TICK: Duration = Duration::from_millis(100);
 
 /// Everything that a trip records from and acts on, open and running.
-pub struct Rig {
+pub(super) struct Rig {
     pub host: Box<dyn Host>,
     /// Where the session goes.
     pub disk: Arc<dyn Disk>,
@@ -55,7 +55,7 @@ impl From<AnemometerReport> for Event {
     fn from(report: AnemometerReport) -> Self {
         match report {
             AnemometerReport::Reading { wind, status } => Self::Wind(wind, status),
-            AnemometerReport::Trouble(message) => Self::AnemometerTrouble(message),
+            AnemometerReport::Trouble(trouble) => Self::AnemometerTrouble(trouble),
         }
     }
 }
@@ -64,9 +64,10 @@ impl From<HeadReport> for Event {
     fn from(report: HeadReport) -> Self {
         match report {
             HeadReport::Angle { angle, measured } => Self::HeadAt(HeadReading { angle, measured }),
-            HeadReport::Prompt(text) => Self::HeadPrompt(text),
-            HeadReport::Trouble(message) => Self::HeadTrouble(message),
-            HeadReport::Refused(message) => Self::MoveRefused(message),
+            HeadReport::Range(range) => Self::HeadRange(range),
+            HeadReport::Prompt(angle) => Self::HeadPrompt(angle),
+            HeadReport::Trouble(trouble) => Self::HeadTrouble(trouble),
+            HeadReport::Refused(trouble) => Self::MoveRefused(trouble),
         }
     }
 }
@@ -77,7 +78,7 @@ impl From<GnssReport> for Event {
             GnssReport::Fix(Fix { latitude_deg, longitude_deg, altitude_m, utc }) => {
                 Self::Fix(session::Event::Position { latitude_deg, longitude_deg, altitude_m, utc })
             }
-            GnssReport::Trouble(message) => Self::GnssTrouble(message),
+            GnssReport::Trouble(trouble) => Self::GnssTrouble(trouble),
         }
     }
 }

@@ -46,6 +46,8 @@ struct Gauges {
     queued_bytes: AtomicU64,
     queued_lines: AtomicU64,
     free_bytes: AtomicU64,
+    /// The audio that has been written through to the disk.
+    synced_bytes: AtomicU64,
     failure: OnceLock<String>,
 }
 
@@ -64,14 +66,22 @@ impl Storage {
             queued_bytes: 0.into(),
             queued_lines: 0.into(),
             free_bytes: disk.free_bytes(&folder.path())?.into(),
+            synced_bytes: 0.into(),
             failure: OnceLock::new(),
         });
         let segments = cards.iter().map(|card| SegmentWriter::new(&folder, card)).collect();
         let sealer = Sealer::start(folder)?;
-        let scribe =
-            Scribe { logs, segments, disk, sealer, gauges: gauges.clone(), synced_at: Instant::now() };
+        let writer = Writer {
+            logs,
+            segments,
+            disk,
+            sealer,
+            gauges: gauges.clone(),
+            synced_at: Instant::now(),
+            written_bytes: 0,
+        };
         let (jobs, waiting) = mpsc::channel();
-        let thread = thread::Builder::new().name("storage".into()).spawn(move || scribe.run(&waiting))?;
+        let thread = thread::Builder::new().name("storage".into()).spawn(move || writer.run(&waiting))?;
         Ok(Self { jobs, gauges, bytes_per_second: bytes_per_second(cards), thread })
     }
 
@@ -124,10 +134,12 @@ impl Storage {
         self.gauges.failure.get().map(String::as_str)
     }
 
-    /// Waits for the thread. Without a [`Self::close`], the files stay as a crash would leave them.
-    pub fn finish(self) -> Result<()> {
+    /// Waits for the thread, and tells how much audio is known to be on the disk. Without a
+    /// [`Self::close`], the files stay as a crash would leave them.
+    pub fn finish(self) -> (Seconds, Result<()>) {
         drop(self.jobs);
-        join(self.thread)
+        let closed = join(self.thread);
+        (Seconds(self.gauges.synced_bytes.load(Relaxed) as f64 / self.bytes_per_second), closed)
     }
 }
 
@@ -137,16 +149,17 @@ fn join(thread: JoinHandle<Result<()>>) -> Result<()> {
         .map_err(|_| anyhow!("a thread that writes the session failed; `windrig verify` tells its state"))?
 }
 
-struct Scribe {
+struct Writer {
     logs: SessionWriter,
     segments: Vec<SegmentWriter>,
     disk: Arc<dyn Disk>,
     sealer: Sealer,
     gauges: Arc<Gauges>,
     synced_at: Instant,
+    written_bytes: u64,
 }
 
-impl Scribe {
+impl Writer {
     fn run(mut self, jobs: &Receiver<Job>) -> Result<()> {
         let fixed = [names::HEADER, names::PROGRAMME]
             .into_iter()
@@ -199,7 +212,9 @@ impl Scribe {
         segments[card].write(&block.bytes, utc, |rollover| match rollover {
             Rollover::Began(event) => logs.journal(&Entry { host_s: block.captured, event }),
             Rollover::Closed(name) => sealer.add(&name),
-        })
+        })?;
+        self.written_bytes += block.bytes.len() as u64;
+        Ok(())
     }
 
     fn flush(&mut self) -> Result<()> {
@@ -210,6 +225,10 @@ impl Scribe {
             self.logs.sync()?;
             self.segments.iter().try_for_each(SegmentWriter::sync)?;
             self.synced_at = Instant::now();
+            // After a failure, a file system may report as synced what it has thrown away.
+            if self.gauges.failure.get().is_none() {
+                self.gauges.synced_bytes.store(self.written_bytes, Relaxed);
+            }
         }
         Ok(())
     }

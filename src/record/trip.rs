@@ -1,266 +1,202 @@
-//! The event loop: it hands the devices' reports to the controller, and does what that asks.
-//!
-//! Nothing here waits for a device, the disk or a terminal, so none of them can hold up another.
+//! The steps of a trip, from a profile to a closed session.
 
-use std::sync::Arc;
-use std::sync::mpsc::Receiver;
+use std::path::{Path, PathBuf};
+use std::sync::mpsc::{self, Sender};
 
-use anyhow::Result;
-use chrono::TimeDelta;
+use anyhow::{Context, Result, bail, ensure};
 use tokio::sync::watch;
 
-use super::listener::Listener;
-use super::meters::Meters;
-use super::rig::TICK;
-use super::storage::{Line, Storage};
-use super::{Rig, View};
-use crate::control::{Action, Command, Controller, Event, Phase, Power, Setup};
-use crate::device::host::{Backlog, Battery};
-use crate::device::sound::{Block, CaptureReport, PlaybackReport};
+use super::event_loop::{self, Link, Start};
+use super::preflight::{self, Grade, Item, Preflight, Purpose};
+use super::rig::Rig;
+use super::{View, opening};
+use crate::assess::Campaign;
+use crate::control::Command;
 use crate::profile::Profile;
-use crate::session::segments::frame_bytes;
-use crate::session::{self, Entry, SessionWriter};
-use crate::stimulus::Player;
-use crate::units::{Frames, HostTime, Seconds};
+use crate::session::{Header, Origin, SessionWriter};
+use crate::stimulus::{Player, Programme, Schedule};
+use crate::units::{Bearing, Seconds};
 use crate::wind::Coverage;
 
-/// With the length of a block, this is the most that a crash can lose.
-const FLUSH_EVERY: Seconds = Seconds(0.9);
-const BATTERY_EVERY: Seconds = Seconds(10.0);
-/// Simulated time waits for a disk that is this far behind.
-const DISK_BACKLOG: Seconds = Seconds(0.5);
-
-/// A trip that is ready to begin.
-pub struct Trip {
-    /// As in the session's header, with the zero bearing that is in force.
-    pub profile: Profile,
+/// What trip to make.
+#[derive(Clone, Debug, Default)]
+pub struct Request {
+    /// The new session's folder.
+    pub out: PathBuf,
     /// None for until the operator ends it.
     pub duration: Option<Seconds>,
-    /// What the speaker plays, if the rig has one.
-    pub player: Option<Player>,
-    /// What earlier trips have covered.
-    pub coverage: Coverage,
-    /// The failures of preflight that were overridden.
-    pub forced: Vec<String>,
-    /// What devices said during preflight, still holds, and will not be said again.
-    pub standing: Vec<Event>,
+    /// The operator's name for the place.
+    pub site: Option<String>,
+    /// In place of the profile's.
+    pub zero: Option<Bearing>,
+    /// A folder of earlier sessions.
+    pub campaign: Option<PathBuf>,
+    /// Whether to record although preflight fails.
+    pub force: bool,
+    pub purpose: Purpose,
 }
 
-/// The trip's link to its display and keys.
+/// What the earlier trips of a campaign bring to this one.
+pub struct CampaignSoFar {
+    pub sessions: usize,
+    /// Why each folder that does not count does not.
+    pub left_out: Vec<String>,
+    pub coverage: Coverage,
+}
+
+impl CampaignSoFar {
+    fn read(folder: &Path, profile: &Profile) -> Result<Self> {
+        let campaign = Campaign::open(folder)?;
+        let coverage = campaign.coverage(profile, profile.is_partly_simulated())?;
+        Ok(Self { sessions: campaign.sessions.len(), left_out: campaign.left_out, coverage })
+    }
+}
+
+/// A rig that is open and has been tried. Nothing has been written yet.
+pub struct Prepared {
+    request: Request,
+    profile: Profile,
+    programme: Option<Programme>,
+    player: Option<Player>,
+    rig: Rig,
+    preflight: Preflight,
+    campaign: Option<CampaignSoFar>,
+    real_time: bool,
+}
+
+impl Prepared {
+    /// Refuses first what can be refused without a device, and then runs preflight.
+    pub fn new(profile: Profile, request: Request) -> Result<Self> {
+        let Request { out, duration, .. } = &request;
+        SessionWriter::check_vacant(out)?;
+        let mut profile = opening::resolve(profile)?;
+        if let Some(head) = &mut profile.head {
+            head.mount.zero_deg = request.zero.or(head.mount.zero_deg);
+        }
+        let programme = profile.playback.as_ref().map(Programme::load).transpose()?;
+        let player = match (&profile.playback, &programme, Schedule::of(&profile)) {
+            (Some(playback), Some(programme), Some(schedule)) => {
+                Some(Player::new(programme.clone(), schedule, playback.level_dbfs, *duration)?)
+            }
+            _ => None,
+        };
+        let read = |folder: &Path| {
+            CampaignSoFar::read(folder, &profile)
+                .with_context(|| format!("the campaign {}", folder.display()))
+        };
+        let campaign = request.campaign.as_deref().map(read).transpose()?;
+
+        // With no end in sight, a rig that ran as fast as it can would fill the disk in minutes.
+        let paced =
+            duration.is_none() || profile.simulation.as_ref().is_some_and(|simulation| simulation.paced);
+        let (mut rig, of_settings) = opening::open(&mut profile, paced)?;
+        let room = preflight::recordable_in(&*rig.disk, &profile, preflight::nearest_folder(out))?;
+        ensure!(
+            room.0 > 0.0,
+            "the disk of {} is full; free some space, or give another `--out`",
+            out.display()
+        );
+        let mut preflight = preflight::run(&mut rig, &profile, out, *duration, request.purpose)?;
+        preflight.items.extend(of_settings);
+        let real_time = paced || !profile.is_wholly_simulated();
+        Ok(Self { request, profile, programme, player, rig, preflight, campaign, real_time })
+    }
+
+    /// What preflight found.
+    pub fn items(&self) -> &[Item] {
+        &self.preflight.items
+    }
+
+    pub fn campaign(&self) -> Option<&CampaignSoFar> {
+        self.campaign.as_ref()
+    }
+
+    /// Makes the session, unless preflight has failed and is not overruled.
+    pub fn begin(self) -> Result<(Trip, Operator)> {
+        let Self { request, profile, programme, player, rig, preflight, campaign, real_time } = self;
+        let failed: Vec<_> = preflight.items.iter().filter(|item| item.grade == Grade::Fail).collect();
+        if !failed.is_empty() && !request.force {
+            bail!(
+                "preflight failed ({}), and nothing was recorded; put that right, or add `--force` to record anyway",
+                failed.iter().map(|item| &*item.name).collect::<Vec<_>>().join(", ")
+            );
+        }
+        let header = Header {
+            started_utc: Some(rig.host.utc()),
+            site: request.site,
+            simulated: profile.is_partly_simulated(),
+            planned_s: request.duration,
+            zero_deg: request.zero.unwrap_or(profile.zero()),
+            ..Header::new(Origin::Recorded, profile.clone())
+        };
+        let session = SessionWriter::create(&request.out, &header, programme.as_ref())?;
+        let start = Start {
+            duration: request.duration,
+            player,
+            coverage: campaign
+                .map_or_else(|| Coverage::new(profile.coverage.grid()), |campaign| campaign.coverage),
+            forced: failed.into_iter().map(Item::on_one_line).collect(),
+            standing: preflight.standing,
+            sound_cards: preflight.sound_cards,
+            profile,
+        };
+        let ((commands, obeyed), (view, views)) = (mpsc::channel(), watch::channel(None));
+        Ok((
+            Trip { header, real_time, start, rig, session, link: Link { commands: obeyed, view } },
+            Operator { commands, views },
+        ))
+    }
+}
+
+/// A way to watch and steer a trip, from any thread. There may be several.
+#[derive(Clone)]
 pub struct Operator {
-    /// What the operator asks for.
-    pub commands: Receiver<Command>,
-    /// The latest state. A display that falls behind skips those in between.
-    pub view: watch::Sender<Option<View>>,
+    pub commands: Sender<Command>,
+    /// The latest state. One who falls behind skips those in between. It closes when the trip ends.
+    pub views: watch::Receiver<Option<View>>,
+}
+
+/// A trip whose session has been made.
+pub struct Trip {
+    pub header: Header,
+    /// False for a simulated rig that runs as fast as it can.
+    pub real_time: bool,
+    start: Start,
+    rig: Rig,
+    session: SessionWriter,
+    link: Link,
+}
+
+/// How a trip has left its session.
+pub struct Ended {
+    /// Where it is now; it may have been renamed.
+    pub folder: PathBuf,
+    /// How much audio is known to have reached the disk.
+    pub saved: Seconds,
+    /// Why it could not be closed, as when its disk was pulled.
+    pub failure: Option<anyhow::Error>,
 }
 
 impl Trip {
-    /// Records into `session` until the trip ends, and closes it.
-    pub fn run(self, mut rig: Rig, session: SessionWriter, operator: Operator) -> Result<()> {
-        let Self { profile, duration, player, coverage, forced, mut standing } = self;
-        let (storage, listener) =
-            (Storage::start(session, &profile.cards, rig.disk.clone())?, Listener::start(&profile)?);
-        let now = rig.host.now();
-        standing.extend(discard_earlier_reports(&mut rig, now));
-        (rig.on_trip_start)(now);
-        let stamp_tolerances = rig.cards.iter().map(|card| card.stamp_tolerance()).collect();
-        let setup = Setup { profile: profile.clone(), duration, stamp_tolerances, coverage };
-        let mut running = Running {
-            controller: Controller::new(setup, now, rig.host.utc()),
-            meters: Meters::new(&profile),
-            playing: false,
-            played_earlier: Frames(0),
-            battery: None,
-            battery_due: now,
-            flush_due: now,
-            failure_told: false,
-            profile,
-            rig,
-            storage,
-            listener,
-            player,
-        };
-        running.handle(now, Event::Asleep(running.rig.host.asleep()));
-        running.tick(now);
-        if !forced.is_empty() {
-            running.storage.line(Line::Journal(Entry {
-                host_s: now,
-                event: session::Event::Forced { failures: forced },
-            }));
-        }
-        standing.into_iter().for_each(|event| running.handle(now, event));
-        let outcome = running.run(&operator);
-        let Running { rig, storage, .. } = running;
-        drop(rig);
-        outcome.and(storage.finish())
+    /// Records until the trip ends, and closes the session.
+    pub fn run(self) -> Result<Ended> {
+        let place = self.session.place().clone();
+        let (saved, closed) = event_loop::run(self.start, self.rig, self.session, &self.link)?;
+        Ok(Ended { folder: place.path(), saved, failure: closed.err() })
     }
 }
 
-/// Empties the sound devices of what they reported before the trip, and returns what of it holds.
-fn discard_earlier_reports(rig: &mut Rig, now: HostTime) -> Vec<Event> {
-    let mut standing = Vec::new();
-    for (index, card) in rig.cards.iter_mut().enumerate() {
-        if let Some(CaptureReport::Lost(reason)) = std::iter::from_fn(|| card.next_report(now)).last() {
-            standing.push(Event::CardLost(index, reason));
+/// Preflight alone, of whatever can be opened, for a trip of `duration` into `out`.
+pub fn check(profile: Profile, out: &Path, duration: Option<Seconds>) -> Result<Vec<Item>> {
+    let mut profile = opening::resolve(profile)?;
+    let unplayable = profile.playback.as_ref().and_then(|playback| Programme::load(playback).err());
+    let mut items = Vec::from_iter(unplayable.map(|error| Grade::Fail.of("stimulus", format!("{error:#}"))));
+    match opening::open_what_is_there(&mut profile) {
+        Ok((mut rig, of_opening)) => {
+            items.extend(of_opening);
+            items.extend(preflight::run(&mut rig, &profile, out, duration, Purpose::Wind)?.items);
         }
+        Err(error) => items.push(Grade::Fail.of("devices", format!("{error:#}"))),
     }
-    if let Some(PlaybackReport::Lost(reason)) =
-        std::iter::from_fn(|| rig.speaker.as_mut()?.next_report(now)).last()
-    {
-        standing.push(Event::SpeakerLost(reason));
-    }
-    standing
-}
-
-struct Running {
-    profile: Profile,
-    rig: Rig,
-    controller: Controller,
-    storage: Storage,
-    listener: Listener,
-    meters: Meters,
-    player: Option<Player>,
-    playing: bool,
-    /// What the speaker was given during preflight.
-    played_earlier: Frames,
-    battery: Option<Battery>,
-    battery_due: HostTime,
-    flush_due: HostTime,
-    failure_told: bool,
-}
-
-impl Running {
-    fn run(&mut self, operator: &Operator) -> Result<()> {
-        let mut last_pass = None;
-        while self.controller.phase() != Phase::Ended {
-            let backlog =
-                Backlog { disk: self.storage.queued() > DISK_BACKLOG, listener: self.listener.is_busy() };
-            self.rig.host.wait(TICK, backlog)?;
-            let now = self.rig.host.now();
-            while let Some(heard) = self.listener.next_answer() {
-                self.handle(now, Event::Heard(heard));
-            }
-            // Simulated time stands still while it waits for a worker.
-            if last_pass.replace(now) != Some(now) {
-                operator.commands.try_iter().for_each(|command| self.handle(now, Event::Operator(command)));
-                self.pass(now);
-                let meters = self.meters.read(&self.profile, now);
-                operator.view.send_replace(Some(View::of(&self.controller, now, self.battery, meters)));
-            }
-        }
-        self.storage.close();
-        Ok(())
-    }
-
-    fn pass(&mut self, now: HostTime) {
-        self.handle(now, Event::Asleep(self.rig.host.asleep()));
-        if self.controller.phase() < Phase::Unwinding {
-            self.follow_speaker(now);
-            (0..self.rig.cards.len()).for_each(|card| self.drain_card(card, now));
-        }
-        for (time, event) in self.rig.instrument_events(now) {
-            self.handle(time, event);
-        }
-        self.watch_host(now);
-        self.tick(now);
-        if now >= self.flush_due {
-            self.flush_due = now + FLUSH_EVERY;
-            self.storage.flush();
-        }
-    }
-
-    fn tick(&mut self, now: HostTime) {
-        // The wall clock is read a little after `now`, and much later if the process was stopped.
-        let (later, utc) = (self.rig.host.now(), self.rig.host.utc());
-        self.handle(now, Event::Tick { utc: utc - delta(later - now) });
-    }
-
-    fn watch_host(&mut self, now: HostTime) {
-        self.handle(
-            now,
-            Event::Disk { free_bytes: self.storage.free_bytes(), queued: self.storage.queued() },
-        );
-        if let Some(failure) = self.storage.failure().filter(|_| !self.failure_told).map(str::to_owned) {
-            self.failure_told = true;
-            self.handle(now, Event::WriteFailed(failure));
-        }
-        if now >= self.battery_due {
-            (self.battery, self.battery_due) = (self.rig.host.battery(), now + BATTERY_EVERY);
-            if let Some(Battery { percent, discharging, .. }) = self.battery {
-                self.handle(now, Event::Battery(Power { percent, discharging }));
-            }
-        }
-    }
-
-    fn drain_card(&mut self, card: usize, now: HostTime) {
-        while let Some(report) = self.rig.cards[card].next_report(now) {
-            match report {
-                CaptureReport::Audio(block) => self.keep(card, Arc::new(block)),
-                CaptureReport::Overrun => self.handle(now, Event::Overrun(card)),
-                CaptureReport::Lost(reason) => self.handle(now, Event::CardLost(card, reason)),
-            }
-        }
-    }
-
-    fn keep(&mut self, card: usize, block: Arc<Block>) {
-        let Block { captured, delivered, .. } = *block;
-        let frames = Frames(block.bytes.len() as u64 / frame_bytes(&self.profile.cards[card]));
-        let utc = self.rig.host.utc() - delta(self.rig.host.now() - captured);
-        self.meters.take_in(card, delivered, &block.bytes);
-        if self.storage.audio(card, block.clone(), utc) {
-            self.listener.recent[card].add(&self.profile.cards[card], block);
-            self.handle(delivered, Event::Audio { card, frames, captured });
-        } else {
-            self.handle(delivered, Event::AudioDropped(card, frames));
-        }
-    }
-
-    fn follow_speaker(&mut self, now: HostTime) {
-        while let Some(report) = self.rig.speaker.as_mut().and_then(|speaker| speaker.next_report(now)) {
-            match report {
-                PlaybackReport::Played { frames, at } if self.playing && frames.end > self.played_earlier => {
-                    let earlier = self.played_earlier.0;
-                    self.handle(
-                        at,
-                        Event::Played(frames.map(|frame| Frames(frame.0.saturating_sub(earlier)))),
-                    );
-                }
-                PlaybackReport::Played { .. } => {}
-                PlaybackReport::Lost(reason) => self.handle(now, Event::SpeakerLost(reason)),
-            }
-        }
-        let (true, Some(speaker), Some(player)) = (self.playing, &mut self.rig.speaker, &mut self.player)
-        else {
-            return;
-        };
-        let (mut samples, mut cues) = (vec![0.0; speaker.room(now)], Vec::new());
-        let count = player.fill(&mut samples, |cue| cues.push(cue));
-        speaker.write(&samples[..count]);
-        cues.into_iter().for_each(|cue| self.handle(now, Event::Cued(cue)));
-    }
-
-    fn handle(&mut self, time: HostTime, event: Event) {
-        for action in self.controller.handle(time, event) {
-            let (now, head) = (self.rig.host.now(), self.rig.head.iter_mut());
-            match action {
-                Action::Log(entry) => self.storage.line(Line::Journal(entry)),
-                Action::LogWind(time, wind, status) => self.storage.line(Line::Wind(time, wind, status)),
-                Action::LogHead(time, reading) => self.storage.line(Line::Head(time, reading)),
-                Action::StartPlayback => {
-                    self.playing = true;
-                    self.played_earlier =
-                        self.rig.speaker.as_ref().map_or(Frames(0), |speaker| speaker.written());
-                }
-                Action::ClosePlayback => self.player.iter_mut().for_each(Player::close),
-                Action::Listen(number, played) => self.listener.search(number, played),
-                Action::TurnTo(angle) => head.for_each(|head| head.turn_to(now, angle)),
-                Action::StopHead => head.for_each(|head| head.stop(now)),
-                Action::ConfirmHead => head.for_each(|head| head.confirm(now)),
-            }
-        }
-    }
-}
-
-fn delta(time: Seconds) -> TimeDelta {
-    TimeDelta::microseconds((time.0 * 1e6) as i64)
+    Ok(items)
 }

@@ -1,24 +1,27 @@
 //! A trip at one moment, for a display that runs on a thread of its own.
 
+use serde::Serialize;
+
 use super::Meter;
-use crate::control::{Alarm, BurstSummary, Controller, Phase};
+use crate::control::motion::MotionState;
+use crate::control::{BurstSummary, Controller, Phase, RaisedAlarm};
 use crate::device::host::Battery;
-use crate::units::{HeadAngle, HostTime, Seconds};
-use crate::wind::{Coverage, Wind};
+use crate::units::{Bearing, HeadAngle, HostTime, Seconds, Speed};
+use crate::wind::Coverage;
 
 /// All that a display may show.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize)]
 pub struct View {
     /// When it was taken.
     pub now: HostTime,
     /// Where the trip has got to.
     pub phase: Phase,
     /// How long it has been playing.
-    pub recorded: Seconds,
+    pub recorded_s: Seconds,
     /// How long it is still meant to last.
-    pub planned_left: Option<Seconds>,
+    pub planned_left_s: Option<Seconds>,
     /// How much more the disk holds.
-    pub disk_left: Option<Seconds>,
+    pub disk_left_s: Option<Seconds>,
     /// None on a host without one.
     pub battery: Option<Battery>,
     /// Every microphone that is on a card.
@@ -26,21 +29,22 @@ pub struct View {
     /// The last burst that was looked for.
     pub burst: Option<BurstSummary>,
     /// None if unknown.
-    pub wind: Option<Wind>,
+    pub wind_speed_mps: Option<Speed>,
+    pub wind_from_deg: Option<Bearing>,
     /// None if unknown.
-    pub head: Option<HeadAngle>,
+    pub head_deg: Option<HeadAngle>,
     /// What the motion plan is doing.
-    pub motion: String,
+    pub motion: MotionState,
     /// Whether the operator has paused or stopped the head.
     pub head_paused: bool,
-    /// What the operator must do to the head.
-    pub prompt: Option<String>,
+    /// Where the operator must turn the head.
+    pub prompt_deg: Option<HeadAngle>,
     /// Of this trip and its campaign.
     pub coverage: Coverage,
     /// Whether the operator has marked the present as bad.
     pub marked_bad: bool,
     /// The faults that are going on or have not been acknowledged, oldest first.
-    pub alarms: Vec<Alarm>,
+    pub alarms: Vec<RaisedAlarm>,
 }
 
 impl View {
@@ -53,17 +57,18 @@ impl View {
         Self {
             now,
             phase: controller.phase(),
-            recorded: controller.recorded(now),
-            planned_left: controller.planned_left(now),
-            disk_left: controller.disk_left(),
+            recorded_s: controller.recorded(now),
+            planned_left_s: controller.planned_left(now),
+            disk_left_s: controller.disk_left(),
             battery,
             meters,
             burst: controller.last_burst().cloned(),
-            wind: controller.wind(),
-            head: controller.head(),
-            motion: controller.motion().state().to_string(),
+            wind_speed_mps: controller.wind().map(|wind| wind.speed),
+            wind_from_deg: controller.wind().and_then(|wind| wind.from),
+            head_deg: controller.head(),
+            motion: controller.motion().state(),
             head_paused: controller.motion().is_paused(),
-            prompt: controller.prompt().map(str::to_owned),
+            prompt_deg: controller.prompt(),
             coverage: controller.motion().coverage().clone(),
             marked_bad: controller.is_marked_bad(),
             alarms: controller.alarms().to_vec(),

@@ -12,7 +12,7 @@ use crate::store::version;
 use crate::units::{Bearing, Seconds};
 
 /// The version of the session format that this program writes.
-pub const FORMAT_VERSION: u32 = 1;
+pub const FORMAT_VERSION: u32 = 2;
 
 /// How a session came to be.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]

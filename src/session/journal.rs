@@ -67,19 +67,25 @@ pub enum Event {
     /// Such a stretch ends.
     Include(Subject),
     Fault {
-        /// What sort of thing.
         kind: FaultKind,
-        /// The card or microphone, where there are several that it could be.
+        /// The card's name, or a microphone's as people read it.
         device: Option<String>,
+        /// With `mic`, the microphone. Journals of format 1 name it only in `device`.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        prototype: Option<String>,
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        mic: Option<Mic>,
         /// What the operator was told, remedy included.
         message: String,
     },
-    /// The fault of this kind and device is over.
+    /// The fault that has the same keys is over.
     Recovered {
-        /// As in the fault.
         kind: FaultKind,
-        /// As in the fault.
         device: Option<String>,
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        prototype: Option<String>,
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        mic: Option<Mic>,
     },
     /// The wall clock jumped against host time. Nothing else shifts.
     WallClockStep {
@@ -201,6 +207,8 @@ pub enum FaultKind {
     SpeakerSilent,
     /// One microphone does not hear what the others do.
     DeadMic,
+    /// The wind is on the shielded prototype, and not on an exposed one.
+    RolesSwapped,
     /// Valid wind readings stopped.
     AnemometerLost,
     /// The head does not answer.

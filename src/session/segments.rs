@@ -8,7 +8,6 @@ use waveadapter::metadata::Bext;
 use waveadapter::{SampleFormat, WavSpec, WavWriter};
 
 use super::{Event, Place, names, segment_name};
-use crate::audio::Encoding;
 use crate::profile::Card;
 use crate::units::{Frames, Seconds};
 
@@ -53,7 +52,7 @@ impl SegmentWriter {
         Self { session, card, frames_per_segment, number: 0, written: Frames(0), open: None }
     }
 
-    /// Appends whole frames of packed 24-bit samples, the first of which was captured at `utc`.
+    /// Appends whole frames in the card's encoding, the first of which was captured at `utc`.
     pub fn write(
         &mut self,
         mut bytes: &[u8],
@@ -134,7 +133,8 @@ impl SegmentWriter {
             ..Bext::default()
         };
         let file = File::create_new(self.session.path().join(self.name()))?;
-        let spec = WavSpec::new(usize::from(*channels), rate_hz.0 as usize, SampleFormat::I24_3);
+        let format = if self.card.float { SampleFormat::F32 } else { SampleFormat::I24_3 };
+        let spec = WavSpec::new(usize::from(*channels), rate_hz.0 as usize, format);
         let mut writer = WavWriter::new_with_chunks(file.try_clone()?, spec, &[bext.to_chunk()])?;
         writer.update_header()?;
         // Without this the file's name might not survive a power cut.
@@ -145,7 +145,7 @@ impl SegmentWriter {
 
 /// The size of one of the card's frames in its raw files.
 pub fn frame_bytes(card: &Card) -> u64 {
-    u64::from(card.channels) * Encoding::I24.bytes() as u64
+    u64::from(card.channels) * card.encoding().bytes() as u64
 }
 
 /// How fast these cards fill a disk.
@@ -161,8 +161,13 @@ mod tests {
     fn writer(frames_per_segment: u64) -> (tempfile::TempDir, SegmentWriter) {
         let session = tempfile::tempdir().unwrap();
         std::fs::create_dir(session.path().join(names::RAW)).unwrap();
-        let card =
-            Card { name: "box".into(), device: String::new(), channels: 3, rate_hz: SampleRate::STANDARD };
+        let card = Card {
+            name: "box".into(),
+            device: String::new(),
+            channels: 3,
+            rate_hz: SampleRate::STANDARD,
+            float: false,
+        };
         let writer = SegmentWriter {
             frames_per_segment,
             ..SegmentWriter::new(&Place::of(session.path()).unwrap(), &card)

@@ -5,7 +5,10 @@ use std::rc::Rc;
 use super::World;
 use super::microphones::Microphones;
 use super::weather::{noise, scramble};
-use crate::device::sound::{Block, Capture, CaptureReport, HARDWARE_STAMP_TOLERANCE, HardwareFormat, pack};
+use crate::device::SoundTrouble;
+use crate::device::sound::{
+    Block, Capture, CaptureReport, HARDWARE_STAMP_TOLERANCE, HardwareFormat, as_float, pack,
+};
 use crate::profile::{Card, Fault, Mishap};
 use crate::units::{HostTime, Seconds, Span};
 
@@ -69,11 +72,13 @@ impl SimulatedCard {
 
     fn sit_out(&mut self, kind: Mishap, outage: Span<HostTime>, now: HostTime) -> Option<CaptureReport> {
         let (noticed, reason) = match kind {
-            Mishap::CardStalled => (HostTime((outage.start + WATCHDOG).0.min(outage.end.0)), "has stopped"),
-            _ => (outage.start, "was disconnected"),
+            Mishap::CardStalled => {
+                (HostTime((outage.start + WATCHDOG).0.min(outage.end.0)), SoundTrouble::Stopped)
+            }
+            _ => (outage.start, SoundTrouble::Disconnected),
         };
         if kind != Mishap::Suspend && noticed <= now && !std::mem::replace(&mut self.loss_told, true) {
-            return Some(CaptureReport::Lost(format!("it {reason}")));
+            return Some(CaptureReport::Lost(reason));
         }
         if now < outage.end {
             return None;
@@ -97,7 +102,11 @@ impl SimulatedCard {
             samples.chunks_mut(self.card.channels.into()).for_each(|frame| frame.fill(frame[0]));
         }
         let mut bytes = Vec::new();
-        pack(&samples, &mut bytes);
+        if self.card.float {
+            bytes.extend(samples.iter().flat_map(|&sample| as_float(sample)));
+        } else {
+            pack(&samples, &mut bytes);
+        }
         self.blocks += 1;
         let captured = self.time + Seconds(STAMP_JITTER_S * noise(self.stream, self.blocks));
         self.time = end;
@@ -132,6 +141,15 @@ impl Capture for SimulatedCard {
     }
 
     fn hardware(&self) -> Option<HardwareFormat> {
-        Some(HardwareFormat { rate: self.card.rate_hz, channels: self.card.channels, bits: 24 })
+        Some(HardwareFormat {
+            rate: self.card.rate_hz,
+            channels: self.card.channels,
+            bits: 24,
+            float: self.card.float,
+        })
+    }
+
+    fn slack(&self) -> Option<Seconds> {
+        None
     }
 }

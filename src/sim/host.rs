@@ -12,6 +12,7 @@ use chrono::{DateTime, TimeDelta, Utc};
 
 use super::{Script, World};
 use crate::device::host::{Backlog, Battery, Disk, Host, SystemDisk};
+use crate::device::platform::Wakefulness;
 use crate::profile::Mishap;
 use crate::units::{HostTime, SampleRate, Seconds};
 
@@ -89,17 +90,16 @@ impl Host for SimulatedHost {
         self.asleep
     }
 
-    fn battery(&self) -> Option<Battery> {
-        let left = self.battery_left()?;
-        Some(Battery {
-            percent: (100.0 * left.0 / self.battery_life?.0).ceil(),
+    fn battery(&self) -> Result<Option<Battery>> {
+        Ok(self.battery_left().zip(self.battery_life).map(|(left, life)| Battery {
+            percent: (100.0 * left.0 / life.0).ceil(),
             discharging: true,
             left: Some(left),
-        })
+        }))
     }
 
-    fn keep_awake(&mut self) -> Result<()> {
-        Ok(())
+    fn keep_awake(&mut self) -> Result<Wakefulness> {
+        Ok(Wakefulness::Assured)
     }
 
     fn wait(&mut self, step: Duration, backlog: Backlog) -> Result<()> {

@@ -4,6 +4,7 @@ use std::rc::Rc;
 
 use super::weather::noise;
 use super::{Script, World};
+use crate::device::Trouble;
 use crate::device::anemometer::{Anemometer, AnemometerReport};
 use crate::device::head::{Head, HeadReport};
 use crate::profile::{Mishap, Profile};
@@ -60,10 +61,7 @@ impl Anemometer for SimulatedAnemometer {
             let time = self.cadence.due(script, now)?;
             let is = |kind| script.is_active(kind, time);
             if self.cadence.is_news(is(Mishap::AnemometerUnplugged)) {
-                return Some((
-                    time,
-                    AnemometerReport::Trouble("the simulated anemometer is unplugged".into()),
-                ));
+                return Some((time, AnemometerReport::Trouble(Trouble::SimulatedOutage)));
             }
             if !is(Mishap::AnemometerUnplugged) && !is(Mishap::AnemometerSilent) {
                 let (speed, from) = weather.at(script.elapsed(time));
@@ -85,8 +83,7 @@ pub(super) struct Turntable {
 
 impl Turntable {
     pub fn new(profile: &Profile, deg_per_s: f64, now: HostTime) -> Self {
-        let limits = profile.head.as_ref().and_then(|head| head.limits());
-        let angle = limits.map_or(HeadAngle(0.0), |limits| limits.clamp(HeadAngle(0.0)));
+        let angle = profile.head.as_ref().map(|head| head.home()).unwrap_or_default();
         Self { angle, target: angle, deg_per_s, time: now }
     }
 
@@ -134,7 +131,7 @@ impl Head for SimulatedHead {
             turntable.borrow_mut().advance(script, time);
             let unreachable = script.is_active(Mishap::HeadUnreachable, time);
             if self.cadence.is_news(unreachable) {
-                return Some((time, HeadReport::Trouble("the simulated head does not answer".into())));
+                return Some((time, HeadReport::Trouble(Trouble::SimulatedOutage)));
             }
             if !unreachable {
                 return Some((time, HeadReport::Angle { angle: turntable.borrow().angle, measured: true }));

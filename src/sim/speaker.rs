@@ -6,6 +6,7 @@ use std::sync::Arc;
 
 use super::interpolation::{self, TAPS};
 use super::{Script, World};
+use crate::device::SoundTrouble;
 use crate::device::sound::{PLAYBACK_LEAD_FRAMES, Playback, PlaybackReport};
 use crate::profile::{Mishap, Simulation};
 use crate::units::{Frames, HostTime, SampleRate, Seconds, Span};
@@ -82,7 +83,7 @@ impl Speaker {
         let script = self.script.clone();
         let is = |kind| script.is_active(kind, time);
         if is(Mishap::SpeakerUnplugged) && !self.unplugged {
-            self.reports.push_back(PlaybackReport::Lost("it was disconnected".into()));
+            self.reports.push_back(PlaybackReport::Lost(SoundTrouble::Disconnected));
         }
         self.unplugged = is(Mishap::SpeakerUnplugged);
         if self.unplugged || is(Mishap::SpeakerStall) || is(Mishap::Suspend) || self.queue.is_empty() {

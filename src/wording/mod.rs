@@ -1,8 +1,12 @@
 //! The one place where what went wrong is put into words.
 
+#[cfg(feature = "field")]
 mod alarms;
 
 use std::fmt;
+
+#[cfg(feature = "field")]
+pub use alarms::{alarm, alarm_of_mics, sound_trouble, trouble};
 
 /// What happened, and what to do about it. Neither ends with a full stop.
 #[derive(Clone, Debug, PartialEq)]

@@ -8,7 +8,7 @@ use rustix::process::{Pid, Signal, kill_process};
 use windrig::session::{Ending, Event, Evidence, FaultKind, Reason, Session};
 use windrig::stimulus::BurstNumber;
 
-use crate::record::bench::{Trip, bench};
+use crate::record::bench::{Trip, altered_bench, bench};
 use crate::support::Desk;
 
 #[track_caller]
@@ -184,6 +184,40 @@ fn a_dead_microphone_is_named_and_only_it_is_excluded() {
     let mask = trip.session.logged_exclusions(trip.session.recorded_span().unwrap());
     let dead = mask.iter().find(|row| row.reason == Reason::DeadMic).unwrap();
     assert_eq!((dead.prototype.as_deref(), dead.mic.unwrap().number()), (Some("exposed"), 2));
+    let names_it = |event: &Event| matches!(event, Event::Fault { prototype, mic, .. } if (prototype, mic) == (&dead.prototype, &dead.mic));
+    assert!(trip.events().any(names_it));
+}
+
+#[test]
+fn swapped_roles_are_excluded_from_the_last_wind_that_was_right_to_the_next() {
+    let swap = r#"fault = [{ kind = "swapped_prototypes", at = "30s", lasts = "25s" }]"#;
+    for desk in [bench(swap), altered_bench(swap, r#"anemometer = { driver = "simulated" }"#, "")] {
+        let trip = Trip::at(desk, 3, 65);
+        assert_eq!(trip.faults(), [FaultKind::RolesSwapped]);
+        assert!(trip.run.err.contains("so they are swapped"), "{}", trip.run.err);
+        trip.expect_excluded(Reason::RolesSwapped, 22.0, 55.0, 4.0);
+    }
+}
+
+#[test]
+fn neither_a_deaf_nor_a_quiet_nor_a_dead_design_is_taken_for_a_swap() {
+    for (code, settings) in [
+        (0, "prototype.exposed.gain_db = -35"),
+        (0, "prototype.exposed = { wind_attenuation_db = 70, treble_corner_hz = 1000 }\nwind.speed_mps = 12"),
+        (3, r#"fault = [{ kind = "dead_mic", prototype = "exposed", at = "3s" }]"#),
+    ] {
+        assert!(!Trip::record(code, 40, settings).faults().contains(&FaultKind::RolesSwapped), "{settings}");
+    }
+}
+
+#[test]
+fn a_card_that_comes_back_with_copied_channels_stays_lost_until_they_differ() {
+    let faults = r#"fault = [{ kind = "card_unplugged", at = "9s", lasts = "2s" },
+        { kind = "copied_channels", at = "10s", lasts = "8s" }]"#;
+    let trip = Trip::record(3, 30, faults);
+    assert!(trip.run.err.contains("identical"), "{}", trip.run.err);
+    trip.expect_excluded(Reason::LostAudio, 9.0, 18.0, 1.2);
+    trip.expect_every_frame_accounted_for();
 }
 
 #[test]

@@ -2,7 +2,7 @@
 
 use std::fs;
 
-use windrig::profile::Profile;
+use windrig::profile::{HeadDriver, Profile};
 
 use crate::support::Desk;
 
@@ -37,6 +37,9 @@ fn each_mistake_is_named_with_its_place() {
         ("[3, 4]", "[2, 3]", &["channel 2", "another prototype"]),
         ("[3, 4]", "[3, 4]\nmic_pairs = [[3, 4]]", &["counts microphones"]),
         ("[3, 4]", "[3, 4]\nmic_azimuth_deg = [0]", &["1 entries for 2"]),
+        ("[3, 4]", "[3, 4]\nmic_dbfs_at_94_db = [-26]", &["1 entries for 2"]),
+        ("[3, 4]", "[3, 4]\nmic_dbfs_at_94_db = [-26, 94]", &["has 94", "windrig calibrate"]),
+        ("-26", "-26\n[simulation.prototype.foam]\ngain_db = 1", &["no prototype `foam`"]),
         ("\"outside\"", "\"Inside\"", &["more than one prototype"]),
         ("\"outside\"", "\"../outside\"", &["cannot name a file"]),
         ("-26", "-26\n[sync]\nevery = 30", &["with its unit"]),
@@ -70,5 +73,6 @@ fn paths_are_relative_to_the_profile() {
     fs::write(desk.path("rig.toml"), format!("{PROFILE}stimulus = ['talk.wav']\n{head}")).unwrap();
     let profile = Profile::load(&desk.path("rig.toml")).unwrap();
     assert_eq!(profile.playback.unwrap().stimulus, [desk.path("talk.wav")]);
-    assert_eq!(profile.head.unwrap().command.unwrap(), [desk.path("./turn").to_str().unwrap(), "a/b"]);
+    let HeadDriver::Command(keys) = profile.head.unwrap().driver else { panic!("another driver") };
+    assert_eq!(keys.command, [desk.path("./turn").to_str().unwrap(), "a/b"]);
 }

@@ -11,13 +11,13 @@ use tokio::sync::watch::Receiver;
 
 use super::{Options, dashboard, wording};
 use crate::cli::console::{progress, say};
-use windrig::control::{Alarm, Command, Phase};
-use windrig::profile::HeadDriver;
-use windrig::record::View;
-use windrig::record::preflight::{Finding, Grade};
-use windrig::session::Header;
+use windrig::control::{Command, Phase, RaisedAlarm};
+use windrig::device::platform::is_in_foreground;
+use windrig::profile::Head;
+use windrig::record::preflight::{Grade, Item};
+use windrig::record::{Operator, Trip, View};
 use windrig::store::printable;
-use windrig::units::Seconds;
+use windrig::units::{HeadAngle, Seconds};
 
 const STATUS_EVERY: Seconds = Seconds(30.0);
 
@@ -35,7 +35,7 @@ pub(super) struct Display {
 }
 
 impl Display {
-    pub fn new(header: &Header, findings: &[Finding], options: &Options, real_time: bool) -> Self {
+    pub fn new(Trip { header, real_time, .. }: &Trip, items: &[Item], options: &Options) -> Self {
         let site = header.site.as_ref().map(|site| format!(" at {site}")).unwrap_or_default();
         let simulated = if header.simulated { " (simulated)" } else { "" };
         let profile = &header.profile;
@@ -44,16 +44,14 @@ impl Display {
             has_anemometer: profile.anemometer.is_some(),
             has_head: profile.head.is_some(),
             has_speaker: profile.playback.as_ref().is_some_and(|playback| playback.device.is_some()),
-            has_manual_head: profile.head.as_ref().is_some_and(|head| head.driver == HeadDriver::Manual),
-            cautions: (findings.iter().filter(|finding| finding.grade != Grade::Pass))
-                .map(wording::finding)
-                .collect(),
+            has_manual_head: profile.head.as_ref().is_some_and(Head::is_manual),
+            cautions: items.iter().filter(|item| item.grade != Grade::Pass).map(Item::on_one_line).collect(),
             brief: options.quiet || !real_time,
         }
     }
 
     /// The thread ends when the trip drops its end of `views`.
-    pub fn start(self, views: Receiver<Option<View>>, commands: Sender<Command>) -> Result<JoinHandle<()>> {
+    pub fn start(self, Operator { commands, views }: Operator) -> Result<JoinHandle<()>> {
         Ok(thread::Builder::new().name("display".into()).spawn(move || {
             if self.brief || !dashboard::is_possible() || dashboard::run(&self, &views, &commands).is_err() {
                 self.write_lines(&views, commands);
@@ -67,7 +65,7 @@ impl Display {
             say(format_args!("Recording {}; Ctrl-C ends the trip.", self.title));
         }
         // A background job that read its terminal would be stopped.
-        if self.has_manual_head && (!stdin().is_terminal() || dashboard::is_in_foreground()) {
+        if self.has_manual_head && (!stdin().is_terminal() || is_in_foreground()) {
             thread::spawn(move || {
                 stdin().lines().map_while(Result::ok).try_for_each(|_| commands.send(Command::ConfirmHead))
             });
@@ -78,8 +76,8 @@ impl Display {
             // Cloned, so that the trip never waits for this thread's lock.
             let view = views.borrow().clone();
             if let Some(view) = view {
-                bar.set_length((view.recorded + view.planned_left.unwrap_or_default()).0 as u64);
-                bar.set_position(view.recorded.0 as u64);
+                bar.set_length((view.recorded_s + view.planned_left_s.unwrap_or_default()).0 as u64);
+                bar.set_position(view.recorded_s.0 as u64);
                 self.news(&view, &mut told).into_iter().for_each(|line| bar.suspend(|| say(line)));
             }
             if is_last {
@@ -91,29 +89,31 @@ impl Display {
 
     fn news(&self, view: &View, told: &mut Told) -> Vec<String> {
         let mut lines = Vec::new();
-        for alarm in view.alarms.iter().filter(|alarm| !told.alarms.contains(alarm)) {
-            if !told.alarms.iter().any(|old| Alarm { active: alarm.active, ..old.clone() } == *alarm) {
-                lines.push(format!("ALARM {}", wording::alarm(view, alarm)));
-            } else if !alarm.active {
-                lines.push(format!(
-                    "over: {}",
-                    wording::alarm(view, alarm).split(';').next().unwrap_or_default()
-                ));
+        for raised in &view.alarms {
+            let same = |old: &&RaisedAlarm| {
+                (&old.alarm, old.count, old.since) == (&raised.alarm, raised.count, raised.since)
+            };
+            match told.alarms.iter().find(same) {
+                None => lines.push(format!("ALARM {}", wording::alarm(view, raised, &[]))),
+                Some(old) if old.active && !raised.active => {
+                    lines.push(format!("over: {}", wording::alarm(view, raised, &[]).what))
+                }
+                Some(_) => {}
             }
         }
-        if let Some(prompt) = view.prompt.as_ref().filter(|_| view.prompt != told.prompt) {
-            lines.push(format!("HEAD: {} [Enter]", printable(prompt)));
+        if let Some(prompt) = view.prompt_deg.filter(|_| view.prompt_deg != told.prompt) {
+            lines.push(format!("HEAD: {}", wording::prompt(prompt)));
         }
-        let is_due = told.phase != Some(view.phase) || view.recorded - told.status_at >= STATUS_EVERY;
+        let is_due = told.phase != Some(view.phase) || view.recorded_s - told.status_at >= STATUS_EVERY;
         if is_due
             && !self.brief
             && view.phase > Phase::Opening
             && (self.has_head || view.phase != Phase::Unwinding)
         {
             lines.push(self.status(view));
-            told.status_at = view.recorded;
+            told.status_at = view.recorded_s;
         }
-        (told.alarms, told.prompt, told.phase) = (view.alarms.clone(), view.prompt.clone(), Some(view.phase));
+        (told.alarms, told.prompt, told.phase) = (view.alarms.clone(), view.prompt_deg, Some(view.phase));
         lines
     }
 
@@ -138,8 +138,8 @@ impl Display {
 /// What has been written already.
 #[derive(Default)]
 struct Told {
-    alarms: Vec<Alarm>,
-    prompt: Option<String>,
+    alarms: Vec<RaisedAlarm>,
+    prompt: Option<HeadAngle>,
     phase: Option<Phase>,
     status_at: Seconds,
 }

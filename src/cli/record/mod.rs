@@ -7,24 +7,20 @@ mod wording;
 
 use std::io::IsTerminal;
 use std::path::{Path, PathBuf};
-use std::sync::mpsc;
 use std::time::Duration;
 
-use anyhow::{Context, Result, bail, ensure};
-use tokio::sync::watch;
+use anyhow::{Context, Result};
+use serde_json::json;
 
 use super::console::{Console, Outcome, say};
 use super::status::Status;
 use display::Display;
-use windrig::assess::Campaign;
 use windrig::profile::Profile;
-use windrig::record::preflight::{self, Finding, Grade, Preflight};
-use windrig::record::{Operator, Trip, opening as rig};
-use windrig::session::{Header, Origin, SessionWriter};
-use windrig::stimulus::{Player, Programme, Schedule};
-use windrig::store::printable;
+use windrig::record::preflight::{Grade, Purpose};
+use windrig::record::{CampaignSoFar, Ended, Prepared, Request};
+use windrig::session::{Ending, FaultKind};
+use windrig::store::{printable, shell_word};
 use windrig::units::{Bearing, Seconds};
-use windrig::wind::Coverage;
 
 const DURATIONS: std::ops::RangeInclusive<Duration> =
     Duration::from_secs(2)..=Duration::from_secs(30 * 24 * 3600);
@@ -74,6 +70,7 @@ pub(super) struct Options {
     pub force: bool,
     /// Whether to show only a progress bar, faults and failures.
     pub quiet: bool,
+    pub purpose: Purpose,
 }
 
 /// A trip's length, as typed.
@@ -92,8 +89,11 @@ pub fn run(arguments: Arguments, console: Console) -> Result<Outcome> {
     let Arguments { profile, out, duration, site, zero_deg: zero, campaign, force } = arguments;
     let profile = Profile::load(&profile)?;
     let out = out.unwrap_or_else(|| dated_folder(campaign.as_deref().unwrap_or(Path::new(""))));
-    let options = Options { out, duration, site, zero, campaign, force, quiet: false };
-    let folder = run_trip(profile, &options)?;
+    let options = Options { out, duration, site, zero, campaign, force, ..Options::default() };
+    let Ended { folder, saved, failure } = attend(profile, &options)?;
+    if let Some(failure) = failure {
+        return tell_of_lost_disk(&folder, saved, &failure, console);
+    }
     let status = Status::of(Some(&folder), options.campaign.as_deref().filter(|folder| folder.is_dir()))?;
     console.result(&status, &status)?;
     let verdict = status.session.context("the new session has no verdict")?;
@@ -111,96 +111,64 @@ pub(super) fn dated_folder(parent: &Path) -> PathBuf {
 
 /// Runs preflight and then the trip. Returns where the session is once it has been closed.
 pub(super) fn run_trip(profile: Profile, options: &Options) -> Result<PathBuf> {
-    SessionWriter::check_vacant(&options.out)?;
-    let mut profile = rig::resolve(profile)?;
-    if let Some(head) = &mut profile.head {
-        head.zero_deg = options.zero.or(head.zero_deg);
-    }
-    let duration = options.duration.map(Seconds::from);
-    let programme = profile.playback.as_ref().map(Programme::load).transpose()?;
-    let player = player(&profile, programme.clone(), duration)?;
-    let coverage = earlier_coverage(&profile, options)?;
+    let Ended { folder, failure, .. } = attend(profile, options)?;
+    failure.map_or(Ok(folder), Err)
+}
 
+/// Shows a trip, and passes keys and signals on to it.
+fn attend(profile: Profile, options: &Options) -> Result<Ended> {
+    let Options { out, duration, site, zero, campaign, force, quiet, purpose } = options.clone();
     signals::listen()?;
-    // With no end in sight, a rig that ran as fast as it can would fill the disk in minutes.
-    let paced = duration.is_none() || profile.simulation.as_ref().is_some_and(|simulation| simulation.paced);
-    let (mut rig, of_settings) = rig::open(&profile, paced)?;
-    let room = preflight::recordable_in(&*rig.disk, &profile, preflight::nearest_folder(&options.out))?;
-    ensure!(
-        room.0 > 0.0,
-        "the disk of {} is full; free some space, or give another `--out`",
-        options.out.display()
-    );
-    let Preflight { mut findings, standing } = preflight::run(&mut rig, &profile, &options.out, duration)?;
-    findings.extend(of_settings);
-    let forced = weigh(&findings, options)?;
+    let request =
+        Request { out, duration: duration.map(Seconds::from), site, zero, campaign, force, purpose };
+    let prepared = Prepared::new(profile, request)?;
+    if let Some((so_far, folder)) = prepared.campaign().zip(options.campaign.as_deref()) {
+        tell_of_campaign(so_far, folder);
+    }
+    let items = prepared.items().to_vec();
+    items.iter().filter(|item| !quiet || item.grade == Grade::Fail).for_each(say);
 
-    let header = Header {
-        started_utc: Some(rig.host.utc()),
-        site: options.site.clone(),
-        simulated: profile.is_partly_simulated(),
-        planned_s: duration,
-        zero_deg: options.zero.unwrap_or(profile.zero()),
-        ..Header::new(Origin::Recorded, profile.clone())
-    };
-    let ((command, commands), (view, views)) = (mpsc::channel(), watch::channel(None));
-    let _signals_end_the_trip = signals::forward_to(command.clone());
-    let session = SessionWriter::create(&options.out, &header, programme.as_ref())?;
-    let place = session.place().clone();
-    let real_time = paced || !profile.is_wholly_simulated();
-    let display = Display::new(&header, &findings, options, real_time).start(views, command)?;
-    let outcome = Trip { profile, duration, player, coverage, forced, standing }.run(
-        rig,
-        session,
-        Operator { commands, view },
-    );
+    let signals = signals::Forwarding::hold();
+    let (trip, operator) = prepared.begin()?;
+    signals.to(operator.commands.clone());
+    let display = Display::new(&trip, &items, options).start(operator)?;
+    let ended = trip.run();
     // A display that failed has not harmed the trip.
     let _ = display.join();
-    outcome.map(|()| place.path())
+    ended
 }
 
-fn player(
-    profile: &Profile,
-    programme: Option<Programme>,
-    duration: Option<Seconds>,
-) -> Result<Option<Player>> {
-    let (Some(playback), Some(programme), Some(schedule)) =
-        (&profile.playback, programme, Schedule::of(profile))
-    else {
-        return Ok(None);
-    };
-    Player::new(programme, schedule, playback.level_dbfs, duration).map(Some)
-}
-
-fn earlier_coverage(profile: &Profile, options: &Options) -> Result<Coverage> {
-    let Some(folder) = &options.campaign else { return Ok(Coverage::new(profile.coverage.grid())) };
-    let in_campaign = || format!("the campaign {}", folder.display());
-    let campaign = Campaign::open(folder).with_context(in_campaign)?;
-    campaign
-        .left_out
-        .iter()
-        .for_each(|why| say(format_args!("Left out of the campaign: {}", printable(why))));
-    let coverage = campaign.coverage(profile, profile.is_partly_simulated()).with_context(in_campaign)?;
-    if campaign.sessions.is_empty() {
+fn tell_of_campaign(so_far: &CampaignSoFar, folder: &Path) {
+    so_far.left_out.iter().for_each(|why| say(format_args!("Left out of the campaign: {}", printable(why))));
+    if so_far.sessions == 0 {
         say(format_args!(
             "There is no session in {} yet, so this trip starts a new campaign.",
             folder.display()
         ));
     } else {
-        say(format_args!("Campaign so far: {}", coverage.summary()));
+        say(format_args!("Campaign so far: {}", so_far.coverage.summary()));
     }
-    Ok(coverage)
 }
 
-/// Shows the findings, and returns the failures that `--force` overrides.
-fn weigh(findings: &[Finding], options: &Options) -> Result<Vec<String>> {
-    findings.iter().filter(|finding| !options.quiet || finding.grade == Grade::Fail).for_each(say);
-    let failed: Vec<_> = findings.iter().filter(|finding| finding.grade == Grade::Fail).collect();
-    if !failed.is_empty() && !options.force {
-        bail!(
-            "preflight failed ({}), and nothing was recorded; put that right, or add `--force` to record anyway",
-            failed.iter().map(|finding| &*finding.item).collect::<Vec<_>>().join(", ")
-        );
-    }
-    Ok(failed.into_iter().map(wording::finding).collect())
+/// The verdict on a session that could not be closed. What can still be read of it may be only in
+/// the system's memory, so this goes by what is known to have been written through.
+fn tell_of_lost_disk(
+    folder: &Path,
+    saved: Seconds,
+    failure: &anyhow::Error,
+    console: Console,
+) -> Result<Outcome> {
+    let message = format!(
+        "The disk failed, and the session could not be closed ({failure:#}). The first {saved} of audio had reached \
+         the disk. Connect it again and run `windrig status {}`; record the rest to another disk.",
+        shell_word(folder)
+    );
+    let finding = json!({
+        "kind": FaultKind::DiskFailed, "severity": "loss", "session": folder.to_string_lossy(), "prototype": null,
+        "mic": null, "start_s": saved, "end_s": null, "message": message,
+    });
+    let verdict =
+        json!({ "ending": Ending::WriteFailed, "lost_data": true, "saved_s": saved, "findings": [finding] });
+    console.result(&verdict, printable(&message))?;
+    Ok(Outcome::Lossy)
 }

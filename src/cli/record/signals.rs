@@ -1,65 +1,66 @@
 //! Ctrl-C and SIGTERM end a trip cleanly, and a closed terminal does not end it at all.
 
-use std::sync::Mutex;
-use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::mpsc::Sender;
+use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use anyhow::Result;
-use tokio::signal::unix::{SignalKind, signal};
 
 use windrig::control::Command;
+use windrig::device::platform::catch_end_requests;
 
-static LISTENING: AtomicBool = AtomicBool::new(false);
-static TRIP: Mutex<Option<Sender<Command>>> = Mutex::new(None);
+/// Where a request to end goes.
+enum Route {
+    Uncaught,
+    /// There is no trip, so it ends the process as it would have. Catching cannot be undone.
+    Exit,
+    /// The session is being made, which must not be broken off.
+    Held {
+        asked: bool,
+    },
+    Trip(Sender<Command>),
+}
 
-/// Takes over the signals. That cannot be undone, so outside a trip this ends the process as the
-/// signal would have.
+fn route() -> MutexGuard<'static, Route> {
+    static ROUTE: Mutex<Route> = Mutex::new(Route::Uncaught);
+    ROUTE.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
 pub(super) fn listen() -> Result<()> {
-    if LISTENING.swap(true, Ordering::Relaxed) {
-        return Ok(());
+    let mut route = route();
+    if let Route::Uncaught = *route {
+        catch_end_requests(end)?;
+        *route = Route::Exit;
     }
-    let runtime = tokio::runtime::Builder::new_current_thread().enable_io().build()?;
-    let [interrupt, terminate, hangup] = runtime.block_on(async {
-        [SignalKind::interrupt(), SignalKind::terminate(), SignalKind::hangup()].map(signal)
-    });
-    let (mut interrupt, mut terminate, mut hangup) = (interrupt?, terminate?, hangup?);
-    let serve = async move {
-        loop {
-            tokio::select! {
-                _ = interrupt.recv() => end(SignalKind::interrupt()),
-                _ = terminate.recv() => end(SignalKind::terminate()),
-                _ = hangup.recv() => {}
-            }
-        }
-    };
-    std::thread::Builder::new().name("signals".into()).spawn(move || runtime.block_on(serve))?;
     Ok(())
 }
 
-fn end(signal: SignalKind) {
-    match TRIP.lock().ok().and_then(|trip| trip.clone()) {
+fn end(status: i32) {
+    match &mut *route() {
+        Route::Uncaught | Route::Exit => std::process::exit(status),
+        Route::Held { asked } => *asked = true,
         // A trip that no longer listens is taking its checksums, and is left to finish.
-        Some(trip) => drop(trip.send(Command::End)),
-        None => std::process::exit(128 + signal.as_raw_value()),
+        Route::Trip(trip) => drop(trip.send(Command::End)),
     }
 }
 
-/// While this lives, signals go to a trip.
+/// While this lives, signals are kept for a trip, or go to it.
 pub(super) struct Forwarding(());
 
-pub(super) fn forward_to(trip: Sender<Command>) -> Forwarding {
-    set_trip(Some(trip));
-    Forwarding(())
+impl Forwarding {
+    pub fn hold() -> Self {
+        *route() = Route::Held { asked: false };
+        Self(())
+    }
+
+    pub fn to(&self, trip: Sender<Command>) {
+        if let Route::Held { asked: true } = std::mem::replace(&mut *route(), Route::Trip(trip.clone())) {
+            drop(trip.send(Command::End));
+        }
+    }
 }
 
 impl Drop for Forwarding {
     fn drop(&mut self) {
-        set_trip(None);
-    }
-}
-
-fn set_trip(trip: Option<Sender<Command>>) {
-    if let Ok(mut slot) = TRIP.lock() {
-        *slot = trip;
+        *route() = Route::Exit;
     }
 }

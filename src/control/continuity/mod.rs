@@ -9,6 +9,8 @@ mod baseline;
 mod tests;
 
 use super::ledger::Ledger;
+use super::{Part, Symptom};
+use crate::device::SoundTrouble;
 use crate::profile::{Card, Profile};
 use crate::session::{Event, Evidence, FaultKind, Gap, Reason, Subject};
 use crate::units::{Frames, HostTime, SampleRate, Seconds, Span};
@@ -87,25 +89,23 @@ impl Continuity {
         // Before the first block there is no recording for it to be missing from.
         if self.baseline.last().is_some() {
             self.reported.get_or_insert(Evidence::Overrun);
-            let what = format!("overran and lost audio; {}", ledger.advice_on_break(now));
-            self.raise_loss(now, &what, ledger);
+            ledger.raise(now, self.part(), Symptom::Overran { around_sleep: ledger.is_around_sleep(now) });
         }
     }
 
-    pub fn lost(&mut self, now: HostTime, reason: &str, ledger: &mut Ledger) {
+    pub fn lost(&mut self, now: HostTime, trouble: SoundTrouble, ledger: &mut Ledger) {
         self.resolve(ledger);
-        self.reported = Some(Evidence::Reopened);
-        let message = format!(
-            "card `{}`: {reason}; check its cable and power, and it is reopened by itself",
-            self.name
-        );
-        ledger.raise(self.heard_until.unwrap_or(now), FaultKind::CardLost, Some(&self.name), message);
+        let was_lost = self.reported.replace(Evidence::Reopened) == Some(Evidence::Reopened);
+        let since = self.heard_until.filter(|_| !was_lost).unwrap_or(now);
+        // A card that has come back unfit needs another remedy than one that is gone.
+        ledger.clear(now, FaultKind::CardLost, &self.part());
+        ledger.raise(since, self.part(), Symptom::CardGone(trouble));
     }
 
     pub fn dropped(&mut self, now: HostTime, frames: Frames, ledger: &mut Ledger) {
         self.resolve(ledger);
         self.dropped += frames;
-        self.raise_loss(now, "is losing audio because the disk does not keep up; check the disk", ledger);
+        ledger.raise(now, self.part(), Symptom::QueueFull);
     }
 
     pub fn block(&mut self, delivered: HostTime, captured: HostTime, length: Frames, ledger: &mut Ledger) {
@@ -117,7 +117,7 @@ impl Continuity {
         self.heard_until = Some(captured + self.rate.seconds(length));
         let reported = self.reported.take();
         if reported == Some(Evidence::Reopened) {
-            ledger.clear(captured, FaultKind::CardLost, Some(&self.name));
+            ledger.clear(captured, FaultKind::CardLost, &self.part());
         }
         let Some(level) = self.baseline.level(captured) else { return self.trust(mark, ledger) };
         let agrees = self.agrees(&mark, level);
@@ -167,14 +167,14 @@ impl Continuity {
         }
     }
 
-    fn raise_loss(&self, time: HostTime, what: &str, ledger: &mut Ledger) {
-        ledger.raise(time, FaultKind::AudioLost, Some(&self.name), format!("card `{}` {what}", self.name));
+    fn part(&self) -> Part {
+        Part::Card { card: self.name.clone() }
     }
 
     fn log_gap(&mut self, start: HostTime, gap: Gap, ledger: &mut Ledger) {
         let end = start + self.rate.seconds(gap.lost_frames);
         ledger.log(start, Event::Gap(gap));
-        ledger.clear(end, FaultKind::AudioLost, Some(&self.name));
+        ledger.clear(end, FaultKind::AudioLost, &self.part());
         self.troubled_until = self.heard_until.map(|heard| HostTime(heard.0.max(end.0)));
     }
 
@@ -301,12 +301,12 @@ impl Continuity {
                 ..self.gap(marks[0].frames.start, evidence)
             };
             if evidence == Evidence::Timestamps {
-                let what = format!(
-                    "lost about {} without reporting it; {}",
-                    Seconds(step),
-                    ledger.advice_on_break(since)
+                let around_sleep = ledger.is_around_sleep(since);
+                ledger.raise(
+                    since,
+                    self.part(),
+                    Symptom::UnreportedLoss { lost_s: Seconds(step), around_sleep },
                 );
-                self.raise_loss(since, &what, ledger);
             }
             self.log_gap(since, gap, ledger);
         }

@@ -124,7 +124,7 @@ fn a_step_that_a_sound_server_shows_slowly_is_measured_whole() {
 fn an_hour_without_the_card_is_counted_on_the_cards_own_clock() {
     let mut bench = Bench::new(0.002, 0.0001);
     bench.run(600);
-    bench.continuity.lost(bench.now(), "gone", &mut bench.ledger);
+    bench.continuity.lost(bench.now(), SoundTrouble::Disconnected, &mut bench.ledger);
     bench.captured += 3600 * 48_000;
     bench.run(5);
     // Ignoring the drift would be 13,824 frames out.
@@ -159,7 +159,7 @@ fn audio_after_a_loss_is_excluded_until_the_loss_is_sized() {
 fn a_trip_that_ends_without_its_card_ends_in_a_gap() {
     let mut bench = Bench::new(0.002, 0.0);
     bench.run(10);
-    bench.continuity.lost(bench.now(), "gone", &mut bench.ledger);
+    bench.continuity.lost(bench.now(), SoundTrouble::Disconnected, &mut bench.ledger);
     bench.continuity.finish(HostTime(500.0), bench.now() + Seconds(5.0), &mut bench.ledger);
     assert!(bench.gaps()[0].lost_frames.0.abs_diff(240_000) < 20);
 }

@@ -13,9 +13,10 @@ use super::continuity::Continuity;
 use super::ledger::Ledger;
 use super::motion::{Motion, MotionAction, MotionEvent};
 use super::resources::ResourceWatch;
+use super::roles::{Roles, RolesWatch};
 use super::sensors::{FixWatch, WindWatch};
 use super::speaker::{SpeakerWatch, listening_window};
-use super::{Action, Command, Event, Heard};
+use super::{Action, Command, Event, Heard, Part, Symptom};
 use crate::profile::Profile;
 use crate::session::segments::bytes_per_second;
 use crate::session::{self, Ending, FaultKind, HeadReading, Reason};
@@ -41,7 +42,8 @@ const MAX_UNWINDING: Seconds = Seconds(180.0);
 const REACTION: Seconds = Seconds(5.0);
 
 /// Where a trip has got to. Each phase leads only to later ones.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, serde::Serialize)]
+#[serde(rename_all = "snake_case")]
 pub enum Phase {
     /// Capturing, before playback.
     Opening,
@@ -81,6 +83,7 @@ pub struct Controller {
     bursts: BurstWatch,
     /// For each search under way, whether capture and playback were unbroken around its burst.
     searches: VecDeque<bool>,
+    roles: RolesWatch,
     wind: WindWatch,
     fixes: FixWatch,
     resources: ResourceWatch,
@@ -88,7 +91,7 @@ pub struct Controller {
     usable: bool,
     homeward: bool,
     head: Option<HeadAngle>,
-    prompt: Option<String>,
+    prompt: Option<HeadAngle>,
 }
 
 impl Controller {
@@ -111,6 +114,7 @@ impl Controller {
             speaker: SpeakerWatch::default(),
             bursts: BurstWatch::new(now),
             searches: VecDeque::new(),
+            roles: RolesWatch::new(now),
             wind: WindWatch::new(now),
             fixes: FixWatch::default(),
             resources: ResourceWatch::new(bytes_per_second(&profile.cards)),
@@ -136,25 +140,33 @@ impl Controller {
             Event::Audio { card, frames, captured } => self.cards[card].block(time, captured, frames, ledger),
             Event::AudioDropped(card, frames) => self.cards[card].dropped(time, frames, ledger),
             Event::Overrun(card) => self.cards[card].overrun(time, ledger),
-            Event::CardLost(card, reason) => self.cards[card].lost(time, &reason, ledger),
+            Event::CardLost(card, reason) => self.cards[card].lost(time, reason, ledger),
             Event::Cued(cue) => self.speaker.cued(cue),
             Event::Played(frames) => self.speaker.played(time, frames, ledger),
-            Event::SpeakerLost(reason) => self.speaker.lost(time, &reason, ledger),
+            Event::SpeakerLost(reason) => self.speaker.lost(time, reason, ledger),
             Event::Heard(heard) => self.heard(&heard),
+            Event::Rumble(since, mics) => {
+                let wind = self.wind.latest.map(|wind| wind.speed);
+                let roles = Roles::judge(&self.profile, &mics, &self.bursts.usual_levels(), wind);
+                self.roles.seen(since, roles, ledger);
+            }
             Event::Wind(wind, status) => {
                 ledger.actions.push(Action::LogWind(time, wind, status));
                 self.wind.reading(time, wind, ledger);
                 self.steer(time, MotionEvent::Wind(wind));
             }
-            Event::AnemometerTrouble(message) => self.wind.trouble(message),
+            Event::AnemometerTrouble(trouble) => self.wind.trouble(trouble),
             Event::HeadAt(reading) => self.head_is(time, Some(reading), MotionEvent::HeadAt(reading)),
-            Event::HeadTrouble(message) => self.head_is(time, None, MotionEvent::HeadTrouble(message)),
-            Event::HeadPrompt(text) => self.prompt = Some(text).filter(|text| !text.is_empty()),
-            Event::MoveRefused(message) => self.steer(time, MotionEvent::MoveRefused(message)),
+            Event::HeadTrouble(trouble) => self.head_is(time, None, MotionEvent::HeadTrouble(trouble)),
+            Event::HeadPrompt(angle) => self.prompt = angle,
+            // The driver refuses by itself what lies outside.
+            Event::HeadRange(_) => {}
+            Event::HeadStrayed { at, target } => self.steer(time, MotionEvent::Strayed { at, target }),
+            Event::MoveRefused(trouble) => self.steer(time, MotionEvent::MoveRefused(trouble)),
             Event::Fix(position) => self.fixes.fix(time, position, ledger),
-            Event::GnssTrouble(message) => ledger.raise(time, FaultKind::GnssLost, None, message),
+            Event::GnssTrouble(trouble) => ledger.raise(time, Part::RIG, Symptom::NoPosition(trouble)),
             Event::Disk { free_bytes, queued } => self.disk(time, free_bytes, queued),
-            Event::WriteFailed(message) => self.write_failed(time, message),
+            Event::WriteFailed(cause) => self.write_failed(time, cause),
             Event::Battery(power) => self.resources.battery(time, power, ledger),
             Event::Operator(command) => self.obey(time, command),
         }
@@ -276,8 +288,12 @@ impl Controller {
         let latency = self.bursts.last.as_ref().and_then(|burst| burst.latency).unwrap_or_default();
         let in_burst =
             self.speaker.last_burst.is_some_and(|(_, played)| now < played + BURST_LENGTH + latency);
-        let spoils =
-            |reason| matches!(reason, Reason::NoStimulus | Reason::Operator | Reason::TimingAmbiguous);
+        let spoils = |reason| {
+            matches!(
+                reason,
+                Reason::NoStimulus | Reason::Operator | Reason::TimingAmbiguous | Reason::RolesSwapped
+            )
+        };
         self.phase == Phase::Recording
             && !in_burst
             && self.cards.iter().all(Continuity::is_flowing)
@@ -290,6 +306,8 @@ impl Controller {
                 MotionAction::TurnTo(angle) => self.ledger.actions.push(Action::TurnTo(angle)),
                 MotionAction::StopHead => self.ledger.actions.push(Action::StopHead),
                 MotionAction::Log(entry) => self.ledger.log(entry.host_s, entry.event),
+                MotionAction::Raise(since, symptom) => self.ledger.raise(since, Part::RIG, symptom),
+                MotionAction::Clear(time, kind) => self.ledger.clear(time, kind, &Part::RIG),
             }
         }
     }
@@ -310,13 +328,8 @@ impl Controller {
         }
     }
 
-    fn write_failed(&mut self, now: HostTime, message: String) {
-        self.ledger.raise(
-            now,
-            FaultKind::DiskFailed,
-            None,
-            format!("{message}; record the rest to another disk"),
-        );
+    fn write_failed(&mut self, now: HostTime, cause: String) {
+        self.ledger.raise(now, Part::RIG, Symptom::WriteFailed { cause });
         self.ending = Ending::WriteFailed;
         if self.phase < Phase::Unwinding {
             self.end_capture(now);

@@ -2,7 +2,7 @@
 
 use super::{Controller, Phase};
 use crate::control::motion::Motion;
-use crate::control::{Alarm, BurstSummary};
+use crate::control::{BurstSummary, RaisedAlarm};
 use crate::session::Reason;
 use crate::units::{HeadAngle, HostTime, Seconds};
 use crate::wind::Wind;
@@ -29,7 +29,7 @@ impl Controller {
     }
 
     /// The faults that are going on or have not been acknowledged, oldest first.
-    pub fn alarms(&self) -> &[Alarm] {
+    pub fn alarms(&self) -> &[RaisedAlarm] {
         &self.ledger.alarms
     }
 
@@ -53,9 +53,9 @@ impl Controller {
         &self.motion
     }
 
-    /// What the operator must do to the head.
-    pub fn prompt(&self) -> Option<&str> {
-        self.prompt.as_deref()
+    /// Where the operator must turn the head.
+    pub fn prompt(&self) -> Option<HeadAngle> {
+        self.prompt
     }
 
     /// Whether the operator has marked the present as bad.

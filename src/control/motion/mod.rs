@@ -19,8 +19,10 @@ use recent_wind::RecentWind;
 pub use state::MotionState;
 use supervisor::{Phase, Supervisor};
 
+use super::Symptom;
+use crate::device::Trouble;
 use crate::profile::Profile;
-use crate::session::{Entry, HeadReading};
+use crate::session::{Entry, FaultKind, HeadReading};
 use crate::units::{Bearing, HeadAngle, HostTime, Seconds};
 use crate::wind::{Coverage, MAX_READING_GAP, Wind};
 
@@ -33,9 +35,14 @@ pub enum MotionEvent {
     /// A reading of the head.
     HeadAt(HeadReading),
     /// The head's driver says what is wrong.
-    HeadTrouble(String),
-    /// A move was beyond the cable limits, and was not sent.
-    MoveRefused(String),
+    HeadTrouble(Trouble),
+    /// A move might have left the cable limits, and was not sent.
+    MoveRefused(Trouble),
+    /// Before the trip, the head moved away from its target.
+    Strayed {
+        at: HeadAngle,
+        target: HeadAngle,
+    },
     /// Whether the audio is free of bursts and of exclusions other than the head's own.
     Usable(bool),
     /// The operator wants the head to finish its move and stay.
@@ -54,6 +61,8 @@ pub enum MotionAction {
     TurnTo(HeadAngle),
     StopHead,
     Log(Entry),
+    Raise(HostTime, Symptom),
+    Clear(HostTime, FaultKind),
 }
 
 /// The motion of one trip. Without a head or a plan, it only counts coverage.
@@ -78,11 +87,11 @@ impl Motion {
     /// `earlier` is what the campaign has already, on the profile's cells.
     pub fn new(profile: &Profile, earlier: Coverage) -> Self {
         let planner = Planner::new(profile);
-        let steered = profile.head.as_ref().filter(|head| planner.is_some() && head.turns_freely());
+        let steered = profile.head.as_ref().filter(|head| planner.is_some() && head.goes_straight());
         Self {
             supervisor: profile.head.as_ref().map(|head| Supervisor::new(head, profile.settle().into())),
             planner,
-            home: steered.and_then(|head| head.limits()).map(|limits| limits.clamp(HeadAngle(0.0))),
+            home: steered.map(|head| head.home()),
             zero: profile.zero(),
             recent: RecentWind::new(earlier.grid().clone(), plan::direction_memory(profile)),
             coverage: earlier,
@@ -166,8 +175,9 @@ impl Motion {
         let now = self.now;
         match event {
             MotionEvent::HeadAt(reading) => supervisor.read(now, reading.angle, self.paused),
-            MotionEvent::HeadTrouble(message) => supervisor.note_trouble(now, message),
-            MotionEvent::MoveRefused(message) => supervisor.refused(now, message),
+            MotionEvent::HeadTrouble(trouble) => supervisor.note_trouble(now, trouble),
+            MotionEvent::MoveRefused(trouble) => supervisor.refused(now, trouble),
+            MotionEvent::Strayed { at, target } => supervisor.halt(now, Symptom::HeadStrayed { at, target }),
             MotionEvent::Pause => self.paused = true,
             MotionEvent::Stop => {
                 self.paused = true;

@@ -1,11 +1,12 @@
-//! What the head is doing, in words.
+//! What the head is doing.
 
-use std::fmt;
+use serde::Serialize;
 
 use crate::units::{HeadAngle, Seconds};
 
 /// What the head is doing.
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+#[serde(tag = "state", content = "detail", rename_all = "snake_case")]
 pub enum MotionState {
     /// The rig has no head.
     NoHead,
@@ -33,29 +34,4 @@ pub enum MotionState {
     },
     /// It does not answer.
     Lost,
-}
-
-impl fmt::Display for MotionState {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        // Adding zero turns -0 into 0.
-        let degrees = |angle: HeadAngle| format!("{}°", angle.0.round() + 0.0);
-        let seconds = |time: Seconds| format!("{} s", time.0.max(0.0).ceil());
-        f.pad(&match *self {
-            Self::NoHead => "no head".to_owned(),
-            Self::Waiting => "angle not known yet".to_owned(),
-            Self::Turning(target) => format!("turning to {}", degrees(target)),
-            Self::Settling(angle) => format!("settling at {}", degrees(angle)),
-            Self::Holding { angle, left: None } => format!("at {}", degrees(angle)),
-            Self::Holding { angle, left: Some(left) } => {
-                format!("at {}, {} left", degrees(angle), seconds(left))
-            }
-            Self::Becalmed(angle) => format!("at {}, waiting for wind", degrees(angle)),
-            Self::Sated(angle) => format!("at {}, this wind fills no cell", degrees(angle)),
-            Self::Paused(Some(angle)) => format!("paused at {}", degrees(angle)),
-            Self::Paused(None) => "paused".to_owned(),
-            Self::Stalled { retry_in: Some(time) } => format!("stalled, next try in {}", seconds(time)),
-            Self::Stalled { retry_in: None } => "stalled; free it, then resume".to_owned(),
-            Self::Lost => "not answering".to_owned(),
-        })
-    }
 }

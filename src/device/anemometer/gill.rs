@@ -31,9 +31,10 @@ impl Protocol for Gill {
     }
 }
 
-/// Whether a status code means a good measurement; 60 adds that the heating is on.
+/// Whether a status code means a good measurement; 60 adds that the heating is on. A WindObserver
+/// warns with 50 of a marginal gain, and with 62, 63 and 65 of its heater, and goes on measuring.
 pub fn is_good(status: u32) -> bool {
-    matches!(status, 0 | 60)
+    matches!(status, 0 | 50 | 60 | 62 | 63 | 65)
 }
 
 /// The node and the reading of an intact polar frame.

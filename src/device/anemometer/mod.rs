@@ -11,8 +11,8 @@ mod wmt700_settings;
 use anyhow::{Result, bail};
 pub use wmt700_settings::{SettingsReview, review_wmt700};
 
-use super::HostClock;
-use super::serial::{Reader, Trouble};
+use super::serial::Reader;
+use super::{HostClock, Trouble};
 use crate::profile::{self, AnemometerDriver, AnemometerMode};
 use crate::units::HostTime;
 use crate::wind::Wind;
@@ -27,8 +27,8 @@ pub enum AnemometerReport {
         /// The sensor's status code, if it gives one.
         status: Option<u32>,
     },
-    /// Why there are no readings, with the remedy. The driver keeps trying by itself.
-    Trouble(String),
+    /// Why there are no readings. The driver keeps trying by itself.
+    Trouble(Trouble),
 }
 
 /// A wind sensor that is being read.
@@ -56,9 +56,9 @@ impl Anemometer for Reader<AnemometerReport> {
     }
 }
 
-impl Trouble for AnemometerReport {
-    fn trouble(message: String) -> Self {
-        Self::Trouble(message)
+impl From<Trouble> for AnemometerReport {
+    fn from(trouble: Trouble) -> Self {
+        Self::Trouble(trouble)
     }
 }
 

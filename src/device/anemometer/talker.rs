@@ -1,6 +1,7 @@
 //! Keeps to one sensor on a line that carries several, since they may disagree.
 
 use super::AnemometerReport;
+use crate::device::Trouble;
 
 pub struct OneTalker {
     chosen: Option<String>,
@@ -20,10 +21,7 @@ impl OneTalker {
         if chosen.eq_ignore_ascii_case(talker) {
             return Some(report);
         }
-        (!std::mem::replace(&mut self.known, true)).then(|| {
-            AnemometerReport::Trouble(format!(
-                "both {chosen:?} and {talker:?} send wind on this line, and {chosen:?} is used; set `talker` to choose"
-            ))
-        })
+        (!std::mem::replace(&mut self.known, true))
+            .then(|| Trouble::TwoTalkers { used: chosen.clone(), other: talker.to_owned() }.into())
     }
 }

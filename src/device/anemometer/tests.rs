@@ -129,6 +129,11 @@ fn gill_polar_frames_are_read_and_uv_frames_are_not() {
         ("\x02Q,229,002.74,M,00,\x0316", wind(2.74, 229.0)),
         ("\x02Q,,000.03,M,00,\x032D", Some(Some((0.03, None)))),
         ("SUS,\x02A,325,009.31,M,+344.00,+020.63,60,\x0303", wind(9.31, 325.0)),
+        (&frame("A,325,003.31,M,50,"), wind(3.31, 325.0)),
+        (&frame("A,325,003.31,M,62,"), wind(3.31, 325.0)),
+        (&frame("A,325,003.31,M,63,"), wind(3.31, 325.0)),
+        (&frame("A,325,003.31,M,65,"), wind(3.31, 325.0)),
+        (&frame("A,325,003.31,M,04,"), Some(None)),
         (&frame("Q,010,1000,F,00,"), wind(5.08, 10.0)),
         (&frame("Q,+001.20,+002.74,M,00,"), None),
     ] {
@@ -169,7 +174,7 @@ fn next(sensor: &mut dyn Anemometer) -> Option<AnemometerReport> {
 }
 
 fn complains_of(sensor: &mut dyn Anemometer, words: &str) -> Option<()> {
-    matches!(next(sensor)?, AnemometerReport::Trouble(message) if message.contains(words)).then_some(())
+    matches!(next(sensor)?, AnemometerReport::Trouble(trouble) if crate::wording::trouble(&trouble).to_string().contains(words)).then_some(())
 }
 
 #[test]

@@ -37,7 +37,11 @@ pub struct SettingsReview {
 /// Asks the sensor, whose port must be free. Gives up within two seconds if it does not answer.
 pub fn review_wmt700(settings: &profile::Anemometer) -> Result<SettingsReview> {
     let path = settings.port.as_deref().unwrap_or_default();
-    let mut dialogue = Dialogue(open_port(path, settings.baud())?);
+    let mut dialogue = Dialogue(
+        open_port(path, settings.baud())
+            .ok()
+            .context("its settings are not read, since its port cannot be opened")?,
+    );
     let values = dialogue.read_settings(settings.address()).with_context(|| {
         format!(
             "cannot read the WMT700's settings on {path}; see in a serial terminal that `wndAvg` is {}, \

@@ -6,14 +6,15 @@
 use std::process::Stdio;
 use std::time::Duration;
 
-use anyhow::{Context, Result, anyhow, bail};
+use anyhow::{Context, Result};
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::process::{Child, ChildStderr, ChildStdin, ChildStdout, Command};
 use tokio::time::{Instant, timeout};
 
 use super::task::{ANSWER_WAIT, Driver};
 use crate::device::serial::{Lines, printable};
-use crate::profile;
+use crate::device::{ProgramFailure, Trouble, platform};
+use crate::profile::{CommandKeys, Reversed};
 use crate::units::HeadAngle;
 
 const RESTART_WAIT: Duration = Duration::from_secs(2);
@@ -25,9 +26,10 @@ const EXIT_WAIT: Duration = Duration::from_secs(1);
 pub struct Program {
     name: String,
     arguments: Vec<String>,
+    reversed: Reversed,
     running: Option<Running>,
     /// Why it is not running, and since when.
-    failure: Option<(Instant, String)>,
+    failure: Option<(Instant, Trouble)>,
 }
 
 struct Running {
@@ -64,8 +66,9 @@ impl Running {
     fn start(name: &str, arguments: &[String]) -> Result<Self> {
         let mut command = Command::new(name);
         command.args(arguments).stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
-        // In a group of its own it survives Ctrl-C, and so can still be told to stop the head.
-        let mut child = command.process_group(0).kill_on_drop(true).spawn()?;
+        // It survives Ctrl-C, and so can still be told to stop the head.
+        platform::detach(command.as_std_mut());
+        let mut child = command.kill_on_drop(true).spawn()?;
         Ok(Self {
             input: child.stdin.take().context("it has no input")?,
             output: (child.stdout.take().context("it has no output")?, Lines::default()),
@@ -103,46 +106,51 @@ impl Running {
 }
 
 impl Program {
-    pub fn new(settings: &profile::Head) -> Result<Self> {
-        let words = settings.command.as_deref().unwrap_or_default();
-        let (name, arguments) = words.split_first().context("[head] has no `command`; name the program")?;
-        Ok(Self { name: name.clone(), arguments: arguments.to_vec(), running: None, failure: None })
+    pub fn new(keys: &CommandKeys) -> Result<Self> {
+        let (name, arguments) = keys.program()?;
+        Ok(Self {
+            name: name.clone(),
+            arguments: arguments.to_vec(),
+            reversed: keys.reversed.unwrap_or_default(),
+            running: None,
+            failure: None,
+        })
     }
 
-    fn running(&mut self) -> Result<&mut Running> {
+    fn running(&mut self) -> Result<&mut Running, Trouble> {
         if let Some((_, failure)) = self.failure.as_ref().filter(|(time, _)| time.elapsed() < RESTART_WAIT) {
-            bail!("{failure}");
+            return Err(failure.clone());
         }
         let running = self.running.take().map_or_else(|| Running::start(&self.name, &self.arguments), Ok);
-        let running = running.map_err(|error| self.fail(&format!("cannot be started ({error})")))?;
+        let running =
+            running.map_err(|error| self.fail(ProgramFailure::NotStarted { cause: error.to_string() }))?;
         Ok(self.running.insert(running))
     }
 
     /// Ends the program, which is started again later.
-    fn fail(&mut self, what: &str) -> anyhow::Error {
-        let logged = self.running.take().map(|running| running.last_logged).filter(|line| !line.is_empty());
-        let logged = logged.map(|line| format!(", last saying `{line}`")).unwrap_or_default();
-        let failure =
-            format!("the head's program {:?} {what}{logged}; check `command`, and try it by hand", self.name);
+    fn fail(&mut self, how: ProgramFailure) -> Trouble {
+        let last_words =
+            self.running.take().map(|running| running.last_logged).filter(|line| !line.is_empty());
+        let failure = Trouble::ProgramFailed { program: self.name.clone(), how, last_words };
         self.failure = Some((Instant::now(), failure.clone()));
-        anyhow!(failure)
+        failure
     }
 
-    async fn send(&mut self, line: &str) -> Result<()> {
+    async fn send(&mut self, line: &str) -> Result<(), Trouble> {
         let line = format!("{line}\n");
         match timeout(ANSWER_WAIT, self.running()?.input.write_all(line.as_bytes())).await {
             Ok(Ok(())) => Ok(()),
-            _ => Err(self.fail("has ended, or does not read its input")),
+            _ => Err(self.fail(ProgramFailure::NotReading)),
         }
     }
 }
 
 impl Driver for Program {
-    async fn read(&mut self) -> Result<Option<HeadAngle>> {
+    async fn read(&mut self) -> Result<Option<HeadAngle>, Trouble> {
         // One question at a time, or a slow program's answers would grow ever staler.
         match self.running()?.asked_at {
             None => self.send("read").await?,
-            Some(time) if time.elapsed() > HUNG_AFTER => return Err(self.fail("has hung")),
+            Some(time) if time.elapsed() > HUNG_AFTER => return Err(self.fail(ProgramFailure::Hung)),
             Some(_) => {}
         }
         let running = self.running()?;
@@ -152,23 +160,21 @@ impl Driver for Program {
             if asked_at.elapsed() < ANSWER_WAIT {
                 return Ok(None);
             }
-            bail!(
-                "the head's program does not answer `read`; it must print `angle <degrees>` and flush its output"
-            );
+            return Err(Trouble::ProgramSilent);
         };
         running.asked_at = None;
         match answer {
-            Some(Answer::Angle(angle)) => Ok(Some(angle)),
-            Some(Answer::Error(text)) => bail!("the head's program says: {text}"),
-            None => Err(self.fail("has ended")),
+            Some(Answer::Angle(angle)) => Ok(Some(HeadAngle(self.reversed.apply(angle.0)))),
+            Some(Answer::Error(words)) => Err(Trouble::ProgramSays { words }),
+            None => Err(self.fail(ProgramFailure::Ended)),
         }
     }
 
-    async fn turn_to(&mut self, target: HeadAngle) -> Result<()> {
-        self.send(&format!("turn {:.2}", target.0)).await
+    async fn turn_to(&mut self, target: HeadAngle) -> Result<(), Trouble> {
+        self.send(&format!("turn {:.2}", self.reversed.apply(target.0))).await
     }
 
-    async fn stop(&mut self) -> Result<()> {
+    async fn stop(&mut self) -> Result<(), Trouble> {
         self.send("stop").await
     }
 

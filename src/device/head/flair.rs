@@ -5,14 +5,15 @@
 
 use std::net::{Ipv4Addr, SocketAddr};
 
-use anyhow::{Context, Result, anyhow, bail};
+use anyhow::Result;
 use rosc::{OscMessage, OscPacket, OscType};
 use tokio::net::UdpSocket;
 use tokio::time::{Instant, timeout};
 
-use super::task::{ANSWER_WAIT, Declined, Driver, READ_INTERVAL};
+use super::task::{ANSWER_WAIT, Driver, READ_INTERVAL};
 use super::{udp, winding};
-use crate::profile::{self, CableLimits, Section};
+use crate::device::Trouble;
+use crate::profile::{self, CableLimits, Endpoint, FlairKeys, Reversed, Section};
 use crate::units::HeadAngle;
 
 const USUAL_FREED_PORT: u16 = 40_000;
@@ -30,10 +31,11 @@ fn parse_freed(packet: &[u8]) -> Option<(u8, f64)> {
 pub struct Flair {
     listen_at: SocketAddr,
     /// Where OSC goes; none if the profile only has the head read.
-    server: Option<(String, u16)>,
+    server: Option<Endpoint>,
     sections: Vec<Section>,
     tolerance_deg: f64,
-    sense: f64,
+    reversed: Reversed,
+    home: HeadAngle,
     limits: Option<CableLimits>,
     /// The profile's, or else the first that is heard.
     camera: Option<u8>,
@@ -43,17 +45,18 @@ pub struct Flair {
 }
 
 impl Flair {
-    pub fn new(settings: &profile::Head) -> Result<Self> {
-        let commanded = settings.address.is_some() || !settings.sections.is_empty();
-        let interface = settings.bind.unwrap_or(Ipv4Addr::LOCALHOST.into());
+    pub fn new(settings: &profile::Head, keys: &FlairKeys) -> Result<Self> {
+        let commanded = keys.address.is_some() || !keys.sections.is_empty();
+        let interface = keys.bind.unwrap_or(Ipv4Addr::LOCALHOST.into());
         Ok(Self {
-            listen_at: (interface, settings.freed_port.unwrap_or(USUAL_FREED_PORT)).into(),
-            server: commanded.then(|| settings.endpoint()).transpose()?,
-            sections: settings.sections.clone(),
+            listen_at: (interface, keys.freed_port.unwrap_or(USUAL_FREED_PORT)).into(),
+            server: commanded.then(|| keys.endpoint()).transpose()?,
+            sections: keys.sections.clone(),
             tolerance_deg: settings.tolerance_deg(),
-            sense: settings.sense(),
+            reversed: keys.reversed.unwrap_or_default(),
+            home: settings.home(),
             limits: settings.limits(),
-            camera: settings.camera_id,
+            camera: keys.camera_id,
             listener: None,
             angle: None,
             heard_at: None,
@@ -75,33 +78,27 @@ impl Flair {
         newest
     }
 
-    async fn command(&self, name: &str, args: Vec<OscType>) -> Result<()> {
-        let Some((host, port)) = &self.server else {
-            bail!(Declined(
-                "this head is only read; stop it in Flair, or give [head] an `address`".to_owned()
-            ));
-        };
+    async fn command(&self, name: &str, args: Vec<OscType>) -> Result<(), Trouble> {
+        let server = self.server.as_ref().ok_or(Trouble::FlairOnlyRead)?;
         let message = OscPacket::Message(OscMessage { addr: format!("/flair/command/{name}"), args });
-        let packet = rosc::encoder::encode(&message)?;
         let send = async {
-            let (socket, server) = udp::socket_towards(host, *port, 0).await?;
-            socket.send_to(&packet, server).await
+            let packet = rosc::encoder::encode(&message).map_err(std::io::Error::other)?;
+            let (socket, address) = udp::socket_towards(server, |_| 0).await?;
+            socket.send_to(&packet, address).await.map(drop)
         };
-        let sent = send.await.map(drop);
-        sent.map_err(|error| {
-            anyhow!("cannot reach Flair at {host}:{port} ({error}); check the network and `address`")
-        })
+        send.await
+            .map_err(|error| Trouble::FlairUnreachable { server: server.clone(), cause: error.to_string() })
     }
 }
 
 impl Driver for Flair {
-    async fn read(&mut self) -> Result<Option<HeadAngle>> {
+    async fn read(&mut self) -> Result<Option<HeadAngle>, Trouble> {
         let address = self.listen_at;
         let listener = match self.listener.take() {
             Some(listener) => listener,
-            None => UdpSocket::bind(address).await.map_err(|error| {
-                anyhow!("cannot listen for FreeD at {address} ({error}); correct `bind` or `freed_port`")
-            })?,
+            None => UdpSocket::bind(address)
+                .await
+                .map_err(|error| Trouble::CannotListen { address, cause: error.to_string() })?,
         };
         let heard_at = *self.heard_at.get_or_insert_with(Instant::now);
         let pan_deg = timeout(READ_INTERVAL, self.newest_pan(&listener)).await.ok().flatten();
@@ -109,30 +106,30 @@ impl Driver for Flair {
         match pan_deg {
             Some(pan_deg) => {
                 self.heard_at = Some(Instant::now());
-                self.angle = Some(winding::follow(pan_deg * self.sense, self.angle, self.limits));
+                let heading_deg = self.reversed.apply(pan_deg);
+                self.angle = Some(match self.angle {
+                    Some(before) => winding::nearest(heading_deg, before),
+                    None => winding::first(heading_deg, self.home, self.limits),
+                });
                 Ok(self.angle)
             }
             None if heard_at.elapsed() < ANSWER_WAIT - READ_INTERVAL => Ok(None),
-            None => bail!(
-                "no FreeD arrives at {address}; send it there from Flair's Data Output, and if Flair runs on \
-                 another computer, set `bind` to this one's address"
-            ),
+            None => Err(Trouble::NoFreeD { address }),
         }
     }
 
-    async fn turn_to(&mut self, target: HeadAngle) -> Result<()> {
+    async fn turn_to(&mut self, target: HeadAngle) -> Result<(), Trouble> {
         // Flair would go back to the section's start, and run it again.
         if self.angle.is_some_and(|angle| (angle.0 - target.0).abs() <= self.tolerance_deg) {
             return Ok(());
         }
         let section = self.sections.iter().find(|section| section.angle_deg == target);
-        let section =
-            section.with_context(|| format!("no section ends at {}°; add one to `sections`", target.0))?;
+        let section = section.ok_or(Trouble::NoSection { target })?;
         self.command("runpartsection", vec![OscType::Int(section.section.into())]).await
     }
 
     /// Nothing is acknowledged, so a stop is sent three times.
-    async fn stop(&mut self) -> Result<()> {
+    async fn stop(&mut self) -> Result<(), Trouble> {
         for _ in 0..3 {
             self.command("stop", Vec::new()).await?;
         }

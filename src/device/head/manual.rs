@@ -21,10 +21,9 @@ pub struct Manual {
 }
 
 impl Manual {
-    /// Begins by asking for head angle 0, or the nearest within the limits.
+    /// Begins by asking for the angle at which the cables are slack.
     pub fn new(settings: &profile::Head) -> Self {
-        let home = settings.limits().map_or(HeadAngle(0.0), |limits| limits.clamp(HeadAngle(0.0)));
-        Self::at(Stage::Asking(home))
+        Self::at(Stage::Asking(settings.home()))
     }
 
     fn at(stage: Stage) -> Self {
@@ -60,9 +59,9 @@ impl Head for Manual {
         }
         self.reported_at = Some(now);
         let report = match self.stage {
-            Stage::Asking(angle) => HeadReport::Prompt(format!("Turn the head to {}°", angle.0 + 0.0)),
+            Stage::Asking(angle) => HeadReport::Prompt(Some(angle)),
             Stage::Set(angle) => HeadReport::Angle { angle, measured: false },
-            Stage::Unknown => HeadReport::Prompt(String::new()),
+            Stage::Unknown => HeadReport::Prompt(None),
         };
         Some((now, report))
     }

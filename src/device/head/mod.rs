@@ -15,9 +15,8 @@ mod winding;
 use anyhow::{Result, bail};
 pub use limits::WithinLimits;
 
-use super::HostClock;
-use super::serial::Trouble;
-use crate::profile::{self, HeadDriver};
+use super::{HostClock, Trouble};
+use crate::profile::{self, CableLimits, HeadDriver};
 use crate::units::{HeadAngle, HostTime};
 
 /// What a head has to tell.
@@ -30,13 +29,15 @@ pub enum HeadReport {
         /// False if it is only what the operator was asked to set.
         measured: bool,
     },
-    /// Something that the operator must do, and then confirm. An empty text withdraws it.
-    Prompt(String),
-    /// A move was beyond the cable limits, and was not sent.
-    Refused(String),
-    /// Why the angle is unknown or a move failed, with the remedy. The driver keeps trying to
+    /// The angles to which the device itself can safely be sent, if its driver has learnt them.
+    Range(CableLimits),
+    /// The angle that the operator must turn it to, and then confirm. None withdraws the request.
+    Prompt(Option<HeadAngle>),
+    /// A move might have left the cable limits, and was not sent.
+    Refused(Trouble),
+    /// Why the angle is unknown or a move failed. The driver keeps trying to
     /// read the angle, but never repeats a move by itself.
-    Trouble(String),
+    Trouble(Trouble),
 }
 
 /// A head that is being read, and may be turned.
@@ -55,18 +56,20 @@ pub trait Head {
 ///
 /// A head that is not there is reported, and waited for. Dropping the driver lets a last stop go out.
 pub fn open(settings: &profile::Head, clock: HostClock) -> Result<Box<dyn Head + Send>> {
-    Ok(match settings.driver {
-        HeadDriver::Rotctld => Box::new(task::start(rotctld::Rotctld::new(settings)?, clock)?),
-        HeadDriver::OutlineEt => Box::new(task::start(outline::Table::new(settings)?, clock)?),
-        HeadDriver::Flair => Box::new(task::start(flair::Flair::new(settings)?, clock)?),
-        HeadDriver::Command => Box::new(task::start(command::Program::new(settings)?, clock)?),
-        HeadDriver::Manual => Box::new(manual::Manual::new(settings)),
-        HeadDriver::Simulated => bail!("a simulated head is part of the simulated rig, and has no address"),
+    Ok(match &settings.driver {
+        HeadDriver::Rotctld(keys) => Box::new(task::start(rotctld::Rotctld::new(settings, keys)?, clock)?),
+        HeadDriver::OutlineEt(keys) => Box::new(task::start(outline::Table::new(settings, keys)?, clock)?),
+        HeadDriver::Flair(keys) => Box::new(task::start(flair::Flair::new(settings, keys)?, clock)?),
+        HeadDriver::Command(keys) => Box::new(task::start(command::Program::new(keys)?, clock)?),
+        HeadDriver::Manual(_) => Box::new(manual::Manual::new(settings)),
+        HeadDriver::Simulated(_) => {
+            bail!("a simulated head is part of the simulated rig, and has no address")
+        }
     })
 }
 
-impl Trouble for HeadReport {
-    fn trouble(message: String) -> Self {
-        Self::Trouble(message)
+impl From<Trouble> for HeadReport {
+    fn from(trouble: Trouble) -> Self {
+        Self::Trouble(trouble)
     }
 }

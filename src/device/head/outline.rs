@@ -1,29 +1,32 @@
 //! Outline ET turntables, over UDP. Moves are relative, and the table does not count turns.
 
 use std::io;
-use std::net::SocketAddr;
+use std::net::{IpAddr, SocketAddr};
 use std::time::Duration;
 
-use anyhow::{Result, anyhow, bail};
+use anyhow::Result;
 use tokio::net::UdpSocket;
 use tokio::time::{Instant, sleep, timeout};
 
-use super::task::{ANSWER_WAIT, Driver, READ_INTERVAL};
+use super::task::{Driver, READ_INTERVAL};
 use super::{udp, winding};
-use crate::profile::{self, CableLimits};
+use crate::device::Trouble;
+use crate::profile::{self, CableLimits, Endpoint, OutlineKeys, Reversed};
 use crate::units::HeadAngle;
 
 const FORWARD: u8 = 1;
 const BACKWARD: u8 = 2;
 const STOP: u8 = 3;
 const READ_POSITION: u8 = 4;
-const USUAL_POSITION_PORT: u16 = 6668;
 /// Moves are multiples of this.
 const STEP_DEG: f64 = 0.5;
 /// Well under a turn, so that the heading tells how far a move has got, even after a silence.
 const LONGEST_LEG_DEG: f64 = 300.0;
 /// The maker's own software keeps packets this far apart.
 const PACKET_SPACING: Duration = Duration::from_millis(10);
+/// It also leaves a silent table alone for this long. One skipped reply is not yet silence, or each
+/// would be a gap in the angles.
+const REST: Duration = Duration::from_secs(2);
 
 #[derive(Debug, PartialEq)]
 enum Reply {
@@ -53,12 +56,21 @@ fn parse(packet: &[u8]) -> Option<Reply> {
     }
 }
 
+/// A table has room for few clients, and knows each by its port. So every run speaks from the same
+/// one: that which the maker's own software uses.
+fn usual_local_port(table: IpAddr) -> u16 {
+    match table {
+        IpAddr::V4(address) => 20_000 + ((address.to_bits() & 0xFFFF) % 10_000) as u16,
+        IpAddr::V6(_) => 20_000,
+    }
+}
+
 pub struct Table {
-    host: String,
-    command_port: u16,
+    table: Endpoint,
     position_port: u16,
-    local_port: u16,
-    sense: f64,
+    local_port: Option<u16>,
+    reversed: Reversed,
+    home: HeadAngle,
     limits: Option<CableLimits>,
     socket: Option<(UdpSocket, SocketAddr)>,
     angle: Option<HeadAngle>,
@@ -68,50 +80,55 @@ pub struct Table {
     leg_end: Option<HeadAngle>,
     /// A stop may be lost, so it is sent until the table says that it stands still.
     stopping: bool,
-    heard_at: Option<Instant>,
+    skipped_reply: bool,
+    resting_until: Option<Instant>,
 }
 
 impl Table {
-    pub fn new(settings: &profile::Head) -> Result<Self> {
-        let (host, command_port) = settings.endpoint()?;
+    pub fn new(settings: &profile::Head, keys: &OutlineKeys) -> Result<Self> {
         Ok(Self {
-            host,
-            command_port,
-            position_port: settings.position_port.unwrap_or(USUAL_POSITION_PORT),
-            local_port: settings.local_port.unwrap_or(0),
-            sense: settings.sense(),
+            table: keys.endpoint()?,
+            position_port: keys.position_port()?,
+            local_port: keys.local_port,
+            reversed: keys.reversed.unwrap_or_default(),
+            home: settings.home(),
             limits: settings.limits(),
             socket: None,
             angle: None,
             target: None,
             leg_end: None,
             stopping: false,
-            heard_at: None,
+            skipped_reply: false,
+            resting_until: None,
         })
     }
 
     /// None if the reply was skipped, as old tables sometimes do.
-    async fn ask(&mut self, opcode: u8, degrees: f64) -> Result<Option<Reply>> {
+    async fn ask(&mut self, opcode: u8, degrees: f64) -> Result<Option<Reply>, Trouble> {
         self.exchange(opcode, degrees).await.map_err(|error| {
             self.socket = None;
-            anyhow!(
-                "cannot reach the turntable at {} ({error}); check the network, `address` and `local_port`",
-                self.host
-            )
+            let table = self.table.clone();
+            match error.kind() {
+                io::ErrorKind::AddrInUse => Trouble::TableInUse { table },
+                _ => Trouble::TableUnreachable { table, cause: error.to_string() },
+            }
         })
     }
 
     async fn exchange(&mut self, opcode: u8, degrees: f64) -> io::Result<Option<Reply>> {
         let opened = match self.socket.take() {
             Some(opened) => opened,
-            None => udp::socket_towards(&self.host, self.command_port, self.local_port).await?,
+            None => {
+                udp::socket_towards(&self.table, |table| self.local_port.unwrap_or(usual_local_port(table)))
+                    .await?
+            }
         };
         let (socket, table) = self.socket.insert(opened);
         let mut buffer = [0; 16];
         sleep(PACKET_SPACING).await;
         // A late reply must not be taken for this one.
         while socket.try_recv_from(&mut buffer).is_ok() {}
-        let port = if opcode == READ_POSITION { self.position_port } else { self.command_port };
+        let port = if opcode == READ_POSITION { self.position_port } else { self.table.port };
         socket.send_to(&encode(opcode, degrees), (table.ip(), port)).await?;
         let reply = async {
             loop {
@@ -129,7 +146,7 @@ impl Table {
     }
 
     /// Sends the next move towards the target, from rest at `angle`.
-    async fn advance(&mut self, angle: HeadAngle) -> Result<()> {
+    async fn advance(&mut self, angle: HeadAngle) -> Result<(), Trouble> {
         let between_legs = self.leg_end.is_none_or(|end| (end.0 - angle.0).abs() <= STEP_DEG);
         let Some(target) = self.target.take_if(|_| between_legs) else { return Ok(()) };
         let mut turn_deg = ((target.0 - angle.0) / STEP_DEG).round() * STEP_DEG;
@@ -143,36 +160,37 @@ impl Table {
             return Ok(());
         }
         self.leg_end = Some(HeadAngle(angle.0 + turn_deg));
-        let opcode = if turn_deg * self.sense > 0.0 { FORWARD } else { BACKWARD };
+        let opcode = if self.reversed.apply(turn_deg) > 0.0 { FORWARD } else { BACKWARD };
         // Moves are relative, so resending one after a lost reply would turn the table twice.
         if self.ask(opcode, turn_deg.abs()).await? == Some(Reply::Refused) {
-            bail!(
-                "the turntable refused a move; close any other program that uses it, and switch it off and on"
-            );
+            return Err(Trouble::TableRefused);
         }
         Ok(())
     }
 }
 
 impl Driver for Table {
-    async fn read(&mut self) -> Result<Option<HeadAngle>> {
-        let heard_at = *self.heard_at.get_or_insert_with(Instant::now);
+    async fn read(&mut self) -> Result<Option<HeadAngle>, Trouble> {
+        if self.resting_until.is_some_and(|until| Instant::now() < until) {
+            return Ok(None);
+        }
         let Some(Reply::Position { degrees, moving }) = self.ask(READ_POSITION, 0.0).await? else {
-            if heard_at.elapsed() < ANSWER_WAIT - READ_INTERVAL {
+            if !std::mem::replace(&mut self.skipped_reply, true) {
                 return Ok(None);
             }
-            self.target = None;
-            bail!(
-                "the turntable at {} does not answer on port {}; check its power, `address`, `position_port` \
-                 and `local_port`",
-                self.host,
-                self.position_port
-            );
+            (self.target, self.resting_until) = (None, Some(Instant::now() + REST));
+            return Err(Trouble::TableSilent {
+                table: Endpoint { port: self.position_port, ..self.table.clone() },
+            });
         };
-        self.heard_at = Some(Instant::now());
+        self.skipped_reply = false;
+        let heading_deg = self.reversed.apply(degrees);
         let expected =
             self.angle.map(|last| HeadAngle(f64::midpoint(last.0, self.leg_end.unwrap_or(last).0)));
-        let angle = *self.angle.insert(winding::follow(degrees * self.sense, expected, self.limits));
+        let angle = *self.angle.insert(match expected {
+            Some(expected) => winding::nearest(heading_deg, expected),
+            None => winding::first(heading_deg, self.home, self.limits),
+        });
         if !moving {
             if std::mem::take(&mut self.stopping) {
                 self.leg_end = None;
@@ -185,13 +203,13 @@ impl Driver for Table {
     }
 
     /// The move itself is sent by [`Self::read`], since its length depends on where the table stops.
-    async fn turn_to(&mut self, target: HeadAngle) -> Result<()> {
+    async fn turn_to(&mut self, target: HeadAngle) -> Result<(), Trouble> {
         self.stop().await?;
         self.target = Some(target);
         Ok(())
     }
 
-    async fn stop(&mut self) -> Result<()> {
+    async fn stop(&mut self) -> Result<(), Trouble> {
         (self.target, self.stopping) = (None, true);
         if self.ask(STOP, 0.0).await?.is_none() {
             self.ask(STOP, 0.0).await?;
@@ -215,6 +233,12 @@ mod tests {
             parse(&[5, 0, 0, 0x04, 0xD2, 1, 0xD2]),
             Some(Reply::Position { degrees: 123.4, moving: false })
         );
+    }
+
+    #[test]
+    fn the_local_port_is_that_of_the_makers_software() {
+        assert_eq!(usual_local_port([192, 168, 1, 120].into()), 20_376);
+        assert_eq!(usual_local_port([10, 0, 200, 1].into()), 21_201);
     }
 
     proptest! {

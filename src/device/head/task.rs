@@ -8,23 +8,27 @@ use tokio::sync::watch;
 use tokio::time::MissedTickBehavior;
 
 use super::{Head, HeadReport};
-use crate::device::HostClock;
 use crate::device::serial::{Reporter, Reports, report_queue};
+use crate::device::{HostClock, Trouble};
+use crate::profile::CableLimits;
 use crate::units::{HeadAngle, HostTime};
 
 pub const READ_INTERVAL: Duration = Duration::from_millis(250);
 /// Soon enough for the cause to be known when the head is declared lost.
 pub const ANSWER_WAIT: Duration = Duration::from_millis(1500);
 /// Enough for a request under way to time out, and then for a stop to be sent.
-const CLOSING_WAIT: Duration = Duration::from_secs(3);
+const CLOSING_WAIT: Duration = Duration::from_secs(8);
 
-/// One protocol. Each method connects if need be and ends within about [`ANSWER_WAIT`]; its errors
-/// include the remedy.
+/// One protocol. Each method connects if need be, and ends within seconds.
 pub trait Driver: Send + 'static {
     /// The angle; none if there is no news, and no cause for alarm yet.
-    async fn read(&mut self) -> Result<Option<HeadAngle>>;
-    async fn turn_to(&mut self, target: HeadAngle) -> Result<()>;
-    async fn stop(&mut self) -> Result<()>;
+    async fn read(&mut self) -> Result<Option<HeadAngle>, Trouble>;
+    async fn turn_to(&mut self, target: HeadAngle) -> Result<(), Trouble>;
+    async fn stop(&mut self) -> Result<(), Trouble>;
+    /// See [`HeadReport::Range`].
+    fn range(&self) -> Option<CableLimits> {
+        None
+    }
     async fn close(&mut self) {}
 }
 
@@ -65,7 +69,7 @@ async fn serve(
 ) {
     let mut ticks = tokio::time::interval(READ_INTERVAL);
     ticks.set_missed_tick_behavior(MissedTickBehavior::Delay);
-    let mut stop_owed = false;
+    let (mut stop_owed, mut range) = (false, None);
     loop {
         let order = tokio::select! {
             biased;
@@ -80,21 +84,27 @@ async fn serve(
             Some(Order::Stop) => driver.stop().await.map(|()| None),
             None => driver.read().await,
         };
-        stop_owed = matches!(order, Some(Order::Stop))
-            && outcome.as_ref().is_err_and(|error| !error.is::<Declined>());
+        stop_owed =
+            matches!(order, Some(Order::Stop)) && outcome.as_ref().is_err_and(|trouble| !is_final(trouble));
+        if std::mem::replace(&mut range, driver.range()) != range {
+            range.into_iter().for_each(|range| reporter.send(HeadReport::Range(range)));
+        }
         match outcome {
             Ok(Some(angle)) => reporter.send(HeadReport::Angle { angle, measured: true }),
             Ok(None) => {}
-            Err(error) => reporter.complain(format!("{error:#}")),
+            Err(why @ (Trouble::BeyondRange { .. } | Trouble::SouthZero)) => {
+                reporter.send(HeadReport::Refused(why))
+            }
+            Err(trouble) => reporter.complain(trouble),
         }
     }
     driver.close().await;
 }
 
-/// An order that arrived and was turned down, so that sending it again is no use.
-#[derive(Debug, thiserror::Error)]
-#[error("{0}")]
-pub struct Declined(pub String);
+/// Whether an order was turned down, so that sending it again is no use.
+fn is_final(trouble: &Trouble) -> bool {
+    matches!(trouble, Trouble::OrderDeclined { .. } | Trouble::FlairOnlyRead)
+}
 
 impl Task {
     fn order(&self, order: Order) {

@@ -6,10 +6,15 @@ use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr};
 use tokio::net::{UdpSocket, lookup_host};
 
 use super::task::ANSWER_WAIT;
+use crate::profile::Endpoint;
 
-/// A socket on the one interface that leads to `host`, and the device's address.
-pub async fn socket_towards(host: &str, port: u16, local_port: u16) -> io::Result<(UdpSocket, SocketAddr)> {
-    let addresses = tokio::time::timeout(ANSWER_WAIT, lookup_host((host, port))).await??;
+/// A socket on the one interface that leads to `device`, and the device's address.
+pub async fn socket_towards(
+    device: &Endpoint,
+    local_port: impl FnOnce(IpAddr) -> u16,
+) -> io::Result<(UdpSocket, SocketAddr)> {
+    let addresses =
+        tokio::time::timeout(ANSWER_WAIT, lookup_host((device.host.as_str(), device.port))).await??;
     let device = addresses.min_by_key(SocketAddr::is_ipv6).ok_or(io::ErrorKind::NotFound)?;
     let local = if device.ip().is_loopback() && device.is_ipv4() {
         Ipv4Addr::LOCALHOST.into()
@@ -21,5 +26,5 @@ pub async fn socket_towards(host: &str, port: u16, local_port: u16) -> io::Resul
         probe.connect(device).await?;
         probe.local_addr()?.ip()
     };
-    Ok((UdpSocket::bind((local, local_port)).await?, device))
+    Ok((UdpSocket::bind((local, local_port(device.ip()))).await?, device))
 }

@@ -17,10 +17,7 @@ pub fn within(angle: HeadAngle, limits: Option<CableLimits>) -> HeadAngle {
     [0.0, 360.0, -360.0].map(|turn| HeadAngle(angle.0 + turn)).into_iter().find(inside).unwrap_or(angle)
 }
 
-/// The angle of a heading, given the angle `before`. The first is taken to be the least wound.
-pub fn follow(heading_deg: f64, before: Option<HeadAngle>, limits: Option<CableLimits>) -> HeadAngle {
-    match before {
-        Some(before) => nearest(heading_deg, before),
-        None => within(nearest(heading_deg, HeadAngle(0.0)), limits),
-    }
+/// The angle of a device's first heading, which is taken to be the least wound.
+pub fn first(heading_deg: f64, home: HeadAngle, limits: Option<CableLimits>) -> HeadAngle {
+    within(nearest(heading_deg, home), limits)
 }

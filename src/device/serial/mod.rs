@@ -10,4 +10,4 @@ mod reports;
 pub(super) use lines::{Lines, decimal, has_checksum, printable};
 pub use ports::{SerialPortName, ports};
 pub(super) use reader::{Protocol, Reader, open_port, read_some};
-pub(super) use reports::{Reporter, Reports, Trouble, report_queue};
+pub(super) use reports::{Reporter, Reports, report_queue};

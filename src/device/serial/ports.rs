@@ -4,8 +4,7 @@ use std::path::{Path, PathBuf};
 
 use serde::Serialize;
 
-/// Links named for each adapter's maker and serial number, which outlast replugging.
-const STABLE_NAMES: &str = "/dev/serial/by-id";
+use crate::device::platform::STABLE_PORT_NAMES;
 
 /// A serial port.
 #[derive(Clone, Debug, PartialEq, Serialize)]
@@ -19,13 +18,16 @@ pub struct SerialPortName {
 /// Every serial port, by its stable name where it has one.
 pub fn ports() -> Vec<SerialPortName> {
     let found = serialport::available_ports().unwrap_or_default();
-    name_ports(found.into_iter().map(|port| port.port_name.into()).collect(), Path::new(STABLE_NAMES))
+    name_ports(
+        found.into_iter().map(|port| port.port_name.into()).collect(),
+        STABLE_PORT_NAMES.map(Path::new),
+    )
 }
 
-fn name_ports(mut devices: Vec<PathBuf>, stable_names: &Path) -> Vec<SerialPortName> {
+fn name_ports(mut devices: Vec<PathBuf>, stable_names: Option<&Path>) -> Vec<SerialPortName> {
     let name = |port: &Path, description| SerialPortName { port: port.display().to_string(), description };
     let mut ports = Vec::new();
-    for link in std::fs::read_dir(stable_names).into_iter().flatten().flatten() {
+    for link in stable_names.into_iter().flat_map(std::fs::read_dir).flatten().flatten() {
         if let Ok(device) = link.path().canonicalize() {
             devices.retain(|other| *other != device);
             ports.push(name(&link.path(), format!("now {}", device.display())));
@@ -47,7 +49,7 @@ mod tests {
         std::fs::create_dir(path("by-id")).unwrap();
         std::fs::write(path("ttyUSB0"), "").unwrap();
         std::os::unix::fs::symlink("../ttyUSB0", path("by-id/usb-adapter")).unwrap();
-        let ports = name_ports(vec![path("ttyUSB0"), path("ttyS0")], &path("by-id"));
+        let ports = name_ports(vec![path("ttyUSB0"), path("ttyS0")], Some(&path("by-id")));
         let names: Vec<PathBuf> = ports.iter().map(|port| port.port.clone().into()).collect();
         assert_eq!(names, [path("by-id/usb-adapter"), path("ttyS0")]);
     }

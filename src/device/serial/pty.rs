@@ -36,11 +36,17 @@ impl Pty {
         self.master.write_all(bytes.as_ref()).ok();
     }
 
-    /// The lines that the host has written since the last call.
-    pub fn receive(&mut self) -> Vec<String> {
+    /// What the host has written since the last call.
+    pub fn receive_bytes(&mut self) -> Vec<u8> {
         let mut buffer = [0; 1024];
         let count = self.master.read(&mut buffer).unwrap_or(0);
-        self.lines.push(&buffer[..count]).into_iter().map(|line| String::from_utf8(line).unwrap()).collect()
+        buffer[..count].to_vec()
+    }
+
+    /// The lines that the host has written since the last call.
+    pub fn receive(&mut self) -> Vec<String> {
+        let bytes = self.receive_bytes();
+        self.lines.push(&bytes).into_iter().map(|line| String::from_utf8(line).unwrap()).collect()
     }
 }
 

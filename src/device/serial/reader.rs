@@ -4,11 +4,11 @@ use std::io::{self, ErrorKind};
 use std::sync::{Arc, Weak};
 use std::time::{Duration, Instant};
 
-use anyhow::{Context, Result, anyhow};
+use anyhow::{Context, Result};
 use serialport::{ClearBuffer, SerialPort};
 
-use super::{Lines, Reporter, Reports, Trouble, printable, report_queue};
-use crate::device::HostClock;
+use super::{Lines, Reporter, Reports, printable, report_queue};
+use crate::device::{HostClock, Trouble};
 use crate::units::HostTime;
 
 /// The longest that the thread goes without noticing that it is no longer wanted.
@@ -22,7 +22,7 @@ const REOPEN_AFTER: Duration = Duration::from_secs(5);
 /// What an instrument says and is asked.
 pub trait Protocol: Send + 'static {
     /// What its lines mean.
-    type Report: Trouble + Send + 'static;
+    type Report: From<Trouble> + Send + 'static;
     /// What it should be sending, in words.
     fn expected(&self) -> &'static str;
     /// What a line says, if anything.
@@ -44,7 +44,7 @@ pub struct Reader<R> {
     _wanted: Arc<()>,
 }
 
-impl<R: Trouble + Send + 'static> Reader<R> {
+impl<R: From<Trouble> + Send + 'static> Reader<R> {
     /// Starts reading. A port that is not there is reported, and waited for.
     pub fn start(
         path: &str,
@@ -67,21 +67,16 @@ impl<R: Trouble + Send + 'static> Reader<R> {
 }
 
 /// Opens a port as 8N1, without what it received before, whose time is unknown.
-pub fn open_port(path: &str, baud: u32) -> Result<Box<dyn SerialPort>> {
-    let port = serialport::new(path, baud).timeout(READ_WAIT).open().map_err(|error| {
-        let remedy = match error.kind() {
-            serialport::ErrorKind::Io(ErrorKind::PermissionDenied) => {
-                "join the port's group (`sudo adduser $USER dialout`) and log in again"
-            }
-            serialport::ErrorKind::Io(ErrorKind::NotFound) => {
-                "plug it in, or take `port` from `windrig devices`"
-            }
-            _ => "close any program that is using it, or take `port` from `windrig devices`",
-        };
-        anyhow!("cannot open the serial port {path}: {error}; {remedy}")
-    })?;
-    port.clear(ClearBuffer::Input).with_context(|| format!("cannot use the serial port {path}"))?;
-    Ok(port)
+pub fn open_port(path: &str, baud: u32) -> Result<Box<dyn SerialPort>, Trouble> {
+    let opened = serialport::new(path, baud).timeout(READ_WAIT).open();
+    opened.and_then(|port| port.clear(ClearBuffer::Input).map(|()| port)).map_err(|error| {
+        let port = path.to_owned();
+        match error.kind() {
+            serialport::ErrorKind::Io(ErrorKind::PermissionDenied) => Trouble::PortForbidden { port },
+            serialport::ErrorKind::Io(ErrorKind::NotFound) => Trouble::PortMissing { port },
+            _ => Trouble::PortUnusable { port, cause: error.to_string() },
+        }
+    })
 }
 
 /// The bytes that come within the port's timeout, if any.
@@ -108,12 +103,13 @@ impl<P: Protocol> Line<P> {
         while self.is_wanted() {
             // The old handle is closed before the next try, or the adapter returns under a new name.
             let outcome = open_port(&self.path, self.baud).and_then(|mut port| {
-                self.converse(port.as_mut()).map_err(|error| {
-                    anyhow!("the serial port {} failed: {error}; plug it in again", self.path)
+                self.converse(port.as_mut()).map_err(|error| Trouble::PortFailed {
+                    port: self.path.clone(),
+                    cause: error.to_string(),
                 })
             });
-            if let Err(error) = outcome {
-                self.reporter.complain(format!("{error:#}"));
+            if let Err(trouble) = outcome {
+                self.reporter.complain(trouble);
                 std::thread::sleep(REOPEN_WAIT);
             }
         }
@@ -161,19 +157,14 @@ impl<P: Protocol> Line<P> {
         Ok(())
     }
 
-    fn diagnosis(&self, stray: Option<Vec<u8>>) -> String {
-        let (path, baud, expected) = (&self.path, self.baud, self.protocol.expected());
+    fn diagnosis(&self, stray: Option<Vec<u8>>) -> Trouble {
+        let (port, expected) = (self.path.clone(), self.protocol.expected());
         match stray {
-            None => format!(
-                "nothing comes from {path}; check the device's power and wiring, and that it sends {expected}"
-            ),
+            None => Trouble::LineSilent { port, expected },
             Some(line) if !line.is_empty() && line.is_ascii() => {
-                let line: String = printable(&line).chars().take(60).collect();
-                format!(
-                    "{path} sends `{line}`, but {expected} is needed; check the profile against the device's settings"
-                )
+                Trouble::LineUnexpected { port, expected, line: printable(&line).chars().take(60).collect() }
             }
-            Some(_) => format!("what comes from {path} is garbled; check `baud` (now {baud}) and the wiring"),
+            Some(_) => Trouble::LineGarbled { port, baud: self.baud },
         }
     }
 }

@@ -2,17 +2,11 @@
 
 use std::sync::mpsc::{Receiver, SyncSender, TrySendError, sync_channel};
 
-use crate::device::HostClock;
+use crate::device::{HostClock, Trouble};
 use crate::units::HostTime;
 
 /// A quarter of an hour of readings at 4 Hz.
 const CAPACITY: usize = 4096;
-
-/// A kind of report that can say what is wrong.
-pub trait Trouble {
-    /// The report for `message`, which includes the remedy.
-    fn trouble(message: String) -> Self;
-}
 
 /// A queue whose reports are stamped by `clock`.
 pub fn report_queue<R>(clock: HostClock) -> (Reporter<R>, Reports<R>) {
@@ -24,17 +18,17 @@ pub fn report_queue<R>(clock: HostClock) -> (Reporter<R>, Reports<R>) {
 pub struct Reporter<R> {
     sender: SyncSender<(HostTime, R)>,
     clock: HostClock,
-    complaint: Option<String>,
+    complaint: Option<Trouble>,
     dropped: u64,
 }
 
-impl<R: Trouble> Reporter<R> {
+impl<R: From<Trouble>> Reporter<R> {
     /// Reports something that has just arrived.
     pub fn send(&mut self, report: R) {
         self.complaint = None;
         if self.dropped > 0 {
-            let message = format!("{} readings were dropped while the computer was too busy", self.dropped);
-            if self.sender.try_send(((self.clock)(), R::trouble(message))).is_ok() {
+            let trouble = Trouble::Backlog { dropped: self.dropped };
+            if self.sender.try_send(((self.clock)(), trouble.into())).is_ok() {
                 self.dropped = 0;
             }
         }
@@ -44,10 +38,10 @@ impl<R: Trouble> Reporter<R> {
     }
 
     /// Says what is wrong, unless that was the last thing said.
-    pub fn complain(&mut self, message: String) {
-        if self.complaint.as_ref() != Some(&message) {
-            self.send(R::trouble(message.clone()));
-            self.complaint = Some(message);
+    pub fn complain(&mut self, trouble: Trouble) {
+        if self.complaint.as_ref() != Some(&trouble) {
+            self.send(trouble.clone().into());
+            self.complaint = Some(trouble);
         }
     }
 }

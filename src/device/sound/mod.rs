@@ -1,20 +1,26 @@
 //! Sound cards and speakers.
 
 mod backend;
-mod hardware;
+mod direct;
 mod naming;
 mod rings;
+mod stream;
 mod supervisor;
 
 pub use backend::devices;
-pub use hardware::HardwareFormat;
 pub use naming::SoundDevice;
+pub use stream::OpenError;
 pub use supervisor::{open_card, open_speaker};
 
+use super::SoundTrouble;
+pub use super::platform::HardwareFormat;
+use crate::profile::Card;
 use crate::units::{Frames, HostTime, Seconds, Span};
 
-/// The size of a captured sample: packed, little-endian, 24 bits.
-pub const SAMPLE_BYTES: usize = 3;
+/// What a driver is asked to hold. A crash may lose this much as well as what is not yet flushed,
+/// which together must stay within two seconds.
+const DRIVER_BUFFER: Seconds = Seconds(1.0);
+const PACKED_BYTES: usize = 3;
 /// The least step that the timestamps of a card's own driver show for certain. USB moves audio
 /// in frames of a millisecond.
 pub const HARDWARE_STAMP_TOLERANCE: Seconds = Seconds(0.002);
@@ -28,8 +34,25 @@ pub struct Block {
     pub captured: HostTime,
     /// When they reached this program.
     pub delivered: HostTime,
-    /// Interleaved samples of [`SAMPLE_BYTES`] each.
+    /// Interleaved samples, in the card's encoding.
     pub bytes: Vec<u8>,
+}
+
+impl Block {
+    pub fn frames(&self, card: &Card) -> Frames {
+        Frames((self.bytes.len() / card.encoding().bytes() / usize::from(card.channels)) as u64)
+    }
+
+    /// Hands its interleaved samples to `take`, in runs of whole frames that fit the processor's cache.
+    pub fn decode(&self, card: &Card, mut take: impl FnMut(&[f32])) {
+        let encoding = card.encoding();
+        let mut samples = vec![0.0; 256 * usize::from(card.channels)];
+        for bytes in self.bytes.chunks(samples.len() * encoding.bytes()) {
+            let samples = &mut samples[..bytes.len() / encoding.bytes()];
+            encoding.decode(bytes, samples);
+            take(samples);
+        }
+    }
 }
 
 /// What a card has to tell, in the order in which it happened.
@@ -40,7 +63,7 @@ pub enum CaptureReport {
     /// An unknown number of frames is missing before the next audio.
     Overrun,
     /// The card is gone or has stopped, for this reason. The driver keeps trying to reopen it.
-    Lost(String),
+    Lost(SoundTrouble),
 }
 
 /// A sound card that is capturing.
@@ -53,6 +76,8 @@ pub trait Capture {
     fn stamp_tolerance(&self) -> Seconds;
     /// What the converters really run at, beneath any conversion by the system, if that is known.
     fn hardware(&self) -> Option<HardwareFormat>;
+    /// How long this program may stall before the driver's buffer overflows; none if it never does.
+    fn slack(&self) -> Option<Seconds>;
 }
 
 /// What a speaker has to tell.
@@ -66,7 +91,7 @@ pub enum PlaybackReport {
         at: HostTime,
     },
     /// The device is gone or has stopped, for this reason. The driver keeps trying to reopen it.
-    Lost(String),
+    Lost(SoundTrouble),
 }
 
 /// A speaker that plays mono sound at 48 kHz, and silence when it has none.
@@ -81,10 +106,15 @@ pub trait Playback {
     fn next_report(&mut self, now: HostTime) -> Option<PlaybackReport>;
 }
 
+/// The bytes of the float that equals a left-justified sample.
+pub fn as_float(sample: i32) -> [u8; 4] {
+    (sample as f32 / 2_147_483_648.0).to_le_bytes()
+}
+
 /// Appends the upper 24 bits of each sample to `bytes`.
 pub fn pack(samples: &[i32], bytes: &mut Vec<u8>) {
     let start = bytes.len();
-    bytes.resize(start + samples.len() * SAMPLE_BYTES, 0);
+    bytes.resize(start + samples.len() * PACKED_BYTES, 0);
     for (packed, sample) in bytes[start..].as_chunks_mut().0.iter_mut().zip(samples) {
         let [_, low, middle, high] = sample.to_le_bytes();
         *packed = [low, middle, high];

@@ -3,8 +3,9 @@
 
 use rtrb::{Consumer, Producer, RingBuffer};
 
-use super::{Block, CaptureReport, PLAYBACK_LEAD_FRAMES, PlaybackReport, pack};
-use crate::units::{Frames, HostTime, SampleRate, Span};
+use super::{Block, CaptureReport, PLAYBACK_LEAD_FRAMES, PlaybackReport, as_float, pack};
+use crate::profile::Card;
+use crate::units::{Frames, HostTime, Span};
 
 /// How long the event loop may be held up before captured audio is lost.
 const CAPTURE_SECONDS: usize = 4;
@@ -30,14 +31,30 @@ pub(super) struct CaptureOutlet {
     samples: Consumer<i32>,
     stamps: Consumer<CaptureStamp>,
     overrun_told: bool,
+    /// The channels of a frame in the ring, and how many of them are recorded.
+    opened: usize,
+    kept: usize,
+    /// Whether the ring's words are the bits of floats, and whether floats are recorded.
+    holds_floats: bool,
+    gives_floats: bool,
 }
 
-pub(super) fn capture_ring(rate: SampleRate, channels: u16) -> (CaptureInlet, CaptureOutlet) {
-    let samples = RingBuffer::new(CAPTURE_SECONDS * rate.0 as usize * usize::from(channels));
+/// For a card of which `channels` were opened, which may be more than it records. Floats are
+/// always recorded as floats.
+pub(super) fn capture_ring(card: &Card, channels: u16, holds_floats: bool) -> (CaptureInlet, CaptureOutlet) {
+    let samples = RingBuffer::new(CAPTURE_SECONDS * card.rate_hz.0 as usize * usize::from(channels));
     let stamps = RingBuffer::new(STAMPS);
     (
         CaptureInlet { samples: samples.0, stamps: stamps.0, overrun: false },
-        CaptureOutlet { samples: samples.1, stamps: stamps.1, overrun_told: false },
+        CaptureOutlet {
+            samples: samples.1,
+            stamps: stamps.1,
+            overrun_told: false,
+            opened: channels.into(),
+            kept: card.channels.into(),
+            holds_floats,
+            gives_floats: holds_floats || card.float,
+        },
     )
 }
 
@@ -65,9 +82,18 @@ impl CaptureOutlet {
         let CaptureStamp { samples, captured, delivered, .. } = self.stamps.pop().ok()?;
         let chunk = self.samples.read_chunk(samples).ok()?;
         let (first, second) = chunk.as_slices();
-        let mut bytes = Vec::with_capacity(samples * super::SAMPLE_BYTES);
-        pack(first, &mut bytes);
-        pack(second, &mut bytes);
+        // The ring is a whole number of frames long, so it wraps between two.
+        let run = if self.opened == self.kept { usize::MAX } else { self.opened };
+        let mut bytes =
+            Vec::with_capacity(samples / self.opened * self.kept * if self.gives_floats { 4 } else { 3 });
+        for words in first.chunks(run).chain(second.chunks(run)) {
+            let words = &words[..words.len() - (self.opened - self.kept)];
+            match (self.holds_floats, self.gives_floats) {
+                (true, _) => bytes.extend(words.iter().flat_map(|word| word.to_le_bytes())),
+                (false, true) => bytes.extend(words.iter().flat_map(|&word| as_float(word))),
+                (false, false) => pack(words, &mut bytes),
+            }
+        }
         chunk.commit_all();
         Some(CaptureReport::Audio(Block { captured, delivered, bytes }))
     }
@@ -137,10 +163,27 @@ impl PlaybackOutlet {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::units::SampleRate;
+
+    fn card(channels: u16) -> Card {
+        Card { name: String::new(), device: String::new(), channels, rate_hz: SampleRate(1), float: false }
+    }
+
+    #[test]
+    fn one_channel_of_three_is_the_first_and_floats_pass_full_scale() {
+        let (mut inlet, mut outlet) = capture_ring(&card(1), 3, true);
+        for _ in 0..3 {
+            let frames = [2.5f32, 0.1, 0.2, -7.0, 0.3, 0.4, 0.5, 0.6, 0.7]
+                .map(|sample| sample.to_bits().cast_signed());
+            inlet.push(&frames, HostTime(0.0), HostTime(0.0), false);
+            let Some(CaptureReport::Audio(block)) = outlet.pop() else { panic!("no audio") };
+            assert_eq!(block.bytes, [2.5f32, -7.0, 0.5].map(f32::to_le_bytes).concat());
+        }
+    }
 
     #[test]
     fn a_block_that_does_not_fit_is_dropped_whole_and_reported() {
-        let (mut inlet, mut outlet) = capture_ring(SampleRate(1), 2);
+        let (mut inlet, mut outlet) = capture_ring(&card(2), 2, false);
         let mut push = |value: i32| inlet.push(&[value << 8; 6], HostTime(0.0), HostTime(0.0), false);
         let mut pop = || match outlet.pop() {
             Some(CaptureReport::Audio(block)) => format!("{:?}", block.bytes),

@@ -5,14 +5,16 @@ use std::sync::mpsc::{self, Receiver, RecvTimeoutError, Sender};
 use std::thread;
 use std::time::Duration;
 
-use anyhow::Result;
+use anyhow::Context;
 
-use super::backend::{self, Stream};
 use super::rings::{CaptureOutlet, PlaybackInlet};
+use super::stream::{Facts, OpenError, Stream};
 use super::{
-    Capture, CaptureReport, HARDWARE_STAMP_TOLERANCE, HardwareFormat, Playback, PlaybackReport, hardware,
+    Capture, CaptureReport, DRIVER_BUFFER, HARDWARE_STAMP_TOLERANCE, HardwareFormat, Playback,
+    PlaybackReport, backend, direct,
 };
-use crate::device::HostClock;
+use crate::device::platform::DirectCard;
+use crate::device::{HostClock, SoundTrouble};
 use crate::profile::Card;
 use crate::units::{Frames, HostTime, Seconds};
 
@@ -26,12 +28,13 @@ const FIRST_CALLBACK_STEPS: u32 = 24;
 const SERVER_STAMP_TOLERANCE: Seconds = Seconds(0.12);
 
 enum Change<Ring> {
-    Lost(String),
+    Lost(SoundTrouble),
     Reopened(Ring),
 }
 
 struct Supervised<Ring> {
-    id: String,
+    /// As it was first opened.
+    facts: Facts,
     ring: Ring,
     changes: Receiver<Change<Ring>>,
     /// Dropping this ends the thread, which nobody waits for: closing a dead device can hang.
@@ -39,59 +42,83 @@ struct Supervised<Ring> {
 }
 
 impl<Ring: Send + 'static> Supervised<Ring> {
-    fn start(open: impl Fn() -> Result<(Stream, Ring)> + Send + 'static) -> Result<Self> {
+    fn start(
+        mut open: impl FnMut() -> Result<(Stream, Ring), OpenError> + Send + 'static,
+    ) -> Result<Self, OpenError> {
         let (stream, ring) = open()?;
-        let id = stream.id.clone();
+        let facts = stream.facts.clone();
         let ((tell, changes), (wanted, still_wanted)) = (mpsc::channel(), mpsc::channel());
         let step =
             move || (still_wanted.recv_timeout(WATCH_STEP) == Err(RecvTimeoutError::Timeout)).then_some(());
         thread::Builder::new()
             .name("sound watch".into())
-            .spawn(move || supervise(stream, open, &tell, step))?;
-        Ok(Self { id, ring, changes, _wanted: wanted })
+            .spawn(move || supervise(stream, open, &tell, step))
+            .context("cannot watch the stream")?;
+        Ok(Self { facts, ring, changes, _wanted: wanted })
     }
 }
 
 /// Runs until `step`, which waits a little, returns `None`.
 fn supervise<Ring>(
     mut stream: Stream,
-    open: impl Fn() -> Result<(Stream, Ring)>,
+    mut open: impl FnMut() -> Result<(Stream, Ring), OpenError>,
     tell: &Sender<Change<Ring>>,
     step: impl Fn() -> Option<()>,
 ) -> Option<()> {
     loop {
         let reason = watch(&stream, &step)?;
-        tell.send(Change::Lost(format!("it {reason}"))).ok()?;
+        tell.send(Change::Lost(reason)).ok()?;
         thread::spawn(move || drop(stream));
+        let mut unfitness = None;
         stream = loop {
             step()?;
             step()?;
-            if let Ok((stream, ring)) = open() {
-                tell.send(Change::Reopened(ring)).ok()?;
-                break stream;
+            match open() {
+                Ok((stream, ring)) => {
+                    tell.send(Change::Reopened(ring)).ok()?;
+                    break stream;
+                }
+                Err(OpenError::Unfit(trouble)) if unfitness.as_ref() != Some(&trouble) => {
+                    tell.send(Change::Lost(unfitness.insert(trouble).clone())).ok()?;
+                }
+                Err(_) => {}
             }
         };
     }
 }
 
-fn watch(stream: &Stream, step: impl Fn() -> Option<()>) -> Option<&'static str> {
+fn watch(stream: &Stream, step: impl Fn() -> Option<()>) -> Option<SoundTrouble> {
     let (mut seen, mut patience) = (0, FIRST_CALLBACK_STEPS);
     while patience > 0 {
         step()?;
         if stream.pulse.gone.load(Relaxed) {
-            return Some("was disconnected");
+            return Some(SoundTrouble::Disconnected);
         }
         let callbacks = stream.pulse.callbacks.load(Relaxed);
         patience = if callbacks == seen { patience - 1 } else { STALLED_AFTER_STEPS };
         seen = callbacks;
     }
-    Some("has stopped")
+    Some(SoundTrouble::Stopped)
 }
 
-/// Starts capturing from a real card.
-pub fn open_card(card: &Card, clock: HostClock) -> Result<Box<dyn Capture>> {
-    let Card { device, rate_hz, channels, .. } = card.clone();
-    Ok(Box::new(Supervised::start(move || backend::start_capture(&device, rate_hz, channels, &clock))?))
+/// Starts capturing from a real card. It is only ever reopened in the format that it has now.
+pub fn open_card(card: &Card, clock: HostClock) -> Result<Box<dyn Capture>, OpenError> {
+    let (card, mut first) = (card.clone(), None::<Option<HardwareFormat>>);
+    let open = move || {
+        let (id, device) = backend::find(&card.device, |device| device.input)?;
+        let direct = DirectCard::open(&id, card.rate_hz, card.channels, DRIVER_BUFFER, first.flatten())
+            .map_err(|error| OpenError::of(error, &id))?;
+        let format = direct.as_ref().map(|direct| direct.format);
+        // While a card is away, a part of its name may fit a sound server's device, and the reverse.
+        if *first.get_or_insert(format) != format {
+            return Err(anyhow::anyhow!("{id} is another device").into());
+        }
+        match direct {
+            Some(direct) => Ok(direct::start(direct, id, &card, clock.clone())?),
+            None => backend::start_capture(id, &device, &card, &clock),
+        }
+    };
+    Ok(Box::new(Supervised::start(open)?))
 }
 
 impl Capture for Supervised<CaptureOutlet> {
@@ -108,15 +135,19 @@ impl Capture for Supervised<CaptureOutlet> {
     }
 
     fn id(&self) -> &str {
-        &self.id
+        &self.facts.id
     }
 
     fn stamp_tolerance(&self) -> Seconds {
-        if hardware::is_direct(&self.id) { HARDWARE_STAMP_TOLERANCE } else { SERVER_STAMP_TOLERANCE }
+        if self.facts.hardware.is_some() { HARDWARE_STAMP_TOLERANCE } else { SERVER_STAMP_TOLERANCE }
     }
 
     fn hardware(&self) -> Option<HardwareFormat> {
-        hardware::capture_format(&self.id)
+        self.facts.hardware
+    }
+
+    fn slack(&self) -> Option<Seconds> {
+        Some(self.facts.slack)
     }
 }
 
@@ -127,7 +158,7 @@ struct Speaker {
 }
 
 /// Starts playing silence on a real device.
-pub fn open_speaker(device: &str, channels: u16, clock: HostClock) -> Result<Box<dyn Playback>> {
+pub fn open_speaker(device: &str, channels: u16, clock: HostClock) -> Result<Box<dyn Playback>, OpenError> {
     let device = device.to_owned();
     let stream = Supervised::start(move || backend::start_playback(&device, channels, &clock))?;
     Ok(Box::new(Speaker { stream, written: Frames(0), before_this_ring: Frames(0) }))

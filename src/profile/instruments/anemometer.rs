@@ -1,9 +1,9 @@
 //! The `[anemometer]` table.
 
-use anyhow::{Result, ensure};
+use anyhow::{Result, bail, ensure};
 use serde::{Deserialize, Serialize};
 
-use super::{key_suits_driver, port_is_possible};
+use super::port_is_possible;
 use crate::units::SpeedUnit;
 
 /// Slower readings would leave gaps, which begin at two seconds.
@@ -127,4 +127,21 @@ impl Anemometer {
         }
         Ok(())
     }
+}
+
+/// A key that a driver would ignore is refused, since its writer expects it to do something.
+fn key_suits_driver(
+    key: &str,
+    given: bool,
+    driver: AnemometerDriver,
+    users: &[AnemometerDriver],
+) -> Result<()> {
+    if given && !users.contains(&driver) {
+        let (driver, users) = (serde_json::to_string(&driver)?, serde_json::to_string(users)?);
+        bail!(
+            "`{key}` is for driver {}, not {driver}; remove it",
+            users.trim_matches(['[', ']']).replace(',', " or ")
+        );
+    }
+    Ok(())
 }

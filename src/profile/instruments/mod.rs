@@ -3,11 +3,11 @@
 mod anemometer;
 mod head;
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result, ensure};
 use serde::{Deserialize, Serialize};
 
 pub use anemometer::{Anemometer, AnemometerDriver, AnemometerMode};
-pub use head::{CableLimits, Head, HeadDriver, Section};
+pub use head::*;
 
 use super::Profile;
 
@@ -46,18 +46,6 @@ fn port_is_possible(port: &str, baud: u32) -> Result<()> {
     Ok(())
 }
 
-/// A key that a driver would ignore is refused, since its writer expects it to do something.
-fn key_suits_driver<D: PartialEq + Serialize>(key: &str, given: bool, driver: D, users: &[D]) -> Result<()> {
-    if given && !users.contains(&driver) {
-        let (driver, users) = (serde_json::to_string(&driver)?, serde_json::to_string(users)?);
-        bail!(
-            "`{key}` is for driver {}, not {driver}; remove it",
-            users.trim_matches(['[', ']']).replace(',', " or ")
-        );
-    }
-    Ok(())
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -80,9 +68,40 @@ mod tests {
     #[test]
     fn an_address_may_leave_out_its_port() {
         for (address, host, port) in [("mast", "mast", 4533), ("::1", "::1", 4533), ("[::1]:9", "::1", 9)] {
-            let profile =
-                parse(&format!("head = {{ driver = 'simulated', address = '{address}' }}")).unwrap();
-            assert_eq!(profile.head.unwrap().endpoint().unwrap(), (host.to_owned(), port));
+            let keys: RotctldKeys = toml::from_str(&format!("address = '{address}'")).unwrap();
+            assert_eq!(keys.endpoint().unwrap(), Endpoint { host: host.to_owned(), port });
+        }
+    }
+
+    #[test]
+    fn a_head_parks_where_its_cables_are_slack() {
+        for (keys, home) in [
+            ("limits_deg = [-180, 180]", 0.0),
+            ("limits_deg = [-30, 90]", 0.0),
+            ("limits_deg = [10, 350]", 180.0),
+            ("limits_deg = [-10, 350]", 170.0),
+            ("limits_deg = [10, 350], park_deg = 90", 90.0),
+            ("limits_deg = [10, 350], stations_deg = [20, 160, 300]", 160.0),
+        ] {
+            let profile = parse(&format!("head = {{ driver = 'rotctld', {keys} }}")).unwrap();
+            assert_eq!(profile.head.unwrap().home().0, home, "{keys}");
+        }
+    }
+
+    #[test]
+    fn each_drivers_keys_survive_being_stored_and_can_be_tried_in_simulation() {
+        for (driver, keys) in [
+            ("rotctld", "address = 'mast', reversed = true, stall_after = '9s'"),
+            ("flair", "bind = '::1', sections = [{ angle_deg = 5, section = 1 }]"),
+            ("outline-et", "address = 'table', local_port = 6668"),
+            ("command", "command = ['turn', '-q']"),
+            ("manual", "stations_deg = [0, 9]"),
+        ] {
+            for driver in [driver, "simulated"] {
+                let profile =
+                    parse(&format!("head = {{ driver = '{driver}', limits_deg = [0, 9], {keys} }}")).unwrap();
+                assert_eq!(Profile::parse(&toml::to_string(&profile).unwrap()).unwrap(), profile);
+            }
         }
     }
 
@@ -100,6 +119,15 @@ mod tests {
             ("anemometer = { driver = 'nmea', port = 'p', rate_hz = nan }", "rate_hz"),
             ("anemometer = { driver = 'nmea', port = 'p', poll = \"a\\nb\" }", "one sentence"),
             ("head.driver = 'rotctld'", "limits_deg"),
+            ("head.driver = 'rotctl'", "Did you mean `rotctld`"),
+            ("[head]\ndriver = 'manual'\nlimts_deg = [0, 9]", "Did you mean `limits_deg`"),
+            ("[head]\ndriver = 'manual'\nlimts_deg = [0, 9]", "line 5"),
+            ("[head]\ndriver = 'manual'\ntolerance_deg = 'one'", "`tolerance_deg`"),
+            (
+                "head = { driver = 'manual', address = 'mast' }",
+                "for driver \"manual\": unknown field `address`",
+            ),
+            ("head = { driver = 'manual', limits_deg = [0, 9], park_deg = 10 }", "slack"),
             ("head = { driver = 'rotctld', limits_deg = [90, -90] }", "lower limit first"),
             ("head = { driver = 'rotctld', limits_deg = [-inf, inf] }", "within"),
             ("head = { driver = 'rotctld', address = 'mast:port' }", "host and port"),

@@ -5,12 +5,13 @@ use std::path::Path;
 use anyhow::{Context, Result};
 use chrono::{DateTime, Datelike, Utc};
 
-use super::Finding;
 use super::Grade::{Fail, Pass, Warn};
+use super::Item;
 use crate::control::{LOW_BATTERY_PERCENT, recordable};
 use crate::device::host::{Battery, Disk};
+use crate::device::platform::Wakefulness;
 use crate::profile::Profile;
-use crate::record::Rig;
+use crate::record::rig::Rig;
 use crate::session::segments::bytes_per_second;
 use crate::units::Seconds;
 
@@ -22,14 +23,10 @@ const COMFORTABLE_SPEED: f64 = 3.0;
 /// A clock that has lost its battery starts long before this program was written.
 const PLAUSIBLE_YEARS: std::ops::Range<i32> = 2026..2070;
 
-pub(super) fn findings(
-    rig: &mut Rig,
-    profile: &Profile,
-    out: &Path,
-    duration: Option<Seconds>,
-) -> Vec<Finding> {
+pub(super) fn items(rig: &mut Rig, profile: &Profile, out: &Path, duration: Option<Seconds>) -> Vec<Item> {
     let sleep = match rig.host.keep_awake() {
-        Ok(()) => Pass.of("sleep", "held off while windrig runs, even with the lid closed"),
+        Ok(Wakefulness::Assured) => Pass.of("sleep", "held off while windrig runs, even with the lid closed"),
+        Ok(Wakefulness::LidOnly) => Warn.of("sleep", "the lid may be closed, but this system lets a desktop sleep by its own timer; if one is running, turn that off"),
         Err(error) => Warn.of(
             "sleep",
             format!("cannot be held off ({error:#}); keep the lid open, and turn automatic sleep off"),
@@ -60,7 +57,7 @@ pub fn recordable_in(disk: &dyn Disk, profile: &Profile, folder: &Path) -> Resul
     Ok(recordable(free, bytes_per_second(&profile.cards)))
 }
 
-fn space(disk: &dyn Disk, profile: &Profile, folder: &Path, duration: Option<Seconds>) -> Result<Finding> {
+fn space(disk: &dyn Disk, profile: &Profile, folder: &Path, duration: Option<Seconds>) -> Result<Item> {
     let holds = recordable_in(disk, profile, folder)?;
     let found =
         format!("{holds} of recording, at {:.1} GB an hour", bytes_per_second(&profile.cards) * 3600e-9);
@@ -74,7 +71,7 @@ fn space(disk: &dyn Disk, profile: &Profile, folder: &Path, duration: Option<Sec
     })
 }
 
-fn speed(disk: &dyn Disk, profile: &Profile, folder: &Path) -> Finding {
+fn speed(disk: &dyn Disk, profile: &Profile, folder: &Path) -> Item {
     let (item, needed) = ("disk speed", bytes_per_second(&profile.cards));
     match disk.write_speed(folder) {
         Err(error) => {
@@ -92,9 +89,11 @@ fn speed(disk: &dyn Disk, profile: &Profile, folder: &Path) -> Finding {
     }
 }
 
-fn battery(battery: Option<Battery>, duration: Option<Seconds>) -> Finding {
-    let Some(Battery { percent, discharging, left }) = battery else {
-        return Pass.of("battery", "the computer has none; watch whatever powers it");
+fn battery(battery: Result<Option<Battery>>, duration: Option<Seconds>) -> Item {
+    let Battery { percent, discharging, left } = match battery {
+        Ok(Some(battery)) => battery,
+        Ok(None) => return Pass.of("battery", "the computer has none; watch whatever powers it"),
+        Err(error) => return Warn.of("battery", format!("cannot be read ({error:#}); watch it yourself")),
     };
     let found = format!("{percent:.0} %{}", left.map(|left| format!(", about {left}")).unwrap_or_default());
     match (left, duration) {
@@ -108,7 +107,7 @@ fn battery(battery: Option<Battery>, duration: Option<Seconds>) -> Finding {
     }
 }
 
-fn date(utc: DateTime<Utc>) -> Finding {
+fn date(utc: DateTime<Utc>) -> Item {
     let found = utc.format("%Y-%m-%d %H:%M UTC").to_string();
     if PLAUSIBLE_YEARS.contains(&utc.year()) {
         Pass.of("date", found)

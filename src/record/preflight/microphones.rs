@@ -1,21 +1,19 @@
 //! What the trial's sound says of the microphones: hearing, headroom and roles.
 
-use super::Finding;
 use super::Grade::{Fail, Pass, Warn};
-use crate::control::{CardHearing, MicSound, Reception};
-use crate::dsp::{mean_square, median};
-use crate::profile::{Profile, Prototype, Role};
-use crate::record::meters::CLIPPING;
-use crate::units::{Dbfs, Decibels, HostTime, SampleRate, Speed};
+use super::Item;
+use crate::audio::CLIP_LEVEL;
+use crate::control::roles::{MicRumble, Roles};
+use crate::control::{Alarm, CardHearing, MicSound, Part, Reception, Symptom};
+use crate::dsp::median;
+use crate::profile::{Profile, Role};
+use crate::units::{Dbfs, Decibels, HostTime, Speed};
+use crate::wording;
 
 /// Gusts are far louder than the burst.
 const HEADROOM: Decibels = Decibels(12.0);
-/// Wind noise lies below this, and the burst above.
-const RUMBLE_HZ: f64 = 150.0;
-const TELLING_WIND: Speed = Speed(2.0);
-const TELLING_RUMBLE: Decibels = Decibels(6.0);
 
-pub(super) fn hearing_finding(profile: &Profile, cards: &[CardHearing], played: HostTime) -> Finding {
+pub(super) fn hearing_item(profile: &Profile, cards: &[CardHearing], played: HostTime) -> Item {
     let Some((_, arrived)) = cards.iter().find_map(|card| card.arrival) else {
         return Fail.of(
             "burst",
@@ -43,46 +41,34 @@ pub(super) fn hearing_finding(profile: &Profile, cards: &[CardHearing], played: 
     )
 }
 
-/// What one microphone picked up during the trial.
-pub(super) struct MicLevels {
-    name: String,
-    role: Role,
-    peak: Dbfs,
-    rumble: Dbfs,
-}
-
-impl MicLevels {
-    pub fn of(prototype: &Prototype, name: String, row: &[f32], rate: SampleRate) -> Self {
-        let peak = row.iter().fold(0f32, |peak, sample| peak.max(sample.abs()));
-        // Differences of short means pass the rumble, and neither the burst nor a DC offset.
-        let length = (rate.hz() / (2.0 * RUMBLE_HZ)) as usize;
-        let means: Vec<f32> =
-            row.chunks_exact(length).map(|part| part.iter().sum::<f32>() / length as f32).collect();
-        let rumble: Vec<f32> = means.windows(2).map(|pair| pair[1] - pair[0]).collect();
-        Self {
-            name,
-            role: prototype.role,
-            peak: Dbfs::from_power(f64::from(peak).powi(2)),
-            rumble: Dbfs::from_power(mean_square(&rumble)),
-        }
-    }
-}
-
-pub(super) fn headroom_finding(mics: &[MicLevels]) -> Option<Finding> {
-    let loudest = |role: Option<Role>| {
-        mics.iter()
-            .filter(|mic| role.is_none_or(|role| mic.role == role))
-            .max_by(|a, b| a.peak.0.total_cmp(&b.peak.0))
-    };
-    // A gust may clip an exposed microphone at any sensible gain; nothing should clip a shielded one.
-    if let Some(mic) = loudest(Some(Role::Shielded)).filter(|mic| mic.peak > CLIPPING) {
+pub(super) fn headroom_item(profile: &Profile, mics: &[MicRumble]) -> Option<Item> {
+    let name = |mic: &MicRumble| mic.mic.name_on(&mic.prototype);
+    if let Some(mic) = mics.iter().find(|mic| mic.peak == Dbfs::from_power(0.0)) {
         return Some(Fail.of(
             "headroom",
-            format!("microphone {} clips; turn the speaker or the card's gain down", mic.name),
+            format!(
+                "{} gives digital silence; unmute its input, and check the profile's `channels`",
+                name(mic)
+            ),
         ));
     }
-    let mic = loudest(None)?;
-    let found = format!("{:.0} dB, least on microphone {}", (-mic.peak.0).max(0.0), mic.name);
+    // Floats go on past full scale.
+    let can_clip = |mic: &&MicRumble| {
+        (profile.cards.iter())
+            .any(|card| !card.float && profile.prototypes_on(&card.name).any(|on| on.name == mic.prototype))
+    };
+    let is_shielded =
+        |mic: &MicRumble| profile.prototype(&mic.prototype).is_some_and(|own| own.role == Role::Shielded);
+    // A gust may clip an exposed microphone at any sensible gain; nothing should clip a shielded one.
+    if let Some(mic) =
+        mics.iter().filter(can_clip).find(|mic| is_shielded(mic) && mic.peak.amplitude() >= CLIP_LEVEL.into())
+    {
+        return Some(
+            Fail.of("headroom", format!("{} clips; turn the speaker or the card's gain down", name(mic))),
+        );
+    }
+    let mic = mics.iter().filter(can_clip).max_by(|a, b| a.peak.0.total_cmp(&b.peak.0))?;
+    let found = format!("{:.0} dB, least on {}", (-mic.peak.0).max(0.0), name(mic));
     Some(if Dbfs(0.0) - mic.peak < HEADROOM {
         Warn.of("headroom", format!("only {found}; gusts will clip unless you turn the card's gain down"))
     } else {
@@ -90,18 +76,30 @@ pub(super) fn headroom_finding(mics: &[MicLevels]) -> Option<Finding> {
     })
 }
 
-pub(super) fn roles_finding(mics: &[MicLevels], wind: Option<Speed>) -> Option<Finding> {
-    let rumble = |role| median(mics.iter().filter(|mic| mic.role == role).map(|mic| mic.rumble.0));
-    let excess = Decibels(rumble(Role::Exposed)? - rumble(Role::Shielded)?);
-    Some(match excess.0 {
-        _ if wind.is_none_or(|wind| wind < TELLING_WIND) => {
-            Warn.of("roles", "too little wind is measured to tell shielded from exposed; blow on the exposed one and watch the meters")
+pub(super) fn roles_item(
+    profile: &Profile,
+    mics: &[MicRumble],
+    cards: &[CardHearing],
+    wind: Option<Speed>,
+) -> Option<Item> {
+    let is_recorded = |role| profile.prototypes.iter().any(|own| own.role == role && own.card.is_some());
+    if !is_recorded(Role::Shielded) || !is_recorded(Role::Exposed) {
+        return None;
+    }
+    let sounds: Vec<&MicSound> = cards.iter().flat_map(|card| &card.mics).collect();
+    let usual = (sounds.iter())
+        .filter(|sound| Reception::of(profile, sound, &sounds, None) == Reception::Heard)
+        .filter_map(|sound| {
+            Some(((sound.burst.prototype.clone(), sound.burst.mic), sound.burst.level_dbfs?))
+        });
+    Some(match Roles::judge(profile, mics, &usual.collect(), wind) {
+        Roles::Right(more) => Pass.of("roles", format!("the exposed prototype hears {:.0} dB more wind than the shielded", more.0)),
+        Roles::Sheltered => Pass.of("roles", "the shielded prototype hears none of this wind"),
+        Roles::Swapped { sheltered, excess } => {
+            let alarm = Alarm::new(Part::RIG, Symptom::WindOnShielded { sheltered, excess_db: excess });
+            Fail.of("roles", wording::alarm(&alarm).to_string())
         }
-        more if excess > TELLING_RUMBLE => Pass.of("roles", format!("the exposed prototype hears {more:.0} dB more wind than the shielded")),
-        more if Decibels(-more) > TELLING_RUMBLE => Fail.of(
-            "roles",
-            format!("the shielded prototype hears {:.0} dB more wind than the exposed, so they are swapped; swap their `channels` or cables", -more),
-        ),
-        _ => Warn.of("roles", "both prototypes hear about as much wind; check the windshield"),
+        Roles::Alike => Warn.of("roles", "both prototypes hear about as much wind; check the windshield"),
+        Roles::Unclear => Warn.of("roles", "too little wind is heard to tell shielded from exposed; blow on the exposed one and watch the meters"),
     })
 }

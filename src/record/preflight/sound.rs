@@ -2,17 +2,21 @@
 
 use std::sync::Arc;
 
-use super::Finding;
 use super::Grade::{Fail, Pass, Warn};
-use super::microphones::{MicLevels, headroom_finding, hearing_finding, roles_finding};
-use crate::control::{Event, listening_window};
-use crate::device::sound::{CaptureReport, HardwareFormat, PlaybackReport};
-use crate::profile::{Card, Profile, Prototype, Seed};
-use crate::record::Rig;
+use super::microphones::{headroom_item, hearing_item, roles_item};
+use super::{Item, Purpose};
+use crate::control::roles::MicRumble;
+use crate::control::{CardHearing, Event, listening_window};
+use crate::device::SoundTrouble;
+use crate::device::sound::{Capture, CaptureReport, PlaybackReport};
+use crate::profile::{Card, Profile, Seed};
 use crate::record::listener::Recent;
-use crate::session::segments::frame_bytes;
+use crate::record::meters::Meters;
+use crate::record::rig::Rig;
+use crate::record::vetting::{flaw, used_channels};
 use crate::stimulus::{BurstNumber, Schedule};
 use crate::units::{Frames, HostTime, Seconds, Speed};
+use crate::wording;
 
 /// No profile can name this seed, so the trial burst is never taken for one of a trip's.
 const TRIAL: Schedule = Schedule { seed: Seed(u64::MAX), every: Frames(u64::MAX) };
@@ -20,18 +24,18 @@ const TRIAL: Schedule = Schedule { seed: Seed(u64::MAX), every: Frames(u64::MAX)
 const LEAD_IN: Seconds = Seconds(0.5);
 const MAX_LEAD_IN: Seconds = Seconds(6.0);
 const MAX_LISTENING: Seconds = Seconds(6.0);
-/// The nearest wrong rate is 8 % off, and a sound server's timestamps can be 2 % off in 3 s.
-const RATE_TOLERANCE: f64 = 0.05;
+/// A busy computer holds a program up for this long now and then.
+const USUAL_STALL: Seconds = Seconds(0.45);
+/// Even an idle one does for this long.
+const SURE_STALL: Seconds = Seconds(0.03);
 
 #[derive(Clone, Default)]
 struct CardTrial {
     recent: Recent,
-    /// The capture times of the first and the latest block, and the frames between them.
-    first: Option<HostTime>,
-    latest: Option<(HostTime, Frames)>,
-    frames: Frames,
+    /// When the latest block was captured.
+    latest: Option<HostTime>,
     overran: bool,
-    lost: Option<String>,
+    lost: Option<SoundTrouble>,
 }
 
 pub(super) struct SoundTrial<'a> {
@@ -40,14 +44,27 @@ pub(super) struct SoundTrial<'a> {
     cards: Vec<CardTrial>,
     cued: Option<HostTime>,
     played: Option<HostTime>,
-    speaker_lost: Option<String>,
+    speaker_lost: Option<SoundTrouble>,
+    meters: Meters,
+    /// Once the trial is done.
+    mics: Vec<MicRumble>,
     done: bool,
 }
 
 impl<'a> SoundTrial<'a> {
     pub fn new(profile: &'a Profile, began: HostTime) -> Self {
         let cards = vec![CardTrial::default(); profile.cards.len()];
-        Self { profile, began, cards, cued: None, played: None, speaker_lost: None, done: false }
+        Self {
+            profile,
+            began,
+            cards,
+            cued: None,
+            played: None,
+            speaker_lost: None,
+            meters: Meters::new(profile, began),
+            mics: Vec::new(),
+            done: false,
+        }
     }
 
     /// True once there is nothing more to wait for.
@@ -56,8 +73,7 @@ impl<'a> SoundTrial<'a> {
             return true;
         }
         self.drain(rig, now);
-        let has_audio_until =
-            |time| self.cards.iter().all(|card| card.latest.is_some_and(|latest| latest.0 >= time));
+        let has_audio_until = |time| self.cards.iter().all(|card| card.latest >= Some(time));
         match self.cued {
             None if has_audio_until(self.began + LEAD_IN) || now - self.began > MAX_LEAD_IN => {
                 self.cued = Some(now);
@@ -72,29 +88,31 @@ impl<'a> SoundTrial<'a> {
                     _ => self.played = Some(now),
                 }
             }
-            None => {}
-            Some(cued) => {
-                self.done |= now - cued > MAX_LISTENING
+            Some(cued) if !self.done => {
+                self.done = now - cued > MAX_LISTENING
                     || self.played.is_some_and(|played| has_audio_until(listening_window(played).end));
+                if self.done {
+                    self.mics = self.meters.take_rumble(self.profile, now).unwrap_or_default().1;
+                }
             }
+            _ => {}
         }
         self.done
     }
 
     fn drain(&mut self, rig: &mut Rig, now: HostTime) {
-        for ((trial, capture), card) in self.cards.iter_mut().zip(&mut rig.cards).zip(&self.profile.cards) {
+        for (index, (trial, capture)) in self.cards.iter_mut().zip(&mut rig.cards).enumerate() {
             while let Some(report) = capture.next_report(now) {
                 match report {
                     CaptureReport::Audio(block) if self.done || block.captured < self.began => {
                         trial.lost = None
                     }
                     CaptureReport::Audio(block) => {
-                        trial.first.get_or_insert(block.captured);
-                        (trial.latest, trial.lost) = (Some((block.captured, trial.frames)), None);
-                        trial.frames += Frames(block.bytes.len() as u64 / frame_bytes(card));
-                        trial.recent.add(card, Arc::new(block));
+                        (trial.latest, trial.lost) = (Some(block.captured), None);
+                        self.meters.take_in(index, &block);
+                        trial.recent.add(&self.profile.cards[index], Arc::new(block));
                     }
-                    CaptureReport::Overrun => trial.overran |= trial.first.is_some(),
+                    CaptureReport::Overrun => trial.overran |= trial.latest.is_some(),
                     CaptureReport::Lost(reason) => trial.lost = Some(reason),
                 }
             }
@@ -118,107 +136,106 @@ impl<'a> SoundTrial<'a> {
         lost_cards.chain(self.speaker_lost.map(Event::SpeakerLost))
     }
 
-    pub fn findings(&self, rig: &Rig, wind: Option<Speed>) -> Vec<Finding> {
+    /// The items, and for each card whether its audio is sound.
+    pub fn items(&self, rig: &Rig, wind: Option<Speed>, purpose: Purpose) -> (Vec<Item>, Vec<bool>) {
         if rig.cards.is_empty() {
-            return vec![Warn.of("microphones", "not tried until every card and the speaker can be opened")];
-        }
-        let (mut findings, mut mics) = (Vec::new(), Vec::new());
-        for ((card, trial), capture) in self.profile.cards.iter().zip(&self.cards).zip(&rig.cards) {
-            let rows = trial.recent.rows(card);
-            let mut own = Vec::new();
-            for prototype in self.profile.prototypes_on(&card.name) {
-                own.extend(prototype.mics().zip(&prototype.channels).map(|(mic, channel)| {
-                    (prototype, format!("{} {mic}", prototype.name), &rows[channel.index()][..])
-                }));
-            }
-            let finding = card_finding(card, trial, capture.hardware(), &own);
-            findings.push(Finding { message: format!("{}: {}", capture.id(), finding.message), ..finding });
-            own.retain(|mic| !mic.2.is_empty());
-            mics.extend(
-                own.into_iter()
-                    .map(|(prototype, name, row)| MicLevels::of(prototype, name, row, card.rate_hz)),
+            return (
+                vec![Warn.of("microphones", "not tried until every card and the speaker can be opened")],
+                Vec::new(),
             );
         }
-        findings.push(self.burst_finding(rig.speaker.is_some()));
-        findings.extend(headroom_finding(&mics));
-        findings.extend(roles_finding(&mics, wind));
-        findings
+        let (mut items, mut sound_cards) = (Vec::new(), Vec::new());
+        for ((card, trial), capture) in self.profile.cards.iter().zip(&self.cards).zip(&rig.cards) {
+            let flaw = flaw(
+                card,
+                &used_channels(self.profile, card),
+                &trial.recent.blocks(),
+                capture.stamp_tolerance(),
+            );
+            sound_cards.push(flaw.is_none());
+            let item = card_item(card, trial, flaw, capture.as_ref());
+            items.push(Item { message: format!("{}: {}", capture.id(), item.message), ..item });
+            items.extend(capture.slack().map(|slack| buffer_item(card, slack)));
+        }
+        let hearings = self.hearings(rig.speaker.is_some());
+        items.push(self.burst_item(rig.speaker.is_some(), &hearings));
+        items.extend(headroom_item(self.profile, &self.mics));
+        items.extend(
+            roles_item(self.profile, &self.mics, &hearings, wind).filter(|_| purpose == Purpose::Wind),
+        );
+        (items, sound_cards)
     }
 
-    fn burst_finding(&self, has_speaker: bool) -> Finding {
-        let fail = |message: String| Fail.of("burst", message);
-        let played =
-            match (&self.profile.playback, self.played) {
-                (None, _) => {
-                    return Warn.of(
-                        "burst",
-                        "the profile has no [playback], so no burst tests the microphones; tap each one",
-                    );
-                }
-                _ if !has_speaker => return Warn.of(
-                    "burst",
-                    "not tried, since something else plays the stimulus; start it once recording has begun",
-                ),
-                (_, None) => {
-                    return fail(
-                        "the speaker takes no sound; switch it on, connect it, and check its `device`".into(),
-                    );
-                }
-                (_, Some(played)) => played,
-            };
+    fn hearings(&self, has_speaker: bool) -> Vec<CardHearing> {
         let hear = |(index, card): (usize, &CardTrial)| {
-            card.recent.within(listening_window(played)).hear(self.profile, index, TRIAL, BurstNumber(0))
+            card.recent.within(listening_window(self.played?)).hear(
+                self.profile,
+                index,
+                TRIAL,
+                BurstNumber(0),
+            )
         };
-        let cards: Vec<_> = self.cards.iter().enumerate().filter_map(hear).collect();
-        hearing_finding(self.profile, &cards, played)
+        self.cards.iter().enumerate().filter(|_| has_speaker).filter_map(hear).collect()
+    }
+
+    fn burst_item(&self, has_speaker: bool, hearings: &[CardHearing]) -> Item {
+        match (&self.profile.playback, self.played) {
+            (None, _) => Warn.of(
+                "burst",
+                "the profile has no [playback], so no burst tests the microphones; tap each one",
+            ),
+            _ if !has_speaker => Warn.of(
+                "burst",
+                "not tried, since something else plays the stimulus; start it once recording has begun",
+            ),
+            (_, None) => Fail
+                .of("burst", "the speaker takes no sound; switch it on, connect it, and check its `device`"),
+            (_, Some(played)) => hearing_item(self.profile, hearings, played),
+        }
     }
 }
 
-fn card_finding(
-    card: &Card,
-    trial: &CardTrial,
-    hardware: Option<HardwareFormat>,
-    mics: &[(&Prototype, String, &[f32])],
-) -> Finding {
-    let item = format!("card {}", card.name);
-    let (wanted, remedy) = (
-        format!("{} channels at {}", card.channels, card.rate_hz),
-        "set `device` to the right card from `windrig devices`",
-    );
-    if let Some(reason) = &trial.lost {
-        return Fail.of(item, format!("{reason}; check its cable and power"));
+fn card_item(card: &Card, trial: &CardTrial, flaw: Option<SoundTrouble>, capture: &dyn Capture) -> Item {
+    let (name, format) =
+        (format!("card {}", card.name), format!("{} channels at {}", card.channels, card.rate_hz));
+    if let Some(trouble) = trial.lost.as_ref().or(flaw.as_ref()) {
+        return Fail.of(name, wording::sound_trouble(trouble).to_string());
     }
-    let Some((first, (latest, frames))) =
-        trial.first.zip(trial.latest).filter(|(first, latest)| latest.0 > *first)
-    else {
-        return Fail.of(item, "it opens but delivers no audio; check its clock source, and plug it in again");
-    };
-    if let Some(HardwareFormat { rate, channels, .. }) =
-        hardware.filter(|real| real.rate != card.rate_hz || real.channels < card.channels)
-    {
-        return Fail.of(item, format!("the system makes {wanted} out of the hardware's {channels} at {rate}; {remedy}, or correct the profile"));
+    match capture.hardware() {
+        _ if trial.recent.blocks().len() < 2 => Fail.of(name, "it opens but delivers no audio; check its clock source, and plug it in again"),
+        _ if trial.overran => Fail.of(name, "it loses audio; close other programs"),
+        Some(real) if real.float => Pass.of(name, format!("{format}, 32-bit floats, all different")),
+        Some(real) if real.bits < 24 => Warn.of(name, format!("{format}, but only {} bits; set the card to 24 if it can", real.bits)),
+        Some(real) => Pass.of(name, format!("{format}, {} bits, all different", real.bits)),
+        None => Warn.of(name, format!("{format}, but the hardware's own format cannot be read, and the system may be converting; prefer the card's `plughw` id from `windrig devices`, if it has one")),
     }
-    let is_copy = |row: &[f32], other: &[f32]| row == other && row.iter().any(|&sample| sample != row[0]);
-    let twins = mics
-        .iter()
-        .enumerate()
-        .find_map(|(index, mic)| Some((mics[..index].iter().find(|other| is_copy(mic.2, other.2))?, mic)));
-    if let Some((first, second)) = twins {
-        return Fail.of(
-            item,
+}
+
+fn buffer_item(card: &Card, slack: Seconds) -> Item {
+    let name = format!("buffer {}", card.name);
+    let found = format!("the driver rides out a stall of {:.0} ms", slack.0 * 1e3);
+    match slack {
+        _ if slack < SURE_STALL => Fail.of(
+            name,
             format!(
-                "microphones {} and {} are identical, so the system is copying channels; {remedy}",
-                first.1, second.1
+                "{found} at most, so audio will be lost; enlarge the driver's buffer, or use another card"
             ),
-        );
+        ),
+        _ if slack < USUAL_STALL => {
+            Warn.of(name, format!("{found} at most; let nothing else run on this computer"))
+        }
+        _ => Pass.of(name, found),
     }
-    let measured_hz = frames.0 as f64 / (latest - first).0;
-    if trial.overran || (measured_hz / card.rate_hz.hz() - 1.0).abs() > RATE_TOLERANCE {
-        return Fail.of(item, format!("it loses audio or runs at another rate ({measured_hz:.0} frames a second); close other programs, and check its clock source"));
-    }
-    match hardware {
-        Some(real) if real.bits < 24 => Warn.of(item, format!("{wanted}, but only {} bits; set the card to 24 if it can", real.bits)),
-        Some(real) => Pass.of(item, format!("{wanted}, {} bits, all different", real.bits)),
-        None => Warn.of(item, format!("{wanted}, but a sound server may be converting them; prefer the card's `plughw` id from `windrig devices`")),
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_short_buffer_does_not_pass() {
+        let profile = Profile::load("simulated".as_ref()).unwrap();
+        let grades = [0.016, 0.25, 0.875].map(|slack| buffer_item(&profile.cards[0], Seconds(slack)).grade);
+        assert_eq!(grades, [Fail, Warn, Pass]);
     }
 }

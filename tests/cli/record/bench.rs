@@ -31,6 +31,14 @@ pub fn bench(settings: &str) -> Desk {
     desk
 }
 
+/// The same, with a part of the profile replaced.
+pub fn altered_bench(settings: &str, usual: &str, altered: &str) -> Desk {
+    assert!(RIG.contains(usual));
+    let desk = Desk::new();
+    std::fs::write(desk.path("rig.toml"), format!("{}{settings}\n", RIG.replace(usual, altered))).unwrap();
+    desk
+}
+
 /// A trip that has been recorded into the folder `trip`.
 pub struct Trip {
     pub desk: Desk,
@@ -41,7 +49,12 @@ pub struct Trip {
 impl Trip {
     #[track_caller]
     pub fn record(code: i32, seconds: u32, settings: &str) -> Self {
-        let desk = bench(settings);
+        Self::at(bench(settings), code, seconds)
+    }
+
+    /// With the `rig.toml` of `desk`.
+    #[track_caller]
+    pub fn at(desk: Desk, code: i32, seconds: u32) -> Self {
         let run = desk.expect(code, &format!("record rig.toml --out trip --duration {seconds}s"));
         Self { session: Session::open(&desk.path("trip")).unwrap(), desk, run }
     }

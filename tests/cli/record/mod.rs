@@ -5,11 +5,13 @@ pub mod bench;
 use std::fs;
 
 use windrig::profile::{BUILT_IN, Profile};
+use windrig::record::{Prepared, Request};
 use windrig::session::{Ending, Event, Session};
 use windrig::stimulus::BurstNumber;
+use windrig::units::Seconds;
 
 use crate::support::Desk;
-use bench::{Trip, bench};
+use bench::{Trip, altered_bench, bench};
 
 #[test]
 fn every_shipped_profile_is_built_in_and_valid() {
@@ -67,6 +69,37 @@ fn the_head_is_brought_home_after_the_trip() {
     let trip = Trip::record(0, 17, "");
     let angles: Vec<f64> = trip.session.head.readings().iter().map(|reading| reading.1.unwrap().0).collect();
     assert!(angles.contains(&30.0) && angles.last().unwrap().abs() <= 1.0);
+}
+
+#[test]
+fn a_card_of_floats_is_recorded_and_aligned_in_floats() {
+    let trip = Trip::at(altered_bench("", "rate_hz = 48000", "rate_hz = 48000, float = true"), 0, 12);
+    trip.expect_every_frame_accounted_for();
+    trip.desk.expect(0, "align trip");
+    for file in ["trip/raw/box-0001.wav", "trip/aligned/exposed.wav"] {
+        let format = windrig::audio::SoundReader::open(&trip.desk.path(file)).unwrap().format();
+        assert!(format.encoding.is_float(), "{file}");
+    }
+}
+
+#[test]
+fn a_clock_test_does_not_miss_the_anemometer() {
+    let run = Desk::new().expect(0, "clock-test simulated-two-cards --duration 20s --out clocks");
+    assert!(!run.err.contains("anemometer"), "{}", run.err);
+}
+
+#[test]
+fn an_operator_sees_typed_state_and_no_deaf_microphone_while_the_speaker_sleeps() {
+    let desk = bench(r#"fault = [{ kind = "speaker_mute", at = "3s" }]"#);
+    let request = Request { out: desk.path("trip"), duration: Some(Seconds(12.0)), ..Request::default() };
+    let (trip, operator) =
+        Prepared::new(Profile::load(&desk.path("rig.toml")).unwrap(), request).unwrap().begin().unwrap();
+    assert!(trip.run().unwrap().failure.is_none());
+    let view = serde_json::to_value(&*operator.views.borrow()).unwrap();
+    assert_eq!((&view["phase"], &view["alarms"][0]["kind"]), (&"ended".into(), &"speaker_silent".into()));
+    assert_eq!(view["alarms"][0]["evidence"]["symptom"], "burst_unheard");
+    let meters = view["meters"].as_array().unwrap();
+    assert!(meters.len() == 4 && meters.iter().all(|meter| meter["state"] != "deaf"), "{view}");
 }
 
 #[test]

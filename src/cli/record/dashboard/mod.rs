@@ -4,7 +4,7 @@
 mod keys;
 mod screen;
 
-use std::io::{IsTerminal, Stderr, stderr, stdin};
+use std::io::{IsTerminal, Stderr, stderr};
 use std::mem::ManuallyDrop;
 use std::sync::mpsc::Sender;
 use std::time::{Duration, Instant};
@@ -14,28 +14,20 @@ use ratatui::Terminal;
 use ratatui::backend::CrosstermBackend;
 use ratatui::crossterm::terminal::{self, EnterAlternateScreen, LeaveAlternateScreen};
 use ratatui::crossterm::{cursor, execute};
-use rustix::termios::{OptionalActions, SpecialCodeIndex, tcgetattr, tcgetpgrp, tcsetattr};
 use tokio::sync::watch::Receiver;
 
 use super::display::Display;
 use keys::Keys;
 use windrig::control::Command;
+use windrig::device::platform::{Keyboard, is_in_foreground};
 use windrig::record::View;
 
-/// How long a read waits for a key, in tenths of a second, and so how often the screen is drawn.
-const KEY_WAIT_TENTHS: u8 = 2;
 /// ALSA writes its own complaints to the terminal, which only a whole redraw removes.
 const REDRAW_EVERY: Duration = Duration::from_secs(5);
 
-/// Whether this process has a terminal to itself. A background job that changed the terminal's
-/// mode would be stopped.
+/// Whether this process has a terminal to itself.
 pub(super) fn is_possible() -> bool {
     stderr().is_terminal() && std::env::var_os("TERM").is_none_or(|name| name != "dumb") && is_in_foreground()
-}
-
-/// Whether standard input is a terminal, and this process its foreground job.
-pub(super) fn is_in_foreground() -> bool {
-    tcgetpgrp(stdin()) == Ok(rustix::process::getpgrp())
 }
 
 /// Runs until the trip ends or the terminal fails.
@@ -45,6 +37,8 @@ pub(super) fn run(
     commands: &Sender<Command>,
 ) -> Result<()> {
     let _restored = RawTerminal::enter()?;
+    // Keys that were pressed during preflight are not commands.
+    let mut keyboard = Keyboard::open()?;
     // Dropping it would print an error, and so panic, if the terminal has closed.
     let mut terminal = ManuallyDrop::new(Terminal::new(CrosstermBackend::new(stderr()))?);
     let (mut keys, mut redrawn) = (Keys::default(), Instant::now());
@@ -59,11 +53,9 @@ pub(super) fn run(
         if let Some(view) = view {
             terminal.draw(|frame| screen::draw(frame, display, &view, cautions, &keys))?;
         }
-        // crossterm's own reader spins for ever once the terminal has closed.
-        let mut typed = [0; 1024];
-        let count = rustix::io::retry_on_intr(|| rustix::io::read(stdin(), &mut typed))?;
+        let typed = keyboard.read()?;
         ensure!(is_possible(), "the terminal has closed");
-        for command in keys.take_in(&String::from_utf8_lossy(&typed[..count])) {
+        for command in keys.take_in(&typed) {
             if command == Command::Acknowledge {
                 cautions = &[];
             }
@@ -85,11 +77,6 @@ impl RawTerminal {
     fn enter() -> Result<Self> {
         terminal::enable_raw_mode()?;
         let entered = Self;
-        let mut mode = tcgetattr(stdin())?;
-        mode.special_codes[SpecialCodeIndex::VMIN] = 0;
-        mode.special_codes[SpecialCodeIndex::VTIME] = KEY_WAIT_TENTHS;
-        // Keys that were pressed during preflight are not commands.
-        tcsetattr(stdin(), OptionalActions::Flush, &mode)?;
         execute!(stderr(), EnterAlternateScreen)?;
         Ok(entered)
     }

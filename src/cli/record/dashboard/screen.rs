@@ -10,9 +10,8 @@ use ratatui::widgets::{Paragraph, Wrap};
 use super::super::display::Display;
 use super::super::wording;
 use super::keys::Keys;
-use windrig::control::{Alarm, Reception};
-use windrig::record::{Meter, View};
-use windrig::store::printable;
+use windrig::control::RaisedAlarm;
+use windrig::record::{Meter, MeterState, View};
 
 const METER_FLOOR_DBFS: f64 = -72.0;
 const MIN_METER_WIDTH: usize = 26;
@@ -66,17 +65,13 @@ fn spread(left: &str, right: &str, width: usize) -> String {
 
 fn top_lines(display: &Display, view: &View, width: usize) -> Vec<Line<'static>> {
     let state = format!(" {} {}", wording::phase(view), wording::time(view));
-    let alarms = match wording::merged_alarms(view).len() {
+    let alarms = match wording::alarm_groups(view).len() {
         0 => "no alarms".to_owned(),
         1 => "1 ALARM".to_owned(),
         count => format!("{count} ALARMS"),
     };
     let wind = if display.has_anemometer { wording::wind(view) } else { "no anemometer".into() };
-    let head = match wording::head(view) {
-        _ if !display.has_head => "none".into(),
-        angle if view.motion.contains(&format!("at {angle}")) => view.motion.clone(),
-        angle => format!("{angle}, {}", view.motion),
-    };
+    let head = wording::motion(view);
     let burst = if display.has_speaker { wording::burst(view) } else { "not played by windrig".into() };
     vec![
         Line::from(spread(&state, &format!("{} ", wording::supplies(view)), width)).reversed().bold(),
@@ -86,24 +81,25 @@ fn top_lines(display: &Display, view: &View, width: usize) -> Vec<Line<'static>>
 }
 
 fn notice_lines(view: &View) -> Vec<Line<'static>> {
-    let prompt = view.prompt.iter().map(|prompt| format!(">> {} [Enter]", printable(prompt)));
+    let prompt = view.prompt_deg.into_iter().map(|angle| format!(">> {}", wording::prompt(angle)));
     let bad = view
         .marked_bad
         .then(|| ">> This stretch is marked BAD, and will not be used. Press b to end it.".into());
-    let mut alarms: Vec<Alarm> = wording::merged_alarms(view).into_iter().rev().collect();
-    alarms.sort_by_key(|alarm| (alarm.acknowledged, !alarm.active));
-    let alarm_line = |alarm: &Alarm| {
+    let mut alarms: Vec<_> =
+        wording::alarm_groups(view).into_iter().rev().filter_map(<[_]>::split_first).collect();
+    alarms.sort_by_key(|(alarm, _)| (alarm.acknowledged, !alarm.active));
+    let alarm_line = |(alarm, more): (&RaisedAlarm, &[RaisedAlarm])| {
         let line = Line::from(format!(
             "{} {}",
             if alarm.active { "!! NOW" } else { "!! over" },
-            wording::alarm(view, alarm)
+            wording::alarm(view, alarm, more)
         ));
         if alarm.acknowledged { line } else { line.reversed().bold() }
     };
     prompt
         .chain(bad)
         .map(|text| Line::from(text).reversed().bold())
-        .chain(alarms.iter().map(alarm_line))
+        .chain(alarms.into_iter().map(alarm_line))
         .collect()
 }
 
@@ -112,25 +108,21 @@ fn meter_lines(view: &View, width: usize) -> Vec<Line<'static>> {
     let rows = view.meters.len().div_ceil(columns);
     let row = |row| {
         let meters = view.meters.iter().skip(row).step_by(rows);
-        Line::from(meters.map(|meter| meter_text(view, meter, width / columns)).collect::<String>())
+        Line::from(meters.map(|meter| meter_text(meter, width / columns)).collect::<String>())
     };
     (0..rows).map(row).collect()
 }
 
-fn meter_text(view: &View, meter: &Meter, width: usize) -> String {
-    let reception =
-        view.burst.as_ref().and_then(|burst| burst.mics.get(&(meter.prototype.clone(), meter.mic)));
-    let name = meter.mic.name_on(&meter.prototype);
-    let is_dead = view.alarms.iter().any(|alarm| alarm.active && alarm.device.as_ref() == Some(&name));
-    let reading = match meter.peak {
-        None => "GONE".to_owned(),
-        Some(_) if meter.clipped => "CLIP".to_owned(),
-        Some(_) if is_dead || reception == Some(&Reception::Missed) => "DEAF".to_owned(),
-        Some(peak) => format!("{:.0}", peak.0.max(-144.0)),
+fn meter_text(meter: &Meter, width: usize) -> String {
+    let reading = match (meter.state, meter.peak_dbfs) {
+        (MeterState::Gone, _) | (_, None) => "GONE".to_owned(),
+        (MeterState::Clipped, _) => "CLIP".to_owned(),
+        (MeterState::Deaf, _) => "DEAF".to_owned(),
+        (MeterState::Working, Some(peak)) => format!("{:.0}", peak.0.max(-144.0)),
     };
     let label = format!("{:>8.8} {:<2}", meter.prototype, meter.mic);
     let length = width.saturating_sub(label.chars().count() + 8);
-    let share = meter.peak.map_or(0.0, |peak| (1.0 - peak.0 / METER_FLOOR_DBFS).clamp(0.0, 1.0));
+    let share = meter.peak_dbfs.map_or(0.0, |peak| (1.0 - peak.0 / METER_FLOOR_DBFS).clamp(0.0, 1.0));
     format!("{label}[{:<length$}]{reading:>4}  ", "#".repeat((share * length as f64).round() as usize))
 }
 

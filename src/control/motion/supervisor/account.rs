@@ -1,5 +1,6 @@
 //! The supervisor's actions, with each exclusion and fault opened and closed once.
 
+use crate::control::Symptom;
 use crate::control::motion::MotionAction;
 use crate::session::{Entry, Event, FaultKind, Reason};
 use crate::units::{HeadAngle, HostTime};
@@ -48,17 +49,17 @@ impl Account {
         self.faults.contains(&kind)
     }
 
-    pub fn fault(&mut self, time: HostTime, kind: FaultKind, message: String) {
-        if !self.has_fault(kind) {
-            self.faults.push(kind);
-            self.log(time, Event::Fault { kind, device: None, message });
+    pub fn fault(&mut self, time: HostTime, symptom: Symptom) {
+        if !self.has_fault(symptom.kind()) {
+            self.faults.push(symptom.kind());
+            self.actions.push(MotionAction::Raise(time, symptom));
         }
     }
 
     pub fn recover(&mut self, time: HostTime, kind: FaultKind) {
         if self.has_fault(kind) {
             self.faults.retain(|&open| open != kind);
-            self.log(time, Event::Recovered { kind, device: None });
+            self.actions.push(MotionAction::Clear(time, kind));
         }
     }
 

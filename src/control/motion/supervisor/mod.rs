@@ -5,13 +5,21 @@ mod account;
 use account::Account;
 
 use super::MotionAction;
-use crate::profile::{self, CableLimits, HeadDriver};
+use super::reach::apart_deg;
+use crate::control::Symptom;
+use crate::device::Trouble;
+use crate::profile::{self, CableLimits};
 use crate::session::{FaultKind, Reason};
-use crate::units::{HeadAngle, HostTime, RelativeAngle, Seconds};
+use crate::units::{HeadAngle, HostTime, Seconds};
 use crate::wind::MAX_READING_GAP;
 
 /// Less than this towards the target is encoder jitter.
 const HEADWAY_DEG: f64 = 0.2;
+/// A head that loses this much ground, beyond its tolerance, is going the wrong way. Less may be an
+/// overshoot.
+const STRAY_DEG: f64 = 4.0;
+/// How long a head that is sent elsewhere in mid-move may carry on as it was going.
+const BRAKING: Seconds = Seconds(2.0);
 /// The waits before a stalled head is tried again. They grow and then end, since each try may be
 /// pulling at a snagged cable.
 const RETRY_WAITS: [Seconds; 4] = [Seconds(10.0), Seconds(30.0), Seconds(90.0), Seconds(270.0)];
@@ -33,6 +41,10 @@ pub struct Travel {
     headway_at: HostTime,
     /// When it last came within the tolerance, or made headway there.
     arrived_at: HostTime,
+    /// The ground that it has lost and not made up.
+    strayed_deg: f64,
+    /// From when lost ground counts.
+    braked_at: HostTime,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -59,6 +71,7 @@ pub struct Supervisor {
     settle: Seconds,
     /// A person turns it, who may take any time and reports nothing meanwhile.
     by_hand: bool,
+    goes_straight: bool,
     phase: Phase,
     /// Where it was last sent.
     target: Option<HeadAngle>,
@@ -71,7 +84,7 @@ pub struct Supervisor {
     quiet_at: Option<HostTime>,
     failed_tries: usize,
     turning_deg_per_s: f64,
-    trouble: Option<(HostTime, String)>,
+    trouble: Option<(HostTime, Trouble)>,
     account: Account,
 }
 
@@ -82,7 +95,8 @@ impl Supervisor {
             tolerance_deg: head.tolerance_deg(),
             stall_after: head.stall_after().into(),
             settle,
-            by_hand: head.driver == HeadDriver::Manual,
+            by_hand: head.is_manual(),
+            goes_straight: head.goes_straight(),
             phase: Phase::Idle,
             target: None,
             angle: None,
@@ -144,6 +158,7 @@ impl Supervisor {
 
     pub fn turn_to(&mut self, now: HostTime, target: HeadAngle) {
         let distance_deg = (target.0 - self.angle.unwrap_or_default().0).abs();
+        let is_moving = matches!(self.phase, Phase::Turning(_)) || self.quiet_at.is_some();
         self.phase = Phase::Turning(Travel {
             target,
             began: now,
@@ -151,6 +166,8 @@ impl Supervisor {
             nearest_deg: distance_deg,
             headway_at: now,
             arrived_at: now,
+            strayed_deg: 0.0,
+            braked_at: if is_moving { now + BRAKING } else { now },
         });
         self.target = Some(target);
         self.quiet_at = None;
@@ -188,14 +205,22 @@ impl Supervisor {
         }
     }
 
-    pub fn note_trouble(&mut self, now: HostTime, message: String) {
-        self.trouble = Some((now, message));
+    pub fn note_trouble(&mut self, now: HostTime, trouble: Trouble) {
+        self.trouble = Some((now, trouble));
     }
 
-    pub fn refused(&mut self, now: HostTime, message: String) {
-        self.account.fault(now, FaultKind::CableLimit, message);
+    pub fn refused(&mut self, now: HostTime, why: Trouble) {
+        self.account.fault(now, Symptom::MoveRefused(why));
         self.stop(now);
         self.phase = Phase::Stalled { retry_at: None };
+    }
+
+    /// Stops a head that does harm by moving. Only the operator has it tried again.
+    pub fn halt(&mut self, now: HostTime, symptom: Symptom) {
+        // An earlier stall's alarm promises another try.
+        self.account.recover(now, FaultKind::HeadStalled);
+        self.failed_tries = RETRY_WAITS.len();
+        self.stall(now, symptom);
     }
 
     /// While `paused`, the operator may turn the head by hand.
@@ -207,13 +232,15 @@ impl Supervisor {
         }
         match self.phase {
             Phase::Lost => self.found(now),
-            Phase::Turning(travel) | Phase::Settling(travel) => self.follow(now, angle, travel),
+            Phase::Turning(travel) | Phase::Settling(travel) => {
+                self.follow(now, before.unwrap_or(angle), angle, travel)
+            }
             Phase::Holding { angle: held, .. } if (angle.0 - held.0).abs() > 2.0 * self.tolerance_deg => {
                 if paused {
                     self.phase = Phase::Idle;
                 } else {
                     self.account.exclude(read_before, Reason::HeadUnknown);
-                    self.stall(now, format!("the head was pushed from {:.1}° to {:.1}°", held.0, angle.0));
+                    self.stall(now, Symptom::HeadPushed { from: held, to: angle });
                 }
             }
             _ => {}
@@ -237,12 +264,22 @@ impl Supervisor {
         }
     }
 
-    fn follow(&mut self, now: HostTime, angle: HeadAngle, mut travel: Travel) {
+    fn follow(&mut self, now: HostTime, before: HeadAngle, angle: HeadAngle, mut travel: Travel) {
         // A reading that was already on its way says nothing about this move.
         if now < travel.began {
             return;
         }
         let distance_deg = (travel.target.0 - angle.0).abs();
+        // Some rotators call 350 -10, so a reading may leap a whole turn while the head goes the right way.
+        let has_leapt = (angle.0 - before.0).abs() > 180.0 || self.has_heading(travel.target);
+        if self.goes_straight && now >= travel.braked_at && !has_leapt {
+            travel.strayed_deg =
+                (travel.strayed_deg + distance_deg - (travel.target.0 - before.0).abs()).max(0.0);
+        }
+        if travel.strayed_deg > STRAY_DEG + self.tolerance_deg {
+            self.account.exclude(travel.headway_at, Reason::HeadUnknown);
+            return self.halt(now, Symptom::HeadStrayed { at: angle, target: travel.target });
+        }
         let arrived = distance_deg <= self.tolerance_deg;
         if distance_deg < travel.nearest_deg - HEADWAY_DEG {
             (travel.nearest_deg, travel.headway_at, travel.arrived_at) = (distance_deg, now, now);
@@ -267,22 +304,24 @@ impl Supervisor {
         self.account.recover(now, FaultKind::HeadStalled);
     }
 
-    fn give_up(&mut self, now: HostTime, travel: Travel) {
-        let (angle, target) = (self.angle.unwrap_or_default().0, travel.target.0);
-        // Some rotators, sent to 350, go there and call it -10.
-        let same_heading = RelativeAngle::from_degrees(target - angle).degrees().abs() <= self.tolerance_deg;
-        if same_heading && self.moved.is_some_and(|(_, time)| now - time >= self.settle) {
-            return self.hold(now);
-        }
-        self.account.exclude(travel.headway_at, Reason::HeadUnknown);
-        self.stall(now, format!("the head stalled at {angle:.1}° on its way to {target:.1}°"));
+    /// Whether it faces as `target` does, give or take whole turns.
+    fn has_heading(&self, target: HeadAngle) -> bool {
+        self.angle.is_some_and(|angle| apart_deg(target.0, angle.0) <= self.tolerance_deg)
     }
 
-    fn stall(&mut self, now: HostTime, what: String) {
-        let remedy = self.explanation(now, "look for a snagged cable or a loose clamp");
+    fn give_up(&mut self, now: HostTime, Travel { target, headway_at, .. }: Travel) {
+        if self.has_heading(target) && self.moved.is_some_and(|(_, time)| now - time >= self.settle) {
+            return self.hold(now);
+        }
+        self.account.exclude(headway_at, Reason::HeadUnknown);
+        let (at, why) = (self.angle.unwrap_or_default(), self.explanation(now));
+        self.stall(now, Symptom::HeadStuck { at, target, why });
+    }
+
+    fn stall(&mut self, now: HostTime, symptom: Symptom) {
         self.account.stop_head();
         self.account.exclude(now, Reason::HeadUnknown);
-        self.account.fault(now, FaultKind::HeadStalled, format!("{what}; {remedy}"));
+        self.account.fault(now, symptom);
         self.phase = Phase::Stalled { retry_at: RETRY_WAITS.get(self.failed_tries).map(|&wait| now + wait) };
         self.failed_tries += 1;
         self.quiet_at = Some(now + self.settle);
@@ -296,9 +335,8 @@ impl Supervisor {
             // The stop may not reach it, and then the motor runs until the move is done.
             self.quiet_at = Some(now + Seconds(travel.nearest_deg / self.turning_deg_per_s) + self.settle);
         }
-        let remedy = self.explanation(now, "check its power and its cable");
         self.account.exclude(heard_at, Reason::HeadUnknown);
-        self.account.fault(heard_at, FaultKind::HeadLost, format!("the head's angle is unknown: {remedy}"));
+        self.account.fault(heard_at, Symptom::NoAngle { why: self.explanation(now) });
         (self.phase, self.angle, self.moved) = (Phase::Lost, None, None);
     }
 
@@ -319,20 +357,17 @@ impl Supervisor {
         let Some(limits) = self.limits else { return };
         let excess_deg = limits.excess_deg(angle);
         if excess_deg > self.tolerance_deg {
-            let what = format!("the head is at {:.1}°, beyond the cable limits of {limits}", angle.0);
-            self.account.fault(now, FaultKind::CableLimit, format!("{what}; look at the cables"));
+            self.account.fault(now, Symptom::HeadBeyondLimits { at: angle, limits });
             let outwards = before.is_some_and(|before| excess_deg > limits.excess_deg(before) + HEADWAY_DEG);
             if outwards && matches!(self.phase, Phase::Turning(_)) {
-                self.stall(now, what);
-                self.phase = Phase::Stalled { retry_at: None };
+                self.halt(now, Symptom::HeadRanOut { at: angle });
             }
         } else if self.target.is_none_or(|target| limits.contains(target)) {
             self.account.recover(now, FaultKind::CableLimit);
         }
     }
 
-    fn explanation(&self, now: HostTime, otherwise: &str) -> String {
-        let trouble = self.trouble.as_ref().filter(|(time, _)| now - *time < TROUBLE_LIFE);
-        trouble.map_or(otherwise, |(_, message)| message).to_owned()
+    fn explanation(&self, now: HostTime) -> Option<Trouble> {
+        self.trouble.clone().filter(|(time, _)| now - *time < TROUBLE_LIFE).map(|(_, trouble)| trouble)
     }
 }

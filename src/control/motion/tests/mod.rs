@@ -4,7 +4,7 @@ mod plans;
 mod supervision;
 
 use super::*;
-use crate::session::{Event, FaultKind, Reason};
+use crate::session::{Event, Reason};
 use crate::units::Speed;
 
 const STEP_S: f64 = 0.25;
@@ -22,6 +22,8 @@ struct Trip {
     moves: Vec<(f64, f64)>,
     stops: usize,
     journal: Vec<Entry>,
+    /// Each with whether it is over.
+    symptoms: Vec<(Symptom, bool)>,
 }
 
 fn profile(head: &str, motion: &str) -> Profile {
@@ -51,6 +53,7 @@ impl Trip {
             moves: Vec::new(),
             stops: 0,
             journal: Vec::new(),
+            symptoms: Vec::new(),
         }
     }
 
@@ -63,6 +66,10 @@ impl Trip {
                 }
                 MotionAction::StopHead => (self.target_deg, self.stops) = (self.head_deg, self.stops + 1),
                 MotionAction::Log(entry) => self.journal.push(entry),
+                MotionAction::Raise(_, symptom) => self.symptoms.push((symptom, false)),
+                MotionAction::Clear(_, kind) => {
+                    self.symptoms.iter_mut().rfind(|own| own.0.kind() == kind).unwrap().1 = true
+                }
             }
         }
         self
@@ -107,17 +114,7 @@ impl Trip {
 
     /// The kinds of fault so far, each with whether it is over.
     fn faults(&self) -> Vec<(FaultKind, bool)> {
-        let mut faults = Vec::new();
-        for entry in &self.journal {
-            match entry.event {
-                Event::Fault { kind, .. } => faults.push((kind, false)),
-                Event::Recovered { kind, .. } => {
-                    faults.iter_mut().rfind(|fault| fault.0 == kind).unwrap().1 = true
-                }
-                _ => {}
-            }
-        }
-        faults
+        self.symptoms.iter().map(|(symptom, is_over)| (symptom.kind(), *is_over)).collect()
     }
 
     fn counted_s(&self, speed: f64, angle_deg: f64) -> f64 {

@@ -95,9 +95,9 @@ fn cover_goes_after_what_the_campaign_missed_nearest_first_and_then_rests() {
 fn cover_does_not_chase_a_speed_that_is_not_blowing() {
     let mut trip = Trip::after(HEAD, "plan = 'cover'", all_but(6.0, &[90.0]));
     assert!(trip.blow(2.5, 0.0).run(300.0).moves.is_empty());
-    assert_eq!(trip.motion.state().to_string(), "at 0°, this wind fills no cell");
+    assert_eq!(trip.motion.state(), MotionState::Sated(HeadAngle(0.0)));
     assert_eq!(trip.blow(6.0, 0.0).run(15.0).targets(), [-90.0]);
-    assert_eq!(trip.run(10.0).motion.state().to_string(), "at -90°");
+    assert_eq!(trip.run(10.0).motion.state(), MotionState::Holding { angle: HeadAngle(-90.0), left: None });
 }
 
 #[test]

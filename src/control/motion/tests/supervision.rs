@@ -37,11 +37,9 @@ fn a_head_blown_round_is_a_fault_but_one_turned_while_paused_is_not() {
 #[test]
 fn a_lost_head_is_unknown_from_its_last_reading_and_resumes_without_catching_up() {
     let mut trip = Trip::new(HEAD, STEPS);
-    trip.run(10.0).send(MotionEvent::HeadTrouble("start the server".to_owned())).answers = false;
+    trip.run(10.0).send(MotionEvent::HeadTrouble(Trouble::ControllerSilent)).answers = false;
     assert_eq!(trip.run(300.0).stops, 1);
-    let explains =
-        |event: &Event| matches!(event, Event::Fault { message, .. } if message.contains("start the server"));
-    assert!(trip.journal.iter().any(|entry| explains(&entry.event)));
+    assert_eq!(trip.symptoms[0].0, Symptom::NoAngle { why: Some(Trouble::ControllerSilent) });
     trip.answers = true;
     assert_eq!(trip.run(15.0).moves, [(0.0, 40.0), (310.0, 40.0), (322.25, 80.0)]);
     assert_eq!(trip.edges(Reason::HeadUnknown), [9.75, 310.0]);
@@ -105,6 +103,33 @@ fn a_head_found_beyond_the_limits_is_brought_back_and_one_that_runs_away_is_stop
 }
 
 #[test]
+fn a_head_that_moves_away_from_its_target_is_stopped_and_left_alone() {
+    let mut trip = Trip::new(HEAD, FIXED);
+    trip.run(1.0).target_deg = -170.0;
+    trip.run(600.0).answers = false;
+    trip.run(10.0).answers = true;
+    trip.run(600.0).send(MotionEvent::Unwind).run(60.0);
+    assert!(trip.head_deg >= 0.0 && trip.moves.len() == 1, "{} {:?}", trip.head_deg, trip.moves);
+    assert!(matches!(trip.symptoms[0], (Symptom::HeadStrayed { .. }, false)));
+}
+
+#[test]
+fn a_head_that_strayed_in_preflight_waits_for_the_operator() {
+    let mut trip = Trip::new(HEAD, FIXED);
+    trip.send(MotionEvent::Strayed { at: HeadAngle(-3.0), target: HeadAngle(5.0) });
+    assert_eq!(trip.run(600.0).moves, []);
+    assert_eq!(trip.send(MotionEvent::Resume).run(10.0).head_deg, 40.0);
+}
+
+#[test]
+fn a_head_that_needs_a_second_to_turn_about_has_not_strayed() {
+    let mut trip = Trip::new(HEAD, STEPS);
+    trip.run(2.0).send(MotionEvent::Unwind).target_deg = 40.0;
+    trip.run(1.0).target_deg = 0.0;
+    assert_eq!((trip.run(20.0).head_deg, trip.faults()), (0.0, vec![]));
+}
+
+#[test]
 fn a_rotator_that_calls_350_minus_10_is_not_commanded_again_and_again() {
     let mut trip =
         Trip::new("driver = 'simulated'\nlimits_deg = [-180, 450]", "plan = 'fixed'\nangles_deg = [350]");
@@ -115,7 +140,7 @@ fn a_rotator_that_calls_350_minus_10_is_not_commanded_again_and_again() {
 #[test]
 fn a_refused_move_is_a_fault_and_is_not_tried_again() {
     let mut trip = Trip::new(HEAD, FIXED);
-    trip.run(0.25).send(MotionEvent::MoveRefused("beyond the limits".to_owned()));
+    trip.run(0.25).send(MotionEvent::MoveRefused(Trouble::SouthZero));
     assert_eq!(trip.run(600.0).moves.len(), 1);
     assert_eq!(trip.faults()[0].0, FaultKind::CableLimit);
 }

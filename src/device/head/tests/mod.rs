@@ -1,5 +1,7 @@
 //! Each driver against a real `rotctld`, a script, or a mock on the loopback interface.
 
+mod hamlib;
+
 use std::net::{TcpListener, UdpSocket};
 use std::process::{Child, Command, Stdio};
 
@@ -23,16 +25,20 @@ fn reaches(head: &mut impl Head, degrees: f64) -> Option<()> {
 }
 
 fn complains_of(head: &mut impl Head, words: &str) -> Option<()> {
-    matches!(head.next_report(NOW)?.1, HeadReport::Trouble(message) if message.contains(words)).then_some(())
+    matches!(head.next_report(NOW)?.1, HeadReport::Trouble(why) | HeadReport::Refused(why) if crate::wording::trouble(&why).to_string().contains(words)).then_some(())
 }
 
-/// Hamlib's dummy rotator, which turns at 6 degrees a second.
 struct Server(Child);
 
 impl Server {
+    /// Hamlib's dummy rotator, which turns at 6 degrees a second.
     fn start(port: u16) -> Self {
+        Self::with(port, &["-m", "1"])
+    }
+
+    fn with(port: u16, arguments: &[&str]) -> Self {
         let mut command = Command::new("rotctld");
-        command.args(["-m", "1", "-T", "127.0.0.1", "-t", &port.to_string()]).stderr(Stdio::null());
+        command.args(arguments).args(["-T", "127.0.0.1", "-t", &port.to_string()]).stderr(Stdio::null());
         Self(command.spawn().expect("rotctld (Debian: libhamlib-utils) is needed"))
     }
 }
@@ -59,7 +65,7 @@ fn rotctld_is_turned_and_found_again_after_a_restart() {
     head.turn_to(NOW, HeadAngle(-190.0));
     eventually(|| complains_of(&mut head, "the rotator's own range"));
     drop(server);
-    eventually(|| complains_of(&mut head, "does not answer"));
+    eventually(|| complains_of(&mut head, "start it"));
     let _server = Server::start(port);
     eventually(|| reaches(&mut head, 0.0));
 }
@@ -86,10 +92,11 @@ fn no_move_beyond_the_limits_or_without_any_gets_through() {
     {
         let mut head = guarded(&format!("driver = 'manual'\n{limits}"));
         head.turn_to(NOW, HeadAngle(target));
-        assert!(
-            matches!(head.next_report(NOW), Some((_, HeadReport::Refused(why))) if why.contains("limit"))
-        );
-        assert_eq!(head.next_report(NOW).unwrap().1, HeadReport::Prompt("Turn the head to 0°".to_owned()));
+        assert!(matches!(
+            head.next_report(NOW),
+            Some((_, HeadReport::Refused(Trouble::BeyondLimits { .. } | Trouble::NoLimits { .. })))
+        ));
+        assert_eq!(head.next_report(NOW).unwrap().1, HeadReport::Prompt(Some(HeadAngle(0.0))));
     }
 }
 
@@ -97,7 +104,7 @@ fn no_move_beyond_the_limits_or_without_any_gets_through() {
 fn a_manual_angle_is_known_only_once_confirmed_and_is_not_measured() {
     let mut head = guarded("driver = 'manual'\nlimits_deg = [-90, 90]");
     head.turn_to(NOW, HeadAngle(45.0));
-    assert_eq!(head.next_report(NOW).unwrap().1, HeadReport::Prompt("Turn the head to 45°".to_owned()));
+    assert_eq!(head.next_report(NOW).unwrap().1, HeadReport::Prompt(Some(HeadAngle(45.0))));
     assert_eq!(head.next_report(HostTime(5.0)), None);
     head.confirm(HostTime(6.0));
     let report = head.next_report(HostTime(6.0)).unwrap().1;
@@ -153,7 +160,8 @@ struct Turntable {
 impl Turntable {
     fn with_driver(keys: &str, tenths: i32) -> (Self, impl Head + use<>) {
         let ((commands, command_port), (positions, position_port)) = (mock_socket(), mock_socket());
-        let ports = format!("address = '127.0.0.1:{command_port}'\nposition_port = {position_port}");
+        let ports =
+            format!("address = '127.0.0.1:{command_port}'\nposition_port = {position_port}\nlocal_port = 0");
         let head = guarded(&format!("driver = 'outline-et'\n{ports}\n{keys}"));
         (Self { commands, positions, tenths, to_go: 0, moves: Vec::new() }, head)
     }
@@ -203,6 +211,21 @@ fn a_reversed_turntable_turns_backward_and_rounding_never_crosses_a_limit() {
     let (mut table, mut head) = Turntable::with_driver("limits_deg = [-10, 20.4]\nreversed = true", 0);
     table.bring(&mut head, 20.4, 20.0);
     assert_eq!(table.moves, [-200]);
+}
+
+#[test]
+fn a_turntable_is_spoken_to_from_the_same_port_on_every_run_and_left_alone_when_silent() {
+    let (table, position_port) = mock_socket();
+    for _ in 0..2 {
+        let mut head =
+            guarded(&format!("driver = 'outline-et'\naddress = '127.0.0.1:{}'", position_port - 1));
+        eventually(|| complains_of(&mut head, "does not answer"));
+        drop(head);
+        let polls: Vec<_> =
+            std::iter::from_fn(|| Some(table.recv_from(&mut [0; 4]).ok()?.1.port())).collect();
+        assert_eq!(polls[..2], [20_001; 2]);
+        assert!(polls.len() <= 3, "{polls:?}");
+    }
 }
 
 #[test]
