@@ -9,6 +9,8 @@ use crate::units::{Channel, Frames, HostTime, Seconds};
 
 /// The nearest wrong rate is 8 % off, and a sound server's timestamps can be 2 % off in 3 s.
 const RATE_TOLERANCE: f64 = 0.05;
+/// Two microphones never agree for this many frames by chance.
+const COPY_FRAMES: usize = 4800;
 /// How much audio of a reopened card is held back and judged. A crash would lose it.
 const PROBATION: Seconds = Seconds(0.9);
 
@@ -27,23 +29,33 @@ pub(super) fn flaw(
     let (last, earlier) = blocks.split_last()?;
     let mut samples = Vec::new();
     blocks.iter().for_each(|block| block.decode(card, |run| samples.extend_from_slice(run)));
-    let row = |channel: &Channel| samples.iter().skip(channel.index()).step_by(card.channels.into());
-    let sounding: Vec<_> = channels
-        .iter()
-        .filter(|channel| row(channel).any(|&sample| sample != samples[channel.index()]))
-        .collect();
-    if sounding.is_empty() && !channels.is_empty() {
+    let width = usize::from(card.channels);
+    if !channels.is_empty() && sounding(&samples, width, channels).is_empty() {
         return Some(SoundTrouble::DigitalSilence);
     }
-    for (index, second) in sounding.iter().enumerate() {
-        if let Some(first) = sounding[..index].iter().find(|first| row(first).eq(row(second))) {
-            return Some(SoundTrouble::CopiedChannels { first: first.number(), second: second.number() });
+    for stretch in samples.chunks_exact(COPY_FRAMES * width) {
+        let sounding = sounding(stretch, width, channels);
+        for (index, &second) in sounding.iter().enumerate() {
+            let is_copied = |first: &&Channel| {
+                stretch.chunks(width).all(|frame| frame[first.index()] == frame[second.index()])
+            };
+            if let Some(first) = sounding[..index].iter().find(is_copied) {
+                return Some(SoundTrouble::CopiedChannels { first: first.number(), second: second.number() });
+            }
         }
     }
     let frames = Frames(earlier.iter().map(|block| block.frames(card).0).sum());
     let (claimed, taken) = (card.rate_hz.seconds(frames), last.captured - blocks[0].captured);
     ((taken - claimed).0.abs() > tolerance.0.max(RATE_TOLERANCE * claimed.0))
         .then(|| SoundTrouble::OtherPace { measured_hz: frames.0 as f64 / taken.0 })
+}
+
+/// Those of `channels` whose samples ever change, in frames of `width`.
+fn sounding(samples: &[f32], width: usize, channels: &[Channel]) -> Vec<Channel> {
+    let changes = |channel: &Channel| {
+        samples.chunks(width).any(|frame| frame[channel.index()] != samples[channel.index()])
+    };
+    channels.iter().copied().filter(changes).collect()
 }
 
 /// A card that stays lost until the audio with which it comes back is sound.
