@@ -1,7 +1,53 @@
 //! Runs an outdoor rig that measures wind noise in microphones, and turns its recordings into
 //! aligned sessions, labelled datasets, detectors and cleaned speech.
 //!
-//! The command line is the supported interface; `docs/architecture.md` maps the modules.
+//! The `windrig` program is the supported interface, and `docs/architecture.md` maps the modules.
+//! The library is what that program calls. It prints nothing: a long job reports to a
+//! [`progress::Progress`], and warnings go to `tracing`. Its signatures may change between releases.
+//!
+//! # Features
+//!
+//! | Feature | Default | Adds | Needs |
+//! |---|---|---|---|
+//! | (none) | | The desk: `import`, `align`, `assess`, `report`, `dataset`, `models` and `denoise` | |
+//! | `field` | yes | Sound cards, instruments, the controller and the simulator | ALSA, on Linux |
+//! | `cli` | yes | The `windrig` program, with its arguments, progress bars and dashboard | `field` |
+//!
+//! # Aligning two files from another program
+//!
+//! Without the default features, the crate builds on a computer that has no ALSA:
+//!
+//! ```toml
+//! [dependencies]
+//! windrig = { path = "../windrig", default-features = false }
+//! ```
+//!
+//! This puts a phone's recording on the timeline of a recorder's, corrects its drift, and fills
+//! what either of them lost with silence. Build with `--release`, since it is slow otherwise.
+//!
+//! ```no_run
+//! use std::path::Path;
+//!
+//! use windrig::align::align_files;
+//! use windrig::progress::Silent;
+//!
+//! fn main() -> Result<(), Box<dyn std::error::Error>> {
+//!     let others = ["phone.m4a".into()];
+//!     let result = align_files(Path::new("recorder.wav"), &others, Path::new("aligned"), &Silent)?;
+//!
+//!     // Each recording goes by the stem of its file's name.
+//!     let phone = &result.alignment.prototypes["phone"];
+//!     if let (Some(offset), Some(drift)) = (phone.offset_s, phone.drift_ppm) {
+//!         println!("the phone starts at {:.4} s and drifts by {:.2} ppm", offset.0, drift.0);
+//!     }
+//!     Ok(())
+//! }
+//! ```
+//!
+//! The folder `aligned` then holds `recorder.wav`, `phone.wav`, `alignment.json` and
+//! `exclusions.csv`. The last lists the stretches that were lost or could not be placed to a sample;
+//! leave those out of any analysis. If a file cannot be placed at all, the error says why, and
+//! nothing is written.
 
 pub mod acoustics;
 pub mod align;
