@@ -6,13 +6,17 @@ use anyhow::{Result, ensure};
 use serde::Serialize;
 
 use super::metrics::Ranking;
+use super::trained_audio::{Overlap, identifies_frames, identifying_columns};
 use super::{Confusion, Model, OperatingPoint, Probability};
 use crate::dataset::{RowGroup, Selection, Table};
 use crate::progress::Progress;
+use crate::units::{Frames, Span};
 
 /// Speeds are grouped by the whole m/s, and from this one up together.
 const FASTEST_GROUP: u16 = 15;
 const UNKNOWN: u16 = u16::MAX;
+const DEALT_ANEW: &str = "this happens with another --seed or --split-by, with more sessions, or after a second \
+                          import; train it again on this dataset, or score it on the one that it came from";
 
 /// What to score, and how.
 #[derive(Clone, Copy, Debug)]
@@ -57,6 +61,9 @@ pub struct Evaluation {
     /// Whether they were simulated, if the dataset says.
     pub simulated: Option<bool>,
     pub frames: u64,
+    /// How many of the split's frames hold audio that the model is known to have been trained on.
+    /// They are left out of a validation or test split.
+    pub trained_on_frames: u64,
     /// The threshold that the next five fields are for.
     pub threshold: Probability,
     /// See [`Confusion`].
@@ -87,13 +94,14 @@ pub struct Evaluation {
 
 struct ScoredRow {
     windy: bool,
+    is_trained_on: bool,
     odds: f32,
     speed: u16,
     mic: u16,
 }
 
-/// Refuses a table whose features were not measured as the model's were, and a held-out split that
-/// the model was trained on.
+/// Refuses a table whose features were not measured as the model's were. A held-out split is scored
+/// without the audio that the model was trained on.
 pub fn evaluate(
     model: &Model,
     table: &Table,
@@ -106,22 +114,21 @@ pub fn evaluate(
         model.frames,
         table.framing
     );
-    ensure!(
-        matches!(question.split, Selection::Train | Selection::All)
-            || !has_seen(model, table, question.split),
-        "the model was trained on frames that this dataset has in {}, as happens with another --seed or \
-         --split-by, or with more sessions; train it again on this dataset, or score it on the one that it came from",
-        question.split
-    );
+    let (overlap, doubt) = trained_on(model, table, progress)?;
+    let (is_held_out, mut trained_on_frames) = (is_held_out(question.split), 0u64);
     let (mut ranking, mut incomplete, cut) = (Ranking::new(), 0u64, question.threshold.log_odds());
     let mut groups: [BTreeMap<u16, Confusion>; 2] = Default::default();
     table.scan(
         progress,
-        |group| score(model, group, question),
+        |group| score(model, group, question, &overlap),
         |rows| {
-            for ScoredRow { windy, odds, speed, mic } in rows {
+            for ScoredRow { windy, is_trained_on, odds, speed, mic } in rows {
                 if odds.is_nan() {
                     incomplete += 1;
+                    continue;
+                }
+                trained_on_frames += u64::from(is_trained_on);
+                if is_trained_on && is_held_out {
                     continue;
                 }
                 ranking.add(windy, odds);
@@ -134,6 +141,11 @@ pub fn evaluate(
     )?;
     let mut confusion = Confusion::default();
     groups[0].values().for_each(|&part| confusion += part);
+    ensure!(
+        confusion.frames() > 0 || trained_on_frames == 0,
+        "the model was trained on all the audio in {}; {DEALT_ANEW}",
+        question.split
+    );
     ensure!(
         confusion.frames() > 0 || incomplete == 0,
         "the model needs microphone pairs, and {} has no frame with a working partner; \
@@ -154,6 +166,7 @@ pub fn evaluate(
         balanced: question.balanced,
         simulated: table.simulated,
         frames: confusion.frames(),
+        trained_on_frames,
         threshold: question.threshold,
         accuracy: confusion.accuracy(),
         precision: confusion.precision(),
@@ -171,16 +184,52 @@ pub fn evaluate(
             if from < FASTEST_GROUP { format!("{from}-{}", from + 1) } else { format!("{from}+") }
         }),
         by_mic: named(by_mic, |mic| mic.to_string()),
-        warnings: warnings(model, table, question.split, confusion, incomplete),
+        warnings: (overlap_warning(question.split, trained_on_frames).into_iter())
+            .chain(doubt.filter(|_| is_held_out))
+            .chain(warnings(model, table, question.split, confusion, incomplete))
+            .collect(),
         curve,
     })
 }
 
-fn has_seen(model: &Model, table: &Table, split: Selection) -> bool {
-    model.training.as_ref().is_some_and(|training| training.overlaps(&table.frames_of(split)))
+fn is_held_out(split: Selection) -> bool {
+    matches!(split, Selection::Validation | Selection::Test)
 }
 
-fn score(model: &Model, group: &RowGroup, question: Question) -> Result<Vec<ScoredRow>> {
+/// The audio in `table` that `model` was trained on, and a warning if there may be more.
+fn trained_on(model: &Model, table: &Table, progress: &dyn Progress) -> Result<(Overlap, Option<String>)> {
+    let Some(training) = &model.training else { return Ok(Default::default()) };
+    let doubt = |cause: &str| Some(format!("the model may have been trained on some of this audio: {cause}"));
+    let columns = identifying_columns().join(", ");
+    if !identifies_frames(table) {
+        return Ok((
+            Overlap::default(),
+            doubt(&format!("to tell, the table must keep the columns {columns}")),
+        ));
+    }
+    if let Some(audio) = &training.audio {
+        return Ok((Overlap::find(audio, table, progress)?, None));
+    }
+    let start = |frame: usize| Frames((frame as u64).saturating_mul(table.framing.hop as u64));
+    let spans = table.ids().iter().flat_map(|(name, id)| {
+        let stretches = training.frames.get(id).into_iter().flatten();
+        stretches.map(move |frames| (name, Span::new(frames.start, frames.end).map(start)))
+    });
+    let cause = format!(
+        "its file knows sessions only by their ids; train it again, on a table with the columns {columns}"
+    );
+    let is_certain = table.has_only(|id| training.frames.contains_key(id));
+    Ok((Overlap::new(table, spans), doubt(&cause).filter(|_| !is_certain)))
+}
+
+fn overlap_warning(split: Selection, frames: u64) -> Option<String> {
+    (frames > 0).then(|| match is_held_out(split) {
+        true => format!("{frames} frames of {split} are left out, since the model was trained on their audio; {DEALT_ANEW}"),
+        false => format!("the model was trained on {frames} of these frames, so the scores flatter it; use --split test"),
+    })
+}
+
+fn score(model: &Model, group: &RowGroup, question: Question, overlap: &Overlap) -> Result<Vec<ScoredRow>> {
     let labels = group.labels(question.split)?;
     if labels.iter().all(|label| label.is_nan()) {
         return Ok(Vec::new());
@@ -190,7 +239,7 @@ fn score(model: &Model, group: &RowGroup, question: Question) -> Result<Vec<Scor
         .iter()
         .map(|feature| group.numbers(&feature.to_string()))
         .collect::<Result<Vec<_>>>()?;
-    let odds = model.log_odds(&columns);
+    let (odds, trained_on) = (model.log_odds(&columns), overlap.rows(group)?);
     let key = |name: &str, most: u16| {
         let values = if group.has(name) { group.numbers(name)? } else { vec![f32::NAN; group.rows()] };
         anyhow::Ok(
@@ -206,6 +255,7 @@ fn score(model: &Model, group: &RowGroup, question: Question) -> Result<Vec<Scor
         |&row: &usize| !labels[row].is_nan() && balanced.as_ref().is_none_or(|balanced| balanced[row] == 1.0);
     let scored = |row: usize| ScoredRow {
         windy: labels[row] == 1.0,
+        is_trained_on: trained_on[row],
         odds: odds[row],
         speed: speeds[row],
         mic: mics[row],
@@ -237,12 +287,6 @@ fn warnings(
         warnings.push(format!("{split} has frames of only one class, so the scores say little"));
     }
     let Some(training) = &model.training else { return warnings };
-    if has_seen(model, table, split) {
-        warnings.push(
-            "the model was trained on some of these frames, so the scores flatter it; use --split test"
-                .to_owned(),
-        );
-    }
     if training.labels.to_string() != table.labels.to_string() {
         warnings.push(format!(
             "the model learnt labels made with `{}`, and these are made with `{}`",

@@ -13,6 +13,7 @@ mod model;
 mod published;
 mod samples;
 mod train;
+mod trained_audio;
 
 pub use evaluate::{Evaluation, Group, Question, evaluate};
 pub use logistic::{FeatureTest, Logistic};
@@ -20,3 +21,4 @@ pub use metrics::{Confusion, OperatingPoint, Probability};
 pub use mixture::{Component, Mixture};
 pub use model::{Detector, Kind, Model, TrainingData};
 pub use train::{FittedModel, train};
+pub use trained_audio::TrainedAudio;

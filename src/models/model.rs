@@ -7,7 +7,7 @@ use std::path::Path;
 use anyhow::{Result, ensure};
 use serde::{Deserialize, Serialize};
 
-use super::{Logistic, Mixture, published};
+use super::{Logistic, Mixture, TrainedAudio, published};
 use crate::dataset::LabelRule;
 use crate::dataset::features::{Feature, FeatureSet, Framing, RATE};
 use crate::store::version;
@@ -59,15 +59,10 @@ pub struct TrainingData {
     pub labels: LabelRule,
     /// The stretches of frames that they came from, by the id of their session.
     pub frames: BTreeMap<String, Vec<Range<usize>>>,
-}
-
-impl TrainingData {
-    /// Whether any of these stretches of frames, by the id of their session, was trained on.
-    pub(super) fn overlaps(&self, frames: &BTreeMap<String, Vec<Range<usize>>>) -> bool {
-        let meet = |a: &Range<usize>, b: &Range<usize>| a.start.max(b.start) < a.end.min(b.end);
-        let mut sessions = frames.iter().filter_map(|(id, theirs)| Some((self.frames.get(id)?, theirs)));
-        sessions.any(|(own, theirs)| own.iter().any(|a| theirs.iter().any(|b| meet(a, b))))
-    }
+    /// What identifies their audio in any table. None if the dataset lacked the columns for that,
+    /// or in a model of windrig 0.1.
+    #[serde(default)]
+    pub audio: Option<Vec<TrainedAudio>>,
 }
 
 /// A wind detector.

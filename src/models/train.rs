@@ -4,7 +4,7 @@ use anyhow::Result;
 use serde::Serialize;
 
 use super::samples::TrainingRows;
-use super::{Detector, FeatureTest, Kind, Logistic, Mixture, Model, TrainingData};
+use super::{Detector, FeatureTest, Kind, Logistic, Mixture, Model, TrainedAudio, TrainingData};
 use crate::dataset::features::Feature;
 use crate::dataset::{Selection, Table};
 use crate::progress::Progress;
@@ -34,6 +34,7 @@ pub fn train(
 ) -> Result<FittedModel> {
     progress.stage("reading");
     let samples = TrainingRows::read(table, &features, progress)?;
+    let audio = TrainedAudio::of(table, progress)?;
     progress.stage("fitting");
     let (detector, steps, tests, agreement) = match kind {
         Kind::Logistic => {
@@ -51,6 +52,7 @@ pub fn train(
         simulated: table.simulated,
         labels: table.labels,
         frames: table.frames_of(Selection::Train),
+        audio,
     };
     let model = Model::new(table.framing, features, detector, Some(training));
     Ok(FittedModel {

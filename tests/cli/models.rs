@@ -1,7 +1,13 @@
 //! `windrig train`, `evaluate`, `detect` and `hmm`.
 
 use std::fs;
+use std::sync::Arc;
 
+use arrow_array::cast::AsArray;
+use arrow_array::types::Int64Type;
+use arrow_array::{ArrayRef, RecordBatch, StringArray};
+use parquet::arrow::ArrowWriter;
+use parquet::arrow::arrow_reader::ParquetRecordBatchReaderBuilder;
 use windrig::dsp::RateConverter;
 use windrig::units::SampleRate;
 
@@ -94,21 +100,85 @@ fn a_model_and_a_dataset_with_other_settings_do_not_meet() {
 }
 
 #[test]
-fn a_test_split_that_the_model_was_trained_on_is_refused() {
+fn audio_that_the_model_was_trained_on_is_left_out_however_it_reached_the_table() {
     let desk = desk_with_dataset(2);
     desk.expect(0, "train data --out model.json");
+    let counts = |line: &str| {
+        let run = desk.expect(0, &format!("evaluate model.json {line} --json"));
+        let [scored, trained_on] =
+            ["frames", "trained_on_frames"].map(|key| run.json()[key].as_u64().unwrap());
+        assert_eq!(run.err.contains("trained on"), trained_on > 0, "{}", run.err);
+        (scored, trained_on)
+    };
     desk.expect(0, "dataset roof --threshold-db 12 --out relabelled");
-    desk.expect(0, "evaluate model.json relabelled");
-    assert!(desk.expect(0, "evaluate model.json data --split all").err.contains("flatter"));
+    assert_eq!(counts("relabelled").1, 0);
+    let (all, trained_on) = counts("data --split all");
+    assert_eq!(counts("data --split train"), (trained_on, trained_on));
 
-    // Whichever split the whole session draws, it holds the frames that the model was trained on.
-    let held_out = (0..40).find_map(|seed| {
-        let line = format!("dataset roof --split-by session --seed {seed} --out whole --json");
-        let splits = desk.expect(0, &line).json()["splits"].clone();
-        ["test", "validation"].into_iter().find(|&split| splits[split]["calm"] != 0)
+    // Another name and id, no metadata, and every row in the test split.
+    Scene::default().import(&desk, "again");
+    desk.expect(0, "dataset again --out second");
+    save_again(&desk, "second", |name, column| match name {
+        "split" => Some(Arc::new(StringArray::from(vec!["test"; column.len()]))),
+        "start_sample" => {
+            Some(Arc::new(column.as_primitive::<Int64Type>().unary::<_, Int64Type>(|start| start + 5120)))
+        }
+        _ => Some(column),
     });
-    let line = format!("evaluate model.json whole --split {}", held_out.unwrap());
-    assert!(desk.expect(1, &line).err.contains("train it again"));
+    let (scored, left_out) = counts("second");
+    assert_eq!(scored + left_out, all);
+    // The frames beside a trained-on stretch share some of its samples.
+    assert!((trained_on..trained_on + 100).contains(&left_out), "{left_out} for {trained_on}");
+
+    save_again(&desk, "data", |name, column| match name {
+        "split" => {
+            let swapped = column.as_string::<i32>().iter().map(|split| (split? == "train").then_some("test"));
+            Some(Arc::new(swapped.collect::<StringArray>()))
+        }
+        _ => Some(column),
+    });
+    assert!(desk.expect(1, "evaluate model.json data").err.contains("train it again"));
+}
+
+#[test]
+fn a_recording_that_is_only_alike_is_not_taken_for_trained_on_audio() {
+    let desk = desk_with_dataset(2);
+    desk.expect(0, "train data --out model.json");
+    Scene { exposed_gain_db: 3.1, ..Scene::default() }.import(&desk, "other");
+    desk.expect(0, "dataset other --out second");
+    let scores = desk.expect(0, "evaluate model.json second --split all --json").json();
+    assert_eq!(scores["trained_on_frames"], 0);
+}
+
+#[test]
+fn evaluate_says_when_it_cannot_tell_what_was_trained_on() {
+    let desk = desk_with_dataset(2);
+    desk.expect(0, "train data --out model.json");
+    let mut model: serde_json::Value =
+        serde_json::from_slice(&fs::read(desk.path("model.json")).unwrap()).unwrap();
+    model["training"].as_object_mut().unwrap().remove("audio").unwrap();
+    fs::write(desk.path("by_id.json"), model.to_string()).unwrap();
+    let is_in_doubt =
+        |model: &str| desk.expect(0, &format!("evaluate {model} data")).err.contains("may have been trained");
+    assert!(!is_in_doubt("by_id.json"));
+    assert!(desk.expect(0, "evaluate by_id.json data --split all").err.contains("flatter"));
+    save_again(&desk, "data", |_, column| Some(column));
+    assert!(is_in_doubt("by_id.json") && !is_in_doubt("model.json"));
+    save_again(&desk, "data", |name, column| (name != "rms").then_some(column));
+    assert!(is_in_doubt("model.json"));
+}
+
+/// Saves a dataset's one table without its metadata, as pandas does, with each column edited or dropped.
+fn save_again(desk: &Desk, dataset: &str, edit: impl Fn(&str, ArrayRef) -> Option<ArrayRef>) {
+    let path = fs::read_dir(desk.path(dataset).join("frames")).unwrap().next().unwrap().unwrap().path();
+    let reader = ParquetRecordBatchReaderBuilder::try_new(fs::File::open(&path).unwrap()).unwrap();
+    let batch = reader.with_batch_size(1 << 20).build().unwrap().next().unwrap().unwrap();
+    let columns = (batch.schema_ref().fields().iter().zip(batch.columns()))
+        .filter_map(|(field, column)| Some((field.name(), edit(field.name(), column.clone())?, true)));
+    let batch = RecordBatch::try_from_iter_with_nullable(columns).unwrap();
+    let mut writer = ArrowWriter::try_new(fs::File::create(&path).unwrap(), batch.schema(), None).unwrap();
+    writer.write(&batch).unwrap();
+    writer.close().unwrap();
 }
 
 #[test]

@@ -1,6 +1,6 @@
 //! Reading chosen columns of a frame table, also one that an analyst has filtered and saved again.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
 use std::fs::{self, File};
 use std::ops::Range;
@@ -68,16 +68,23 @@ pub struct Table {
     pub simulated: Option<bool>,
     /// Each session's splits by its id, as far as the files say.
     shares: BTreeMap<String, Shares>,
+    ids: BTreeMap<String, String>,
+    /// Whether no file has lost its stamp.
+    is_stamped: bool,
+    /// The columns that every file has.
+    columns: BTreeSet<String>,
 }
 
 impl Table {
     /// Refuses files that were made with different settings, or hold a session twice.
     pub fn open(dataset: &Path) -> Result<Self> {
         let files = find_files(dataset)?;
-        let (mut rows, mut stamps) = (0, Vec::new());
+        let (mut rows, mut stamps, mut columns) = (0, Vec::new(), Vec::<BTreeSet<String>>::new());
         for path in &files {
             let footer = read_footer(path)?;
             rows += footer.file_metadata().num_rows().max(0) as u64;
+            let schema = footer.file_metadata().schema_descr();
+            columns.push(schema.columns().iter().map(|column| column.name().to_owned()).collect());
             let entries = footer.file_metadata().key_value_metadata().into_iter().flatten();
             for text in
                 entries.filter(|entry| entry.key == STAMP_KEY).filter_map(|entry| entry.value.as_ref())
@@ -95,8 +102,26 @@ impl Table {
         };
         framing.validate().with_context(|| format!("dataset {}", dataset.display()))?;
         let simulated = stamps.first().map(|(_, stamp)| stamp.simulated);
+        let ids = stamps.iter().map(|(_, stamp)| (stamp.session.clone(), stamp.id.clone())).collect();
+        let is_stamped = stamps.len() == files.len();
+        let columns = columns.into_iter().reduce(|all, own| &all & &own).unwrap_or_default();
         let shares = stamps.into_iter().map(|(_, stamp)| (stamp.id, stamp.shares)).collect();
-        Ok(Self { files, rows, framing, labels, simulated, shares })
+        Ok(Self { files, rows, framing, labels, simulated, shares, ids, is_stamped, columns })
+    }
+
+    /// Whether every file has the column.
+    pub fn has(&self, column: &str) -> bool {
+        self.columns.contains(column)
+    }
+
+    /// Each session's id by its name, as far as the files say.
+    pub fn ids(&self) -> &BTreeMap<String, String> {
+        &self.ids
+    }
+
+    /// Whether the files say that every session has an id that `is_known`.
+    pub fn has_only(&self, is_known: impl Fn(&str) -> bool) -> bool {
+        self.is_stamped && self.ids.values().all(|id| is_known(id))
     }
 
     /// The stretches of frames that lie in the splits of a `selection`, by the id of their session.
@@ -221,7 +246,6 @@ pub struct RowGroup<'a> {
 }
 
 impl RowGroup<'_> {
-    /// How many.
     pub fn rows(&self) -> usize {
         self.metadata.num_rows().max(0) as usize
     }
