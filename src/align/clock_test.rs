@@ -300,3 +300,24 @@ impl fmt::Display for ClockTest {
         Ok(())
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn clocks_part_by_their_mean_drift_unless_they_were_seen_to_part_sooner() {
+        let wandering =
+            [(10.0, 0.0), (20.0, 30.0), (30.0, -49.0)].map(|(time, ahead)| (Seconds(time), ahead));
+        assert_eq!(time_to_part(Ppm(-10.0), &wandering[..2], 48_000.0), Some(Seconds(100.0)));
+        assert_eq!(time_to_part(Ppm(-10.0), &wandering, 48_000.0), Some(Seconds(20.0)));
+        assert_eq!(time_to_part(Ppm(0.0), &wandering[..2], 48_000.0), None);
+    }
+
+    #[test]
+    fn two_rates_against_a_third_clock_give_their_difference_and_both_errors() {
+        let rate = |drift, error| Rate { drift_ppm: Ppm(drift), uncertainty_ppm: Ppm(error) };
+        assert_eq!(interval(relative(rate(30.0, 0.3), rate(-10.0, 0.4))), "+40.000 ± 1.000 ppm");
+        assert_eq!(interval(rate(0.0, 0.0)), "+0.000 ± 0.001 ppm");
+    }
+}

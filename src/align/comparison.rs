@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 
-use super::anchors::{Comparer, Pairing, Unplaced, burst_anchors, sound_anchors};
+use super::anchors::{Comparer, Pairing, Unplaced, burst_anchors, sound_anchors, trip_mismatch};
 use super::delay::{DelayPoint, track};
 use super::drift::{MeasuredDelays, TimeMap};
 use super::losses::losses_from_jumps;
@@ -38,6 +38,9 @@ impl Comparison {
         playlist: Option<Playlist>,
         progress: &dyn Progress,
     ) -> Result<Self> {
+        if let Some(cause) = trip_mismatch(reference, other) {
+            return Ok(Self { delays: None, guess: None, unplaced: Some(cause) });
+        }
         let by_host = HostClock::between(reference, other);
         let mut pairs: Vec<(Channel, Channel)> =
             reference.lead().channels.iter().copied().zip(other.lead().channels.iter().copied()).collect();
@@ -57,6 +60,12 @@ impl Comparison {
             anchors = match found {
                 Ok(anchors) => anchors,
                 Err(cause) => {
+                    let cause = match cause {
+                        Unplaced::Ambiguous(one, another) if playlist.is_some() => {
+                            Unplaced::AmbiguousWithoutBursts(one, another)
+                        }
+                        cause => cause,
+                    };
                     return Ok(Self {
                         delays: None,
                         guess: by_host.map(|link| (link, GUESSED_PACE_ERROR)),

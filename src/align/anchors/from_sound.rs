@@ -7,6 +7,7 @@ use anyhow::Result;
 use rayon::prelude::*;
 
 use super::pairing::Pairing;
+use super::unplaced::Unplaced;
 use crate::align::recording::Link;
 use crate::dsp::{CrossSpectrum, FRAME, Polarity, SEARCH_WINDOW, Whitened, analysis_seconds, median};
 use crate::units::{Seconds, Span};
@@ -25,21 +26,6 @@ const MAX_DRIFT: f64 = 750e-6;
 const SAME_PLACEMENT: Seconds = Seconds(0.2);
 /// How far a card's timestamps may misplace a probe.
 const HINT_SLACK: Seconds = Seconds(2.0);
-
-/// Why two recordings could not be tied together.
-#[derive(Clone, Copy, Debug, PartialEq, thiserror::Error)]
-pub enum Unplaced {
-    #[error(
-        "no stretch of the same sound was found in both; check that they are of one scene and overlap by several seconds"
-    )]
-    Unrelated,
-    #[error(
-        "the sound repeats, so it fits equally well at {:.3} s and at {:.3} s; \
-         record some sound that does not repeat, or play the bursts of `windrig stimulus`",
-        .0.0, .1.0
-    )]
-    Ambiguous(Seconds, Seconds),
-}
 
 #[derive(Clone, Copy, Debug)]
 struct Hit {
@@ -195,4 +181,38 @@ impl Prober<'_> {
 fn extent(placement: &[Hit]) -> Span<usize> {
     let probes = || placement.iter().map(|hit| hit.probe);
     Span::new(probes().min().unwrap_or(0), probes().max().unwrap_or(0) + 1)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::dsp::Samples;
+    use crate::units::{Channel, SampleRate};
+    use rand::{RngExt, SeedableRng};
+
+    fn noise(seed: u64, seconds: usize) -> Vec<f32> {
+        let mut random = rand_chacha::ChaCha8Rng::seed_from_u64(seed);
+        (0..seconds * 48_000).map(|_| random.random_range(-0.1..0.1)).collect()
+    }
+
+    fn anchors(first: &[f32], second: &[f32]) -> Result<Vec<Link>, Unplaced> {
+        let (rate, channel) = (SampleRate::STANDARD, Channel::from_index(0));
+        let (first, second) = (Samples { rows: &[first], rate }, Samples { rows: &[second], rate });
+        sound_anchors(&Pairing::new(&first, &second, [(channel, channel)]), None).unwrap()
+    }
+
+    #[test]
+    fn an_excerpt_is_anchored_where_it_was_cut() {
+        let sound = noise(1, 8);
+        let found = anchors(&sound, &sound[120_000..330_000]).unwrap();
+        assert!(found.len() >= 2);
+        assert!(found.iter().all(|link| ((link.first - link.second).0 - 2.5).abs() < 1e-5), "{found:?}");
+    }
+
+    #[test]
+    fn other_sound_and_sound_that_repeats_give_no_anchors() {
+        let sound = noise(1, 5);
+        assert_eq!(anchors(&sound, &noise(2, 4)), Err(Unplaced::Unrelated));
+        assert!(matches!(anchors(&sound.repeat(3), &sound[..190_000]), Err(Unplaced::Ambiguous(..))));
+    }
 }

@@ -3,7 +3,9 @@
 mod from_bursts;
 mod from_sound;
 mod pairing;
+mod unplaced;
 
-pub use from_bursts::burst_anchors;
-pub use from_sound::{Unplaced, sound_anchors};
+pub use from_bursts::{burst_anchors, trip_mismatch};
+pub use from_sound::sound_anchors;
 pub use pairing::{Comparer, Pairing};
+pub use unplaced::Unplaced;

@@ -238,3 +238,35 @@ impl Tracker<'_> {
 fn is_within_reach(step: Seconds) -> bool {
     step.0.abs() < analysis_seconds(CrossSpectrum::MAX_LAG / 4.0).0
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::align::anchors::Pairing;
+    use crate::dsp::Samples;
+    use crate::units::{Channel, SampleRate};
+    use rand::{RngExt, SeedableRng};
+
+    #[test]
+    fn the_delay_is_followed_to_a_fraction_of_a_sample_across_a_loss() {
+        let mut random = rand_chacha::ChaCha8Rng::seed_from_u64(1);
+        let sound: Vec<f32> = (0..14 * 48_000).map(|_| random.random_range(-0.1..0.1)).collect();
+        let mut lossy = [&sound[..7 * 48_000], &sound[7 * 48_000 + 3000..]].concat();
+        lossy.iter_mut().for_each(|sample| *sample += random.random_range(-0.02..0.02));
+        let (rate, channel) = (SampleRate::STANDARD, Channel::from_index(0));
+        let (first, second) = (Samples { rows: &[&sound], rate }, Samples { rows: &[&lossy], rate });
+        let anchors = [(1.0, 1.0), (12.0, 12.0 - 0.0625)].map(|(first, second)| Link {
+            first: Seconds(first),
+            second: Seconds(second),
+            pace: 1.0,
+        });
+        let comparer =
+            Comparer::learn(Pairing::new(&first, &second, [(channel, channel)]), &anchors).unwrap().unwrap();
+        let points = track(&comparer, &anchors, &[], &Silent).unwrap();
+        assert!(points.len() >= 24, "{}", points.len());
+        for point in points.iter().filter(|point| (point.first.0 - 7.0).abs() > 0.6) {
+            let lost = if point.first.0 < 7.0 { 0.0 } else { 3000.0 };
+            assert!(((point.first - point.second).0 * 48_000.0 - lost).abs() < 0.2, "{point:?}");
+        }
+    }
+}

@@ -187,3 +187,58 @@ fn trusted(knots: &[Knot], fit: &DriftFit, lengths: [Seconds; 2]) -> Span {
     };
     Span::new(end(&fit.kept[0], first, goes_on[0]), end(&fit.kept[fit.kept.len() - 1], last, goes_on[1]))
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::align::delay::DelayPoint;
+    use rand::{RngExt, SeedableRng};
+
+    /// A recorder that started 2 s early, runs 50 ppm fast, and wanders by a sample.
+    fn truth(first: f64) -> f64 {
+        2.0 + first * 1.000_05 + (first / 60.0).sin() / SAMPLES_PER_SECOND
+    }
+
+    /// From measurements of the first 200 s of 300, with `lost_s` lost at 100 s.
+    fn map(lost_s: f64) -> TimeMap {
+        let (mut random, error) = (rand_chacha::ChaCha8Rng::seed_from_u64(1), 0.03 / SAMPLES_PER_SECOND);
+        let point = |block: u32| {
+            let first = f64::from(block) / 2.0;
+            let second = truth(first) + error * random.random_range(-1.7..1.7)
+                - if first < 100.0 { 0.0 } else { lost_s };
+            DelayPoint {
+                first: Seconds(first),
+                second: Seconds(second),
+                error: Seconds(error),
+                lead_in: Seconds(0.25),
+                loudness: 1.0,
+                is_burst: false,
+            }
+        };
+        let fit = DriftFit::new((0..=400).map(point).collect(), 1.000_05, |_, _| false);
+        TimeMap::fitted(&fit, Seconds(0.0), [Seconds(300.0); 2]).unwrap()
+    }
+
+    #[test]
+    fn a_wandering_clock_is_followed_both_ways_to_a_tenth_of_a_sample() {
+        let map = map(0.0);
+        for first in (0..200).map(|second| Seconds(f64::from(second) + 0.3)) {
+            let second = map.piece_at(first).0.second_at(first);
+            assert!((second.0 - truth(first.0)).abs() * SAMPLES_PER_SECOND < 0.1, "at {first}");
+            assert!((map.first_at(second) - first).0.abs() < 1e-9);
+        }
+    }
+
+    #[test]
+    fn a_jump_is_no_part_of_the_drift_and_is_not_vouched_for() {
+        let map = map(0.01);
+        assert!((map.rate.drift_ppm.0 - 50.0).abs() < 0.1, "{:?}", map.rate);
+        let is_placed = |time: f64| map.placed.iter().any(|span| span.contains(Seconds(time)));
+        assert_eq!([50.0, 99.75, 150.0].map(is_placed), [true, false, true]);
+    }
+
+    #[test]
+    fn trust_ends_with_the_last_measurement_if_both_recordings_go_on() {
+        assert_eq!(map(0.0).placed.last().unwrap().end, Seconds(200.0));
+    }
+}

@@ -174,3 +174,21 @@ fn reach(gains: impl Iterator<Item = f64>) -> usize {
     });
     [0.0].into_iter().chain(sums).enumerate().max_by(|a, b| a.1.total_cmp(&b.1)).map_or(0, |best| best.0)
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn frames_that_fit_neither_side_of_a_loss_lie_between_the_two_reaches() {
+        let (early, neither, late) = ((9.0, 1.0), (0.0, 0.0), (-1.0, 9.0));
+        assert_eq!(reaches(&[[early; 5], [late; 5]].concat(), 5), (5, 5));
+        assert_eq!(reaches(&[[early; 5], [neither; 5], [late; 5]].concat(), 7), (5, 10));
+    }
+
+    #[test]
+    fn one_poor_frame_does_not_end_a_reach() {
+        assert_eq!(reach([3.0, -1.0, 3.0, -1.0, -1.0].into_iter()), 3);
+        assert_eq!(reach([-1.0, -1.0].into_iter()), 0);
+    }
+}

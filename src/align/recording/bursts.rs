@@ -7,9 +7,11 @@ use anyhow::Result;
 
 use super::padded_audio::{FilePosition, PaddedAudio};
 use crate::audio::CLIP_LEVEL;
-use crate::dsp::{Sampler, Signal, median};
+use crate::dsp::{
+    CrossSpectrum, FRAME, Polarity, Sampler, Samples, Signal, Spectra, analysis_seconds, median,
+};
 use crate::stimulus::{
-    BURST_LENGTH, BurstNumber, Hearing, Pattern, Placement, Schedule, TagSample, Template,
+    BURST_BAND_HZ, BURST_LENGTH, BurstNumber, Hearing, Pattern, Placement, Schedule, TagSample, Template,
 };
 use crate::units::{Channel, Frames, SampleRate, Seconds, Span};
 
@@ -21,6 +23,8 @@ const NEAR_NUMBERS: u32 = 16;
 const FRUITLESS_SEARCHES: usize = 3;
 /// A pilot this clear is a burst, even if its tag is not one of ours.
 const UNMISTAKABLE_SCORE: f64 = 12.0;
+/// Beyond any chance match, when each frame is weighed against its own loudness.
+const CONFIRMED_SCORE: f64 = 8.0;
 
 /// A burst that was heard and named.
 #[derive(Clone, Debug)]
@@ -73,6 +77,8 @@ pub struct HeardBursts {
     pub unidentified: Vec<FilePosition>,
     /// If the playback was started again: the last burst that had been heard by then.
     pub restarted_after: Option<BurstNumber>,
+    /// Whether one of the unidentified is surely a burst, and whole, so that its tag would have been known.
+    has_unknown_tag: bool,
 }
 
 impl HeardBursts {
@@ -90,6 +96,11 @@ impl HeardBursts {
         search.seek_missed()?;
         search.bursts.count_from_first_microphone(audio);
         Ok(search.bursts)
+    }
+
+    /// Whether there are bursts, but none of the playlist's.
+    pub fn are_of_another_seed(&self) -> bool {
+        self.sightings.is_empty() && self.has_unknown_tag
     }
 
     pub fn sighting(&self, number: BurstNumber) -> Option<&Sighting> {
@@ -264,9 +275,28 @@ impl BurstSearch<'_> {
             }
             if is_repeat || spotted.score > UNMISTAKABLE_SCORE {
                 self.bursts.unidentified.push(self.audio.position_at(spotted.start));
+                self.bursts.has_unknown_tag |= !is_repeat && self.is_whole_burst(spotted)?;
             }
         }
         Ok(None)
+    }
+
+    /// A clap in a quiet place can score as high as a pilot, but does not match it from frame to frame.
+    fn is_whole_burst(&self, spotted: Placement) -> Result<bool> {
+        let span = Span::new(spotted.start, spotted.start + BURST_LENGTH);
+        if span.end > self.audio.length() || !self.audio.is_whole(span) {
+            return Ok(false);
+        }
+        let pilot = Samples { rows: &[Schedule::pilot()], rate: SampleRate::STANDARD };
+        let (played, bandwidth) = (Sampler::new(&pilot), self.sampler.bandwidth_hz());
+        let samples = (played.length().0 / analysis_seconds(FRAME as f64).0) as usize * FRAME;
+        let played = played.row(Channel::from_index(0), Seconds(0.0), 1.0, samples)?;
+        let heard = self.sampler.row(spotted.channel, spotted.start, spotted.pace, samples)?;
+        let cross = CrossSpectrum::with_source(
+            &Spectra::of(&played, BURST_BAND_HZ.end),
+            &Spectra::of(&heard, bandwidth),
+        );
+        Ok(cross.peak(0.0, Polarity::Unknown).score > CONFIRMED_SCORE)
     }
 
     /// Whether a regular burst and the closing one would both fit in what is `left` of the recording.
@@ -348,5 +378,19 @@ impl BurstSearch<'_> {
         let mut order: Vec<usize> = (0..self.channels.len()).collect();
         order.sort_by(|&a, &b| score(b).total_cmp(&score(a)));
         order.into_iter().map(|index| self.channels[index]).collect()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn after_a_false_start_that_one_recorder_missed_only_later_numbers_mean_the_same() {
+        let heard_it = HeardBursts { restarted_after: Some(BurstNumber(1)), ..HeardBursts::default() };
+        let same =
+            |other: &HeardBursts| [0, 1, 2].map(|number| heard_it.means_the_same(other, BurstNumber(number)));
+        assert_eq!(same(&HeardBursts::default()), [false, false, true]);
+        assert_eq!(same(&heard_it), [true; 3]);
     }
 }

@@ -96,3 +96,36 @@ impl HostClock {
         Some(Link { first: first_time, second: second_time + (host - other_host), pace })
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use rand::{RngExt, SeedableRng};
+
+    /// A card that runs 40 ppm fast for ten minutes, with timestamps that jitter by 0.1 ms and step at 300 s.
+    fn card(step_s: f64) -> HostClock {
+        let mut random = rand_chacha::ChaCha8Rng::seed_from_u64(1);
+        let pair = |second: u32| {
+            let (host, step) = (f64::from(second), if second < 300 { 0.0 } else { step_s });
+            (HostTime(host), 40e-6 * host + step + random.random_range(-1e-4..1e-4))
+        };
+        HostClock { offsets: (0..600).map(pair).collect(), losses: Vec::new() }
+    }
+
+    #[test]
+    fn a_loss_that_was_sized_wrongly_does_not_bend_the_rate() {
+        let rate = HostClock { losses: vec![Seconds(299.5)], ..card(0.02) }.rate().unwrap();
+        assert!((rate.drift_ppm.0 - 40.0).abs() < 0.2, "{rate:?}");
+    }
+
+    #[test]
+    fn timestamps_confirm_only_a_loss_of_their_own_size_and_place() {
+        let confirms = |step_s: f64, at_s: f64, lost_s: f64| {
+            card(step_s).confirms_loss(Span::new(at_s - 1.0, at_s + 1.0).map(Seconds), Seconds(lost_s))
+        };
+        assert!(confirms(-0.02, 300.0, 0.02));
+        assert!(!confirms(-0.02, 300.0, 0.05));
+        assert!(!confirms(-0.02, 200.0, 0.02));
+        assert!(!confirms(0.0, 300.0, 0.02));
+    }
+}

@@ -31,3 +31,26 @@ impl Link {
         Self { second: self.second + analysis_seconds(lag * self.pace), ..self }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use proptest::prelude::*;
+
+    proptest! {
+        #![proptest_config(crate::seeded_cases(200))]
+        #[test]
+        fn a_time_comes_back_from_the_other_recording(offset in -1e4..1e4, pace in 0.999..1.001, time in 0.0..1e5) {
+            let link = Link { first: Seconds(5.0), second: Seconds(offset), pace };
+            prop_assert!((link.first_at(link.second_at(Seconds(time))).0 - time).abs() < 1e-9);
+        }
+    }
+
+    #[test]
+    fn drift_makes_no_step_between_links_but_a_loss_does() {
+        let link =
+            |first: f64, second: f64| Link { first: Seconds(first), second: Seconds(second), pace: 1.0001 };
+        assert!(link(0.0, 2.0).step_to(&link(100.0, 102.01)).0.abs() < 1e-9);
+        assert!((link(0.0, 2.0).step_to(&link(100.0, 101.51)).0 + 0.5).abs() < 1e-9);
+    }
+}

@@ -212,3 +212,74 @@ impl Signal for PaddedAudio {
         self.read_runs(first, out, 1, [0.0; LANES], |frame, run| self.take.read_eights(frame, channels, run))
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use proptest::prelude::*;
+
+    const HELD: i16 = 400;
+
+    /// Audio whose samples count from 1, with losses of (before, lost) frames.
+    fn counting(losses: &[(u64, u64)]) -> (PaddedAudio, tempfile::TempDir) {
+        let folder = tempfile::tempdir().unwrap();
+        let path = folder.path().join("count.wav");
+        let spec = hound::WavSpec {
+            channels: 1,
+            sample_rate: 48_000,
+            bits_per_sample: 16,
+            sample_format: hound::SampleFormat::Int,
+        };
+        let mut file = hound::WavWriter::create(&path, spec).unwrap();
+        (1..=HELD).for_each(|sample| file.write_sample(sample).unwrap());
+        file.finalize().unwrap();
+        let loss = |&(before, lost)| LostFrames {
+            before: Frames(before),
+            doubtful: None,
+            lost: Frames(lost),
+            uncertainty_frames: 0.0,
+            evidence: Evidence::Correlation,
+        };
+        (
+            PaddedAudio::new(
+                Take::open_file(&path, folder.path()).unwrap(),
+                losses.iter().map(loss).collect(),
+            ),
+            folder,
+        )
+    }
+
+    proptest! {
+        #![proptest_config(crate::seeded_cases(40))]
+        #[test]
+        fn each_loss_reads_as_silence_of_its_length_and_moves_what_follows(
+            losses in prop::collection::vec((0..=HELD as u64, 0..50u64), 0..6),
+        ) {
+            let (audio, _folder) = counting(&losses);
+            let mut wanted = Vec::new();
+            for frame in 0..=HELD {
+                let lost: u64 = losses.iter().filter(|loss| loss.0 == frame as u64).map(|loss| loss.1).sum();
+                wanted.extend(vec![0; lost as usize]);
+                let time = audio.time_of(FilePosition(frame.into()));
+                prop_assert!((time.0 * 48_000.0 - wanted.len() as f64).abs() < 1e-6);
+                wanted.extend((frame < HELD).then_some(frame + 1));
+            }
+            let mut bytes = vec![1; 2 * audio.frames().0 as usize];
+            audio.read_bytes(0, &mut bytes).unwrap();
+            prop_assert_eq!(bytes, wanted.into_iter().flat_map(i16::to_le_bytes).collect::<Vec<_>>());
+        }
+    }
+
+    #[test]
+    fn a_loss_that_is_resized_to_nothing_leaves_the_audio_whole() {
+        let (mut audio, _folder) = counting(&[(100, 30)]);
+        let span = Span::new(90.0, 110.0).map(|frame| Seconds(frame / 48_000.0));
+        assert!(!audio.is_whole(span));
+        assert_eq!(audio.position_at(span.end), FilePosition(100.0));
+        Amendment::apply_all(
+            vec![Amendment::Resize { index: 0, by_frames: -30.2, uncertainty_frames: 0.1 }],
+            &mut audio,
+        );
+        assert!(audio.is_whole(span) && audio.silences().is_empty());
+    }
+}

@@ -102,3 +102,43 @@ pub fn refine_losses(recorder: &mut Recorder, playlist: Playlist) {
     let amendments = intervals(recorder, playlist).iter().filter_map(refinement).collect();
     Amendment::apply_all(amendments, &mut recorder.audio);
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// Intervals of 10 s from a speaker that is 100 ppm slow, each so much too long.
+    fn with_excesses(excesses: &[f64]) -> Vec<BurstInterval> {
+        let mut end = 0.0;
+        let interval = |(index, &excess): (usize, &f64)| {
+            let start = end;
+            end += 10.001 + excess;
+            BurstInterval {
+                span: Span::new(start, end).map(Seconds),
+                playback: Span::new(index, index + 1).map(|burst| Seconds(10.0 * burst as f64)),
+                pace: 1.0001,
+                excess: Seconds(excess),
+                slack: AIR_SLACK,
+            }
+        };
+        excesses.iter().enumerate().map(interval).collect()
+    }
+
+    #[test]
+    fn stalls_and_skips_are_no_part_of_the_speakers_rate() {
+        let drift = rate(&with_excesses(&[0.0, 0.5, 0.0, -0.1, 0.0])).unwrap().drift_ppm;
+        assert!((drift.0 + 99.99).abs() < 0.01, "{drift:?}");
+    }
+
+    #[test]
+    fn bursts_on_time_rule_out_only_a_loss_that_they_would_have_shown() {
+        let intervals = with_excesses(&[0.0, -0.1]);
+        let rules_out = |at_s: f64, lost_s| {
+            kept_time(&intervals, Span::new(at_s, at_s + 1.0).map(Seconds), Seconds(lost_s))
+        };
+        assert!(rules_out(3.0, 0.1));
+        assert!(!rules_out(3.0, 1e-4), "the air moves a burst by as much");
+        assert!(!rules_out(13.0, 0.1), "that burst came early");
+        assert!(!rules_out(30.0, 0.1), "no burst came after it");
+    }
+}

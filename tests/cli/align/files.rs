@@ -104,7 +104,8 @@ fn unrelated_or_looped_recordings_are_refused_and_nothing_is_written() {
     write(&desk.path("again.wav"), 48_000, &[&looped.sampled(5.0, RATE, 8.0)]);
     write(&desk.path("other.wav"), 48_000, &[&Pips::new(5, 8.0).sampled(0.0, RATE, 8.0)]);
     write(&desk.path("empty.wav"), 48_000, &[&[]]);
-    assert!(desk.expect(1, "align a.wav again.wav --out out").err.contains("repeats"));
+    let refusal = desk.expect(1, "align a.wav again.wav --out out").err;
+    assert!(["repeats", "windrig import", "--seed"].iter().all(|word| refusal.contains(word)), "{refusal}");
     assert!(desk.expect(1, "align a.wav other.wav --out out").err.contains("same sound"));
     desk.expect(1, "align a.wav empty.wav --out out");
     desk.expect(1, "align empty.wav a.wav --out out");

@@ -296,3 +296,39 @@ fn long_losses_on_both_recorders_do_not_hide_each_other() {
         assert!(matches!(gaps(&found, name)[..], [(_, 19_200)]), "{name}: {:?}", gaps(&found, name));
     }
 }
+
+#[test]
+fn a_take_of_another_trip_is_left_unplaced_whichever_it_is() {
+    for (own, foreign, cause) in
+        [("a.wav", "b.wav", "its bursts"), ("b.wav", "a.wav", "the reference's bursts")]
+    {
+        let desk = Desk::new();
+        let (sound, import) = played(&desk);
+        write(&desk.path(own), 48_000, &[&sound]);
+        let profile = std::fs::read_to_string(desk.path("own.toml")).unwrap();
+        std::fs::write(desk.path("other.toml"), profile.replace("seed = 7", "seed = 8")).unwrap();
+        desk.expect(0, &format!("stimulus other.toml --duration 35s --out {foreign}"));
+        desk.expect(0, import);
+        let said = desk.expect(3, "align trip").out;
+        assert!(said.contains(&format!("{cause} are of another seed")), "{said}");
+        assert!(matches!(excluded(&desk.path("trip/aligned"), "b,,unaligned")[..], [(0.0, 34.0..)]));
+        assert!(findings(&desk.path("trip/aligned"))["prototypes"]["b"]["offset_s"].is_null());
+    }
+}
+
+#[test]
+fn a_take_with_claps_in_place_of_bursts_is_placed_by_its_sound() {
+    let desk = Desk::new();
+    let (mut sound, import) = played(&desk);
+    write(&desk.path("a.wav"), 48_000, &[&sound]);
+    sound.iter_mut().for_each(|sample| *sample *= 0.01);
+    for burst in [0, 10, 20, 30, 34] {
+        sound[burst * 48_000..][..48_000].fill(0.0);
+        sound[burst * 48_000 + 24_000] = 0.9;
+    }
+    write(&desk.path("b.wav"), 48_000, &[&sound[96_000..]]);
+    desk.expect(0, import);
+    let said = desk.expect(3, "align trip").out;
+    let offset_s = findings(&desk.path("trip/aligned"))["prototypes"]["b"]["offset_s"].as_f64();
+    assert!(offset_s.is_some_and(|offset_s| (offset_s - 2.0).abs() < 1e-4), "{said}");
+}
