@@ -181,7 +181,7 @@ mod tests {
 
     #[test]
     fn frames_that_fit_neither_side_of_a_loss_lie_between_the_two_reaches() {
-        let (early, neither, late) = ((9.0, 1.0), (0.0, 0.0), (-1.0, 9.0));
+        let (early, neither, late) = ((9.0, -1.0), (0.0, 0.0), (-1.0, 9.0));
         assert_eq!(reaches(&[[early; 5], [late; 5]].concat(), 5), (5, 5));
         assert_eq!(reaches(&[[early; 5], [neither; 5], [late; 5]].concat(), 7), (5, 10));
     }
