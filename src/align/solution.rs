@@ -7,7 +7,7 @@ use super::anchors::Unplaced;
 use super::comparison::Comparison;
 use super::drift::TimeMap;
 use super::losses::shortfalls;
-use super::recording::{Amendment, BurstInterval, HeardBursts, Playlist, Recorder, speaker_clock};
+use super::recording::{Amendment, BurstInterval, Playlist, Recorder, speaker_clock};
 use crate::audio::Take;
 use crate::dsp::Signal;
 use crate::progress::Progress;
@@ -44,10 +44,7 @@ impl Solution {
     ) -> Result<Self> {
         if let Some(playlist) = playlist {
             let recorders: Vec<&mut Recorder> = [&mut reference].into_iter().chain(&mut others).collect();
-            recorders.into_par_iter().try_for_each(|recorder| -> Result<()> {
-                recorder.bursts = HeardBursts::find(&recorder.audio, &recorder.channels(), playlist)?;
-                Ok(())
-            })?;
+            recorders.into_par_iter().try_for_each(|recorder| recorder.find_bursts(playlist))?;
             speaker_clock::refine_losses(&mut reference, playlist);
         }
         let comparisons: Vec<Comparison> = others

@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use anyhow::Result;
+use clap::builder::{PathBufValueParser, TypedValueParser};
 use serde::Serialize;
 
 use super::console::{Console, Outcome, progress, say};
@@ -29,7 +30,7 @@ pub struct Arguments {
     /// The recording
     audio: PathBuf,
     /// FILE.csv for each frame's probability, or FILE.txt for Audacity labels
-    #[arg(long, value_name = "FILE", value_parser = output_name)]
+    #[arg(long, value_name = "FILE", value_parser = PathBufValueParser::new().try_map(output_name))]
     out: PathBuf,
     /// Which channels are partners, such as 1+3,2+4 [default: neighbours in order]
     #[arg(long, value_name = "A+B", value_delimiter = ',', value_parser = parse_pair)]
@@ -42,10 +43,8 @@ pub struct Arguments {
     join: Duration,
 }
 
-fn output_name(name: &str) -> Result<PathBuf, &'static str> {
-    Form::of(name.as_ref())
-        .map(|_| name.into())
-        .ok_or("give a name that ends in .csv, or in .txt for Audacity labels")
+fn output_name(path: PathBuf) -> Result<PathBuf, &'static str> {
+    Form::of(&path).map(|_| path).ok_or("give a name that ends in .csv, or in .txt for Audacity labels")
 }
 
 fn parse_pair(text: &str) -> Result<[Mic; 2], &'static str> {

@@ -4,6 +4,7 @@ use std::fmt;
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
+use clap::builder::{PathBufValueParser, TypedValueParser};
 use serde::Serialize;
 
 use super::console::{Console, Outcome, progress, say};
@@ -40,14 +41,18 @@ pub struct Arguments {
     #[arg(long, value_name = "SHARE", default_value_t = Question::default().recall)]
     recall: Probability,
     /// Write a page with the precision-recall curve and the accuracies
-    #[arg(long, visible_alias = "plot", value_name = "FILE.html", value_parser = page_name)]
+    #[arg(long, visible_alias = "plot", value_name = "FILE.html", value_parser = page_name())]
     out: Option<PathBuf>,
 }
 
 /// A plot that is asked for as `.png` or `.svg` must not turn out to be a page.
-pub(super) fn page_name(name: &str) -> Result<PathBuf, &'static str> {
-    let is_page = [".html", ".htm"].iter().any(|ending| name.to_ascii_lowercase().ends_with(ending));
-    is_page.then(|| name.into()).ok_or("the plots are on a page; give a name that ends in .html")
+pub(super) fn page_name() -> impl TypedValueParser<Value = PathBuf> {
+    PathBufValueParser::new().try_map(|path| {
+        let is_page = path
+            .extension()
+            .is_some_and(|own| own.eq_ignore_ascii_case("html") || own.eq_ignore_ascii_case("htm"));
+        is_page.then_some(path).ok_or("the plots are on a page; give a name that ends in .html")
+    })
 }
 
 /// A detector's scores.
@@ -55,6 +60,7 @@ pub(super) fn page_name(name: &str) -> Result<PathBuf, &'static str> {
 pub(super) struct Scored {
     #[serde(flatten)]
     pub scores: Evaluation,
+    #[serde(serialize_with = "windrig::store::lossy_path_if_any")]
     pub plots: Option<PathBuf>,
 }
 

@@ -36,7 +36,7 @@ pub struct Arguments {
     #[arg(long, value_name = "N,N", value_delimiter = ',', required = true)]
     mics: Vec<Mic>,
     /// Write a page with plots of the states and the transitions
-    #[arg(long, visible_alias = "plot", value_name = "FILE.html", value_parser = super::evaluate::page_name)]
+    #[arg(long, visible_alias = "plot", value_name = "FILE.html", value_parser = super::evaluate::page_name())]
     out: Option<PathBuf>,
     /// Only this split
     #[arg(long, default_value = "all", help_heading = "Selection", value_parser = Selection::parser())]
@@ -78,6 +78,7 @@ fn parse_speeds(text: &str) -> Result<Range<Speed>, &'static str> {
 pub(super) struct Modelled {
     #[serde(flatten)]
     pub analysis: Analysis,
+    #[serde(serialize_with = "windrig::store::lossy_path_if_any")]
     pub plots: Option<PathBuf>,
 }
 

@@ -36,6 +36,7 @@ pub struct Arguments {
 /// A model that has been written.
 #[derive(Debug, Serialize)]
 pub(super) struct Trained {
+    #[serde(serialize_with = "windrig::store::lossy_path")]
     pub file: PathBuf,
     #[serde(flatten)]
     pub fit: FittedModel,

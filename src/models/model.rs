@@ -15,8 +15,6 @@ use crate::units::SampleRate;
 
 /// Changes when the file's layout or the definition of a feature does.
 const FORMAT_VERSION: u32 = 1;
-/// How every model file begins.
-const OPENING: &str = "{\n  \"format\": \"windrig model\"";
 
 /// The sorts of detector.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -136,7 +134,7 @@ impl Model {
 
     /// Whether `path` is a model that `train` wrote, and so may write again.
     pub fn is_file(path: &Path) -> bool {
-        crate::store::starts_with(path, OPENING)
+        matches!(version::json_if_sound::<Self>(path, "model", FORMAT_VERSION), Ok(Some(_)))
     }
 
     /// Whether it compares each microphone with a partner.

@@ -71,7 +71,6 @@ impl Recorder {
 
     /// Bursts are timed at the first channel that hears them. That goes by the order of recording,
     /// so that correcting `channels` moves no timeline.
-    #[expect(dead_code, reason = "the solution does not call it yet")]
     pub fn find_bursts(&mut self, playlist: Playlist) -> Result<()> {
         let channels = self.channels();
         let mut order: Vec<usize> = (0..channels.len()).collect();

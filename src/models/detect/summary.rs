@@ -45,6 +45,7 @@ pub struct MicSummary {
 #[derive(Clone, Debug, Serialize)]
 pub struct Detection {
     /// The file that was written.
+    #[serde(serialize_with = "crate::store::lossy_path")]
     pub file: PathBuf,
     pub duration_s: Seconds,
     /// The windy share of all frames that could be judged.
