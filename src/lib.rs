@@ -61,6 +61,7 @@ pub mod denoise;
 pub mod device;
 pub mod dsp;
 pub mod import;
+pub mod measure;
 pub mod models;
 pub mod profile;
 pub mod progress;

@@ -1,6 +1,7 @@
 //! The command line: one file per command.
 
 mod align;
+mod calibrate;
 mod check;
 mod choices;
 mod clock_test;
@@ -15,6 +16,7 @@ mod hmm;
 mod import;
 mod init;
 mod interrupt;
+mod measure;
 mod record;
 mod report;
 mod status;
@@ -51,6 +53,7 @@ enum Command {
     Init(init::Arguments),
     Devices(devices::Arguments),
     Check(check::Arguments),
+    Calibrate(calibrate::Arguments),
     Record(record::Arguments),
     Status(status::Arguments),
     Verify(verify::Arguments),
@@ -59,6 +62,7 @@ enum Command {
     Align(align::Arguments),
     ClockTest(clock_test::Arguments),
     Report(report::Arguments),
+    Measure(measure::Arguments),
     Dataset(dataset::Arguments),
     Train(train::Arguments),
     Evaluate(evaluate::Arguments),
@@ -78,6 +82,7 @@ impl Command {
             Self::Init(arguments) => init::run(arguments, console),
             Self::Devices(arguments) => devices::run(arguments, console),
             Self::Check(arguments) => check::run(arguments, console),
+            Self::Calibrate(arguments) => calibrate::run(arguments, console),
             Self::Record(arguments) => record::run(arguments, console),
             Self::Status(arguments) => status::run(arguments, console),
             Self::Verify(arguments) => verify::run(arguments, console),
@@ -86,6 +91,7 @@ impl Command {
             Self::Align(arguments) => align::run(arguments, console),
             Self::ClockTest(arguments) => clock_test::run(arguments, console),
             Self::Report(arguments) => report::run(arguments, console),
+            Self::Measure(arguments) => measure::run(arguments, console),
             Self::Dataset(arguments) => dataset::run(arguments, console),
             Self::Train(arguments) => train::run(arguments, console),
             Self::Evaluate(arguments) => evaluate::run(arguments, console),

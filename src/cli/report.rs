@@ -98,7 +98,7 @@ pub(super) fn write(given: &[PathBuf], out: Option<&Path>, position: Position) -
 }
 
 /// The sessions, and why any could not be read. One such must not hide the rest of its campaign.
-fn gather(given: &[PathBuf]) -> Result<(Campaign, Vec<String>)> {
+pub(super) fn gather(given: &[PathBuf]) -> Result<(Campaign, Vec<String>)> {
     let (mut campaign, mut unread) = (Campaign::default(), Vec::new());
     // `campaign/*` also brings the files that lie beside the sessions, such as the last report.
     let has_folder = given.iter().any(|path| path.is_dir());

@@ -2,6 +2,7 @@
 
 pub mod clock_plot;
 pub mod dataset_card;
+pub mod measure;
 pub mod model_plots;
 pub mod page;
 pub mod plot;

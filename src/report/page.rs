@@ -9,7 +9,7 @@ use crate::store::starts_with;
 
 const STYLE: &str = include_str!("page.css");
 /// Tells the browser to load and run nothing, whatever the page holds.
-const POLICY: &str = "default-src 'none'; style-src 'unsafe-inline'; img-src data:";
+const POLICY: &str = "default-src 'none'; style-src 'unsafe-inline'; img-src data:; media-src data:";
 const WIDE: u32 = 900;
 /// A cell of no more letters than this is not wrapped, so that a number keeps its unit.
 const SHORT_CELL: usize = 18;
@@ -57,6 +57,16 @@ pub fn was_made_by(path: &Path, command: &str) -> bool {
     starts_with(path, &opening(command))
 }
 
+/// An anchor, a heading and what stands under it.
+pub(super) type Section = (&'static str, &'static str, Markup);
+
+pub(super) fn sections(sections: &[Section]) -> Markup {
+    html! {
+        nav { @for (anchor, heading, _) in sections { a href={ "#" (anchor) } { (heading) } } }
+        @for (anchor, heading, body) in sections { h2 id=(anchor) { (heading) } (body) }
+    }
+}
+
 /// A chart under its title and over its caption. Inside `div.figures`, two stand side by side.
 pub fn figure(title: &str, caption: &str, chart: &Chart) -> Markup {
     svg_figure(title, caption, &chart.svg())
@@ -83,6 +93,21 @@ fn captioned(title: &str, caption: &str, picture: Markup) -> Markup {
         (picture)
         @if !caption.is_empty() { figcaption { (caption) } }
     }
+}
+
+/// A number with a true minus sign, and none in front of a zero.
+pub(super) fn number(value: f64, decimals: usize) -> String {
+    let digits = format!("{:.decimals$}", value.abs());
+    if value < 0.0 && digits.contains(|digit| ('1'..='9').contains(&digit)) {
+        format!("−{digits}")
+    } else {
+        digits
+    }
+}
+
+/// A sentence in which backticks mark commands.
+pub(super) fn with_code(text: &str) -> Markup {
+    html! { @for (index, part) in text.split('`').enumerate() { @if index % 2 == 1 { code { (part) } } @else { (part) } } }
 }
 
 /// A table of text, which scrolls by itself where the screen is too narrow.

@@ -25,6 +25,8 @@ pub(super) enum Mark {
     Band(Vec<(f64, f64, f64)>),
     /// Each is x, y and the length of its error bar to either side.
     Points(Vec<(f64, f64, f64)>),
+    /// Each is x, and a y that the true value lies under.
+    Ceilings(Vec<(f64, f64)>),
     /// Each is the range of x and the range of y.
     Boxes(Vec<((f64, f64), (f64, f64))>),
     Cells(Vec<Cell>),
@@ -36,7 +38,7 @@ impl Mark {
     /// The points that the axes must reach.
     pub fn corners(&self) -> Vec<(f64, f64)> {
         match self {
-            Self::Line(points) => points.clone(),
+            Self::Line(points) | Self::Ceilings(points) => points.clone(),
             Self::Guide(ends) => ends.to_vec(),
             Self::Band(points) => points.iter().flat_map(|&(x, low, high)| [(x, low), (x, high)]).collect(),
             Self::Points(points) => {
@@ -118,6 +120,11 @@ impl Chart {
     /// A marker at each (x, y, error), with a bar from y - error to y + error.
     pub fn error_bars(self, name: &str, points: impl IntoIterator<Item = (f64, f64, f64)>) -> Self {
         self.with(name, Mark::Points(points.into_iter().collect()))
+    }
+
+    /// An open arrowhead, pointing down, at each (x, y) that is only an upper bound.
+    pub fn ceilings(self, name: &str, points: impl IntoIterator<Item = (f64, f64)>) -> Self {
+        self.with(name, Mark::Ceilings(points.into_iter().collect()))
     }
 
     /// A bar from zero for each (left, right, height).

@@ -51,6 +51,10 @@ impl Plot<'_, '_> {
                     self.place(x, y).map_or(Ok(()), |at| draw_marker(self.canvas, at, series))?;
                 }
             }
+            Mark::Ceilings(points) => {
+                let mut placed = points.iter().filter_map(|&(x, y)| self.place(x, y));
+                placed.try_for_each(|at| draw_ceiling(self.canvas, at, series))?;
+            }
             Mark::Boxes(boxes) => {
                 let fill = colour.mix(if one_of_several { 0.8 } else { 1.0 }).filled();
                 for [from, to] in boxes.iter().filter_map(|&(x, y)| self.corners(x, y)) {
@@ -154,6 +158,11 @@ pub(super) fn draw_guide(canvas: &Canvas, ends: [Point; 2]) -> Drawn {
         return Ok(());
     }
     canvas.draw(&DashedPathElement::new(ends, px(7.0), px(5.0), stroke(GUIDE, 1.0)))
+}
+
+pub(super) fn draw_ceiling(canvas: &Canvas, (x, y): Point, series: usize) -> Drawn {
+    let outline = [(x - px(3.0), y), (x + px(3.0), y), (x, y + px(5.0)), (x - px(3.0), y)];
+    canvas.draw(&PathElement::new(outline, stroke(palette::series(series), 0.75)))
 }
 
 /// Each series has a shape of its own as well as a colour.

@@ -13,10 +13,12 @@ mod key;
 mod layout;
 mod marks;
 mod palette;
+mod polar;
 mod rose;
 
 pub use axis::Axis;
 pub use chart::{Cell, Chart};
+pub use polar::Polar;
 pub use rose::Rose;
 
 /// The width of an ordinary chart in pixels, at which its text is still legible on a phone.

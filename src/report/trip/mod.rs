@@ -14,10 +14,11 @@ mod wind;
 use anyhow::Result;
 use maud::{Markup, html};
 
-use super::page::Page;
+use super::page::{Page, Section, number, sections};
 use crate::assess::CampaignVerdict;
 use crate::assess::Timeline;
 use crate::assess::Verdict;
+use crate::measure::{Effort, measure};
 use crate::progress::Progress;
 use sound::Sound;
 
@@ -52,9 +53,10 @@ pub fn render(
     for (timeline, verdict) in timelines.iter().zip(&verdict.sessions) {
         trips.push(Trip { timeline, verdict, sound: Sound::sample(timeline, progress)? });
     }
+    let measurement = measure(timelines, Effort::SAMPLE, progress)?;
     let wind = [
         ("wind", "Wind and coverage", wind::section(timelines, &verdict.coverage)),
-        ("noise", "Wind noise", noise::section(&trips, verdict.coverage.grid())),
+        ("noise", "Wind noise", noise::section(&measurement)),
         ("gust", "Strongest gust", gust::section(&trips)?),
     ];
     let left_out = html! { @for why in &verdict.left_out { p.warning { "Left out: " (why) "." } } };
@@ -66,16 +68,6 @@ pub fn render(
         ),
     };
     Ok(Page::new(COMMAND, &title).render(body))
-}
-
-/// An anchor, a heading and what stands under it.
-type Section = (&'static str, &'static str, Markup);
-
-fn sections(sections: &[Section]) -> Markup {
-    html! {
-        nav { @for (anchor, heading, _) in sections { a href={ "#" (anchor) } { (heading) } } }
-        @for (anchor, heading, body) in sections { h2 id=(anchor) { (heading) } (body) }
-    }
 }
 
 fn one_trip(trip: &Trip, wind: [Section; 3], left_out: Markup, position: Position) -> Markup {
@@ -108,16 +100,6 @@ fn campaign(
             h3 { "Microphones" } (microphones::section(trip))
             h3 { "Set-up" } (summary::set_up(trip, position))
         }
-    }
-}
-
-/// A number with a true minus sign, and none in front of a zero.
-fn number(value: f64, decimals: usize) -> String {
-    let digits = format!("{:.decimals$}", value.abs());
-    if value < 0.0 && digits.contains(|digit| ('1'..='9').contains(&digit)) {
-        format!("−{digits}")
-    } else {
-        digits
     }
 }
 

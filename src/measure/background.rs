@@ -1,0 +1,110 @@
+//! What one microphone is left with when there is no wind.
+
+use super::bands::{THIRDS, with_totals};
+use super::frames::Frame;
+use super::ratio::Ratios;
+use crate::acoustics::{Floor, FloorTally};
+
+/// The share of a floor by which it may differ between the calm and the wind, beyond what the
+/// calm's own scatter shows.
+const WANDERING_SHARE: f64 = 0.1;
+/// Reverberation and a codec's noise follow the programme only roughly.
+const UNCANCELLED_DOUBT: f64 = 2.0;
+/// Wind must be so many times a floor that is not subtracted, which then adds under 1 dB to it.
+const CLEAR_OF_BOUND: f64 = 4.0;
+
+/// One third octave of a [`Background`].
+#[derive(Clone, Copy, Debug, Default)]
+struct Third {
+    floor: Floor,
+    /// Half the floor's 95 % interval, as a share of it.
+    error_share: f64,
+    /// The means of these [`Powers`](super::frames::Powers).
+    moved: f64,
+    twins_own: f64,
+}
+
+#[derive(Clone, Debug, Default)]
+pub(super) struct Background {
+    thirds: [Third; THIRDS],
+    /// Whether it is from still air. If not it holds wind too, so it only bounds the true floor.
+    is_still: bool,
+}
+
+/// What a frame's powers in one band come to, against the background.
+#[derive(Clone, Copy, Debug, Default)]
+pub(super) struct Net {
+    pub wind: f64,
+    /// Wind that is weaker than this cannot be told from the background.
+    pub doubt: f64,
+    /// How far the background may make `wind` wrong.
+    pub error: f64,
+    pub moved: f64,
+    pub twins_own: f64,
+}
+
+impl Background {
+    /// From frames in order of time, each with the number of its block.
+    pub fn of(frames: &[(u64, &Frame)], is_still: bool) -> Self {
+        let floors: [Floor; THIRDS] = std::array::from_fn(|third| {
+            let mut tally = FloorTally::default();
+            frames
+                .iter()
+                .for_each(|(_, frame)| tally.add(frame.thirds[third].left, frame.thirds[third].lingering));
+            tally.floor().unwrap_or(Floor { steady: f64::from(f32::MAX), uncancelled: 0.0 })
+        });
+        let mut fit = Ratios::default();
+        for &(block, frame) in frames {
+            let expected =
+                std::array::from_fn(|third| floors[third].under(frame.thirds[third].lingering.into()));
+            fit.add(
+                block,
+                &with_totals(frame.thirds.map(|powers| powers.left.into())),
+                &with_totals(expected),
+            );
+        }
+        let third = |third: usize| {
+            let powers = || frames.iter().map(|(_, frame)| frame.thirds[third]);
+            let count = frames.len().max(1) as f64;
+            Third {
+                floor: floors[third],
+                error_share: fit.ratio(third).half.min(1.0).hypot(WANDERING_SHARE),
+                moved: powers().map(|powers| f64::from(powers.moved)).sum::<f64>() / count,
+                twins_own: powers().map(|powers| f64::from(powers.twins_own)).sum::<f64>() / count,
+            }
+        };
+        Self { thirds: std::array::from_fn(third), is_still: is_still && !frames.is_empty() }
+    }
+
+    pub fn is_still(&self) -> bool {
+        self.is_still
+    }
+
+    /// Tightens a bound with another, `most`, which is known for some third octaves.
+    pub fn bound_by(&mut self, most: impl Fn(usize) -> Option<f64>) {
+        for (index, third) in self.thirds.iter_mut().enumerate() {
+            if let Some(steady) = most(index).filter(|&most| most < third.floor.steady) {
+                third.floor = Floor { steady, uncancelled: 0.0 };
+            }
+        }
+    }
+
+    pub fn net(&self, frame: &Frame) -> [Net; THIRDS] {
+        std::array::from_fn(|index| {
+            let (powers, third) = (frame.thirds[index], self.thirds[index]);
+            let (left, floor) = (f64::from(powers.left), third.floor.under(powers.lingering.into()));
+            let (moved, twins_own) = (f64::from(powers.moved), f64::from(powers.twins_own));
+            if self.is_still {
+                Net {
+                    wind: left - floor,
+                    doubt: third.floor.steady + UNCANCELLED_DOUBT * (floor - third.floor.steady),
+                    error: third.error_share * floor,
+                    moved: moved - third.moved.max(0.0),
+                    twins_own: twins_own - third.twins_own.clamp(0.0, floor),
+                }
+            } else {
+                Net { wind: left, doubt: CLEAR_OF_BOUND * floor, error: floor, moved, twins_own }
+            }
+        })
+    }
+}
