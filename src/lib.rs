@@ -62,6 +62,7 @@ pub mod device;
 pub mod dsp;
 pub mod import;
 pub mod measure;
+pub mod limits;
 pub mod models;
 pub mod profile;
 pub mod progress;

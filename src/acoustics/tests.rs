@@ -55,13 +55,15 @@ fn switched(usual: &[f32], other: &[f32], seconds: Range<f32>) -> Vec<f32> {
 /// Syllables of noise with a pause in every five seconds, at about -42 dBFS.
 fn programme() -> Vec<f32> {
     let sound = high_pass(&high_pass(&low_pass(&noise(1), 800.0), 150.0), 150.0);
-    let loudness = |time: f32| if time % 5.0 > 4.2 { 0.0 } else { 0.03 * (0.6 + 0.4 * (TAU * 3.1 * time).sin()) };
+    let loudness =
+        |time: f32| if time % 5.0 > 4.2 { 0.0 } else { 0.03 * (0.6 + 0.4 * (TAU * 3.1 * time).sin()) };
     sound.iter().enumerate().map(|(at, sample)| sample * loudness(time(at))).collect()
 }
 
 /// Gusts from the end of the calm on, up to about as loud as the programme.
 fn wind(seed: u64) -> Vec<f32> {
-    let strength = |time: f32| if time < CALM_S { 0.0 } else { 0.06 * (0.6 + 0.4 * (0.9 * time).sin()).powi(2) };
+    let strength =
+        |time: f32| if time < CALM_S { 0.0 } else { 0.06 * (0.6 + 0.4 * (0.9 * time).sin()).powi(2) };
     let eddies = low_pass(&low_pass(&noise(seed), 120.0), 300.0);
     eddies.iter().enumerate().map(|(at, sample)| sample * strength(time(at))).collect()
 }
@@ -108,7 +110,8 @@ fn purity_db(found: &[f32]) -> f64 {
 fn departures(exposed: &[f32], shielded: &[f32]) -> Vec<(Cause, f64, f64)> {
     let folder = tempfile::tempdir().unwrap();
     let [exposed, shielded] = record(folder.path(), exposed, shielded);
-    let source = Take::open_file(&write(folder.path().join("programme"), &programme()), folder.path()).unwrap();
+    let source =
+        Take::open_file(&write(folder.path().join("programme"), &programme()), folder.path()).unwrap();
     let played = Played::new(source, &Some).unwrap();
     let scene = Scene {
         usable: &[vec![seconds(0.0, SECONDS as f32)]],
@@ -139,7 +142,8 @@ fn wind_far_under_the_programme_is_separated_through_a_dull_screen_and_a_latency
 
 #[test]
 fn a_note_that_only_sounds_in_wind_is_taken_out_too() {
-    let note: Vec<f32> = (0..SECONDS * RATE).map(|at| 0.02 * (TAU * (at * 59 % RATE) as f32 / RATE as f32).sin()).collect();
+    let note: Vec<f32> =
+        (0..SECONDS * RATE).map(|at| 0.02 * (TAU * (at * 59 % RATE) as f32 / RATE as f32).sin()).collect();
     let note = switched(&vec![0.0; note.len()], &note, 37.0..50.0);
     let (_, found) = separate(&add(&exposed(), &delayed(&note, 20), 0.7), &add(&heard(37), &note, 1.0));
     assert!(purity_db(&found) > 10.0, "{}", purity_db(&found));
@@ -156,7 +160,8 @@ fn gusts_and_pauses_are_no_departure() {
 fn a_gain_that_is_turned_in_wind_is_found_and_sized() {
     for db in [-10.0, -1.6, 2.0] {
         let found = departures(&switched(&exposed(), &scaled(&exposed(), db), 52.0..66.0), &heard(37));
-        let is_right = matches!(found[..], [(Cause::Gain(by), 48.0..52.0, 66.0..70.0)] if (by.0 - db).abs() < 0.3);
+        let is_right =
+            matches!(found[..], [(Cause::Gain(by), 48.0..52.0, 66.0..70.0)] if (by.0 - db).abs() < 0.3);
         assert!(is_right, "{db}: {found:?}");
     }
 }
@@ -195,7 +200,8 @@ fn swapped_roles_are_found_whenever_they_begin() {
 
 #[test]
 fn wind_through_the_windshield_is_a_leak_and_no_change_of_gain() {
-    let with_leak = |share: f32| departures(&add(&heard(51), &wind(2), 5.0), &add(&heard(37), &wind(3), 5.0 * share));
+    let with_leak =
+        |share: f32| departures(&add(&heard(51), &wind(2), 5.0), &add(&heard(37), &wind(3), 5.0 * share));
     let (mild, total) = (with_leak(0.2), with_leak(1.0));
     let is_mild = |found: &(Cause, f64, f64)| matches!(found.0, Cause::Leak(Decibels(11.0..17.0)));
     assert!(!mild.is_empty() && mild.iter().all(is_mild), "{mild:?}");

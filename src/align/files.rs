@@ -5,14 +5,14 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
 
-use super::output::{description, destination, mask, render};
+use super::output::{description, destination, render};
+use super::placement::Placement;
 use super::recording::{HeardBursts, PaddedAudio, Recorder};
 use super::solution::{Solution, begin_progress};
-use super::summary::Summary;
 use crate::audio::Take;
 use crate::profile::{Prototype, Role};
 use crate::progress::Progress;
-use crate::session::{Aligned, Exclusion, names};
+use crate::session::{Aligned, names};
 use crate::store::Rebuild;
 use crate::units::Channel;
 
@@ -23,7 +23,7 @@ pub fn align_files(
     others: &[PathBuf],
     out: &Path,
     progress: &dyn Progress,
-) -> Result<Summary> {
+) -> Result<Placement> {
     let mut stems = HashSet::new();
     for path in [reference].into_iter().chain(others.iter().map(PathBuf::as_path)) {
         let stem = stem(path);
@@ -60,12 +60,11 @@ pub fn align_files(
             );
         }
     }
-    let alignment = description::describe(&solution);
-    let exclusions = Exclusion::tidy(mask::measured(&solution)?, alignment.span());
-    render::write_audio(&solution, &mut staged, progress)?;
-    Aligned::write_findings(staged.path(), &alignment, &exclusions)?;
+    let placement = Placement::of(&solution, description::describe(&solution))?;
+    render::write_audio(&solution, &[], &mut staged, progress)?;
+    Aligned::write_mask(staged.path(), &placement.alignment, &placement.exclusions)?;
     staged.commit()?;
-    Ok(Summary::new(out.to_owned(), &solution, alignment, &exclusions))
+    Ok(placement)
 }
 
 fn stem(path: &Path) -> String {

@@ -4,119 +4,51 @@ use std::path::Path;
 
 use anyhow::{Context, Result};
 
-use super::output::{damage, description, destination, dropouts, lapses, logs, mask, render, shared_file};
+use super::output::{damage, description, destination, logs, render, shared_file};
+use super::placement::Placement;
 use super::recording::{Playlist, Recorder};
+use super::remarks::Remark;
 use super::solution::{Solution, begin_progress};
-use super::summary::Summary;
-use crate::assess::damaged_logs_advice;
-use crate::profile::{Prototype, Role};
+use crate::profile::Role;
 use crate::progress::Progress;
-use crate::session::{
-    Access, Aligned, Alignment, Event, Exclusion, Origin, Reason, Recording, Session, names,
-};
+use crate::session::{Aligned, Alignment, Event, Exclusion, Reason, Recording, Session, names};
 use crate::stimulus::BurstNumber;
-use crate::store::{Rebuild, StagedFolder, shell_word};
+use crate::store::{Rebuild, StagedFolder};
 
-/// The session's aligned folder, made first if it is missing, damaged or out of date. Commands that
-/// would change the session wait for as long as the result, or its [`turn`](Aligned::turn), lives.
-pub fn ensure_aligned(session: &Session, progress: &dyn Progress) -> Result<Aligned> {
-    let turn = session.turn(Access::Read)?;
-    if let Some(aligned) = session.verified_alignment() {
-        return Ok(Aligned { turn: Some(turn), ..aligned });
-    }
-    drop(turn);
-    let turn = session.turn(Access::Write)?;
-    // The command that had the last turn may have done it.
-    if session.verified_alignment().is_none() {
-        for problem in align_in_turn(session, progress)?.problems {
-            tracing::warn!("{}: {problem}", session.name());
-        }
-    }
-    drop(turn);
-    let turn = Some(session.turn(Access::Read)?);
-    Ok(Aligned { turn, ..Aligned::open(&session.folder.join(names::ALIGNED))? })
-}
-
-/// Writes the session's aligned folder anew, when no other command is using it.
-pub fn align_session(session: &Session, progress: &dyn Progress) -> Result<Summary> {
-    let _turn = session.turn(Access::Write)?;
-    align_in_turn(session, progress)
-}
-
-fn align_in_turn(session: &Session, progress: &dyn Progress) -> Result<Summary> {
-    let ((staged, mut summary), damaged) =
-        session.with_checked_audio(|recordings| draft(session, recordings, progress))?;
-    session.note_damage(staged.path(), &damaged)?;
-    staged.commit()?;
-    if let Some(advice) = damaged_logs_advice(&session.damaged_logs(), &shell_word(&session.folder)) {
-        summary.note(true, advice);
-    }
-    Ok(summary)
-}
-
-fn draft(
+/// Drafts the session's aligned folder from its `recordings`, with the audio and the wind in it.
+pub fn align_session(
     session: &Session,
     recordings: &[Recording],
     progress: &dyn Progress,
-) -> Result<(StagedFolder, Summary)> {
-    let folder = session.folder.join(names::ALIGNED);
-    let mut staged = destination::stage(&folder, Rebuild::Refresh)?;
-    let (solution, mut alignment) = solve_recordings(session, recordings, staged.scratch(), true, progress)?;
-    // One that has files and is not in the alignment was left out as damaged.
-    let with_files: Vec<Prototype> =
-        session.recordings().into_iter().flat_map(|own| own.prototypes).collect();
-    let (wholly_damaged, absent): (Vec<&Prototype>, Vec<_>) = (session.profile.prototypes.iter())
-        .filter(|prototype| !alignment.prototypes.contains_key(&prototype.name))
-        .partition(|prototype| with_files.contains(prototype));
-    let throughout = |prototype: &Prototype, reason: Reason| Exclusion {
-        prototype: Some(prototype.name.clone()),
-        ..Exclusion::new(alignment.span(), reason)
-    };
-    let unrecorded = (absent.iter().map(|prototype| throughout(prototype, Reason::LostAudio)))
-        .chain(wholly_damaged.iter().map(|prototype| throughout(prototype, Reason::DamagedFile)));
-    let parted = shared_file::exclusions(&solution, &alignment);
-    let lapses = match alignment.programme_s {
-        Some(_) => lapses::exclusions(session, &solution, &alignment, staged.scratch())?,
-        None => Vec::new(),
-    };
-    let measured = mask::measured(&solution)?
-        .into_iter()
-        .chain(dropouts::exclusions(&solution)?)
-        .chain(lapses)
-        .chain(unrecorded)
-        .chain(parted.iter().cloned());
-    let mut exclusions: Vec<Exclusion> = measured.chain(logs::exclusions(session, &alignment)).collect();
-    damage::tell_from_losses(&solution, recordings, &mut alignment, &mut exclusions);
-    let exclusions = Exclusion::tidy(exclusions, alignment.span());
+) -> Result<(StagedFolder, Placement)> {
+    let mut staged = destination::stage(&session.folder.join(names::ALIGNED), Rebuild::Refresh)?;
+    let (solution, alignment) = solve_recordings(session, recordings, staged.scratch(), true, progress)?;
+    let mut placement = Placement::of(&solution, alignment)?;
+    let Placement { alignment, exclusions, remarks, .. } = &mut placement;
+    for parted in shared_file::exclusions(&solution, alignment) {
+        remarks.extend(parted.prototype.clone().map(|name| (name, Remark::RunsApart)));
+        exclusions.push(parted);
+    }
+    for prototype in
+        session.profile.prototypes.iter().filter(|own| !alignment.prototypes.contains_key(&own.name))
+    {
+        // One that has files and is not in the alignment was left out as damaged.
+        let reason = if session.without_audio().contains(&prototype) {
+            Reason::LostAudio
+        } else {
+            Reason::DamagedFile
+        };
+        exclusions.push(Exclusion {
+            prototype: Some(prototype.name.clone()),
+            ..Exclusion::new(alignment.span(), reason)
+        });
+    }
+    damage::tell_from_losses(&solution, recordings, alignment, exclusions);
 
-    render::write_audio(&solution, &mut staged, progress)?;
+    render::write_audio(&solution, &session.corrections.swaps(&session.profile), &mut staged, progress)?;
     let exposed = session.profile.first(Role::Exposed);
-    Aligned::write_wind(staged.path(), &logs::wind_rows(session, &alignment), session.zero(), exposed)?;
-    Aligned::write_findings(staged.path(), &alignment, &exclusions)?;
-
-    let mut summary = Summary::new(folder, &solution, alignment, &exclusions);
-    absent.into_iter().for_each(|prototype| summary.note(true, absence(session, prototype)));
-    for name in parted.iter().filter_map(|exclusion| exclusion.prototype.as_ref()) {
-        summary.note(
-            true,
-            format!("`{name}` runs apart from the other channels of its file; {}", shared_file::REMEDY),
-        );
-    }
-    Ok((staged, summary))
-}
-
-/// Why a prototype has no audio, and what to do.
-fn absence(session: &Session, Prototype { name, card, .. }: &Prototype) -> String {
-    let folder = shell_word(&session.folder);
-    match card.as_ref().filter(|_| session.header.origin == Origin::Recorded) {
-        Some(card) => format!(
-            "`{name}` has no recording, since {}/ holds no audio of card `{card}`; `windrig verify {folder}` lists files that have gone missing",
-            names::RAW
-        ),
-        None => format!(
-            "`{name}` has no recording; if it recorded by itself, add that with `windrig import {folder} --audio {name}=FILE`"
-        ),
-    }
+    Aligned::write_wind(staged.path(), &logs::wind_rows(session, alignment), session.zero(), exposed)?;
+    Ok((staged, placement))
 }
 
 /// Measures the session's clocks. `will_write` says whether `progress` must leave room for writing.

@@ -4,14 +4,13 @@ use std::fs;
 use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use serde::Serialize;
 
-use super::{Tally, Timeline, Verdict};
+use super::{Finding, Problem, Tally, Timeline, Verdict, has_loss};
 use crate::profile::Profile;
 use crate::session::{Session, names};
 use crate::session::{absent_audio, is_session};
-use crate::store::shell_word;
 use crate::units::Span;
 use crate::wind::Coverage;
 
@@ -19,10 +18,10 @@ use crate::wind::Coverage;
 #[derive(Debug, Default)]
 pub struct Campaign {
     pub sessions: Vec<Session>,
-    /// For each that does not, its name and why.
+    /// For each that can be read and does not count, its name and why.
     pub left_out: Vec<String>,
-    /// Whether one was left out because it cannot be read.
-    pub has_unreadable: bool,
+    /// The name of each that cannot be read, and why.
+    pub unreadable: Vec<(String, String)>,
 }
 
 impl Campaign {
@@ -31,19 +30,38 @@ impl Campaign {
     pub fn open(folder: &Path) -> Result<Self> {
         let mut campaign = Self::default();
         for path in Self::folders_in(folder)? {
-            match Session::open(&path) {
-                Ok(session) => campaign.add(session),
-                Err(error) => {
-                    let (error, folder) = (format!("{error:#}"), shell_word(&path));
-                    campaign.left_out.push(match error.split_once('\n') {
-                        Some((gist, _)) => format!("{gist}; `windrig status {folder}` says more"),
-                        None => error,
-                    });
-                    campaign.has_unreadable = true;
-                }
-            }
+            campaign.open_one(&path);
         }
         Ok(campaign)
+    }
+
+    /// The sessions and the campaigns that a user named, real ones before simulated ones. A session
+    /// that was named itself must be readable.
+    pub fn gather(given: &[PathBuf]) -> Result<Self> {
+        let mut campaign = Self::default();
+        // `campaign/*` also brings the files that lie beside the sessions, such as the last report.
+        let has_folder = given.iter().any(|path| path.is_dir());
+        for path in given.iter().filter(|path| !(has_folder && path.is_file())) {
+            if Self::is_one(path) {
+                Self::folders_in(path)?.iter().for_each(|folder| campaign.open_one(folder));
+            } else {
+                campaign.add(Session::open(path)?);
+            }
+        }
+        let errors: Vec<&str> = campaign.unreadable.iter().map(|(_, error)| error.as_str()).collect();
+        ensure!(!campaign.sessions.is_empty(), "no session can be read: {}", errors.join("; "));
+        campaign.prefer_real();
+        Ok(campaign)
+    }
+
+    fn open_one(&mut self, folder: &Path) {
+        match Session::open(folder) {
+            Ok(session) => self.add(session),
+            Err(error) => {
+                let name = folder.file_name().unwrap_or_default().to_string_lossy().into_owned();
+                self.unreadable.push((name, format!("{error:#}")));
+            }
+        }
     }
 
     /// Whether `folder` is not a session itself, but holds some.
@@ -102,7 +120,7 @@ impl Campaign {
 
     /// What the simulated sessions, or the real ones, have covered of the cells of `profile`.
     pub fn coverage(&self, profile: &Profile, simulated: bool) -> Result<Coverage> {
-        self.left_out.iter().for_each(|why| tracing::warn!("left out of the campaign: {why}"));
+        self.unreadable.iter().for_each(|(_, error)| tracing::warn!("left out of the campaign: {error}"));
         let mut coverage = Coverage::new(profile.coverage.grid());
         for session in self.sessions.iter().filter(|session| session.header.simulated == simulated) {
             Timeline::of(session)?.add_to(&mut coverage);
@@ -113,8 +131,7 @@ impl Campaign {
     /// The verdict on all sessions; none if there are none.
     pub fn verdict(&self) -> Result<Option<CampaignVerdict>> {
         let timelines: Vec<_> = self.sessions.iter().map(Timeline::of).collect::<Result<_>>()?;
-        let verdict = CampaignVerdict::on(&timelines, self.left_out.clone());
-        Ok(verdict.map(|all| CampaignVerdict { lost_data: all.lost_data || self.has_unreadable, ..all }))
+        Ok(CampaignVerdict::on(&timelines, self))
     }
 }
 
@@ -131,20 +148,22 @@ fn merit(session: &Session) -> impl PartialOrd {
 pub struct CampaignVerdict {
     /// Whether they are simulated.
     pub simulated: bool,
-    /// Whether any of them lost data, or cannot be read.
+    /// Whether any finding is a loss.
     pub lost_data: bool,
+    /// Those of all sessions, and one for each that cannot be read.
+    pub findings: Vec<Finding>,
     #[serde(flatten)]
     pub tally: Tally,
     /// Their sum, in the cells of the latest one's profile.
     pub coverage: Coverage,
     pub sessions: Vec<Verdict>,
-    /// See [`Campaign::left_out`].
+    /// The sessions that do not count, each with the reason.
     pub left_out: Vec<String>,
 }
 
 impl CampaignVerdict {
-    /// The verdict on timelines in order of their start; none if there are none.
-    pub fn on(timelines: &[Timeline], left_out: Vec<String>) -> Option<Self> {
+    /// The verdict on the `timelines` of a campaign's sessions, in order of their start; none if there are none.
+    pub fn on(timelines: &[Timeline], campaign: &Campaign) -> Option<Self> {
         let latest = timelines.last()?.session;
         let mut coverage = Coverage::new(latest.profile.coverage.grid());
         timelines.iter().for_each(|timeline| timeline.add_to(&mut coverage));
@@ -155,7 +174,26 @@ impl CampaignVerdict {
             tally.usable_s += own.tally.usable_s;
             tally.calm_s += own.tally.calm_s;
         }
-        let lost_data = sessions.iter().any(|verdict| verdict.lost_data);
-        Some(Self { simulated: latest.header.simulated, lost_data, tally, coverage, sessions, left_out })
+        let unreadable = campaign.unreadable.iter().map(|(name, _)| name);
+        let findings = sessions.iter().flat_map(|own| own.findings.iter().cloned());
+        let findings: Vec<Finding> = findings
+            .chain(unreadable.clone().map(|name| Finding::new(Problem::Unreadable).of_session(name)))
+            .collect();
+        let left_out = campaign
+            .left_out
+            .iter()
+            .cloned()
+            .chain(unreadable.map(|name| format!("{name} cannot be read")))
+            .collect();
+        let lost_data = has_loss(&findings);
+        Some(Self {
+            simulated: latest.header.simulated,
+            lost_data,
+            findings,
+            tally,
+            coverage,
+            sessions,
+            left_out,
+        })
     }
 }

@@ -1,14 +1,17 @@
 //! A session's mask and readings on one clock, and the time that they leave usable.
 
 use std::collections::BTreeMap;
+use std::path::Path;
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 
+use super::mask::logs;
+use super::{Finding, Problem};
 use crate::audio::SoundReader;
 use crate::profile::{Prototype, Role};
 use crate::progress::Silent;
 use crate::session::absent_audio;
-use crate::session::{Aligned, Event, Exclusion, FaultKind, Origin, Reason, Session};
+use crate::session::{Aligned, Event, Exclusion, FaultKind, Origin, Reason, Session, names};
 use crate::stimulus::{BURST_LENGTH, BurstNumber};
 use crate::units::{HeadAngle, HostTime, Mic, SampleRate, Seconds, Span};
 use crate::wind::{Blend, CALM, Coverage, Series, Wind};
@@ -25,6 +28,8 @@ pub struct Timeline<'a> {
     pub wind: Series<Seconds, Wind>,
     /// None if the rig cannot turn.
     pub head: Option<Series<Seconds, HeadAngle>>,
+    /// The findings that only the audio shows, or that it could not be aligned.
+    pub(super) heard: Vec<Finding>,
     /// The host time of aligned time 0, by the journal.
     origin: HostTime,
 }
@@ -34,12 +39,13 @@ impl<'a> Timeline<'a> {
     pub fn of(session: &'a Session) -> Result<Self> {
         session
             .current_alignment()
-            .map_or_else(|| Self::logged(session), |aligned| Ok(Self::aligned(session, aligned)))
+            .map_or_else(|| Self::logged(session), |aligned| Self::aligned(session, aligned))
     }
 
     /// As `align` found it.
-    pub fn aligned(session: &'a Session, aligned: Aligned) -> Self {
-        Self {
+    pub(super) fn aligned(session: &'a Session, aligned: Aligned) -> Result<Self> {
+        Ok(Self {
+            heard: read_heard(&aligned.folder)?,
             session,
             span: aligned.alignment.span(),
             mask: aligned.exclusions.clone(),
@@ -47,15 +53,20 @@ impl<'a> Timeline<'a> {
             head: session.has_head().then(|| aligned.head.clone()),
             origin: first_burst(session).unwrap_or_default(),
             aligned: Some(aligned),
-        }
+        })
+    }
+
+    /// For a session that should have been aligned, and could not be.
+    pub fn not_aligned(session: &'a Session) -> Result<Self> {
+        Ok(Self { heard: vec![Finding::new(Problem::NotAligned)], ..Self::logged(session)? })
     }
 
     /// From the journal, the logs and the user's corrections.
-    pub fn logged(session: &'a Session) -> Result<Self> {
+    fn logged(session: &'a Session) -> Result<Self> {
         let logged = logged_span(session)?;
         let origin = first_burst(session).unwrap_or(logged.start);
         let span = Span::new(Seconds(0.0), Seconds((logged.end - origin).0.max(0.0)));
-        let from_logs = session.logged_exclusions(logged).into_iter().map(|exclusion| {
+        let from_logs = logs::within(session, logged).into_iter().map(|exclusion| {
             let Exclusion { span, prototype, mic, reason } = exclusion;
             Exclusion { span: span.map(|time| time - origin), prototype, mic, reason }
         });
@@ -64,25 +75,65 @@ impl<'a> Timeline<'a> {
             aligned: None,
             span,
             mask: Vec::new(),
+            heard: Vec::new(),
             wind: counted_from(origin, &session.wind),
             head: session.has_head().then(|| counted_from(origin, &session.head)),
             origin,
         };
-        let outages = timeline.outages().into_iter().chain(timeline.absent()).flat_map(|(card, span)| {
-            let lost = Exclusion::new(span, Reason::LostAudio);
-            session
-                .profile
-                .prototypes_on(card)
-                .map(move |own| Exclusion { prototype: Some(own.name.clone()), ..lost.clone() })
-        });
+        let outages = timeline.lost_on_cards(timeline.outages().into_iter().chain(timeline.absent()));
         let mask = from_logs.chain(session.corrections.exclusions()).chain(implied(session, origin, span));
         timeline.mask = Exclusion::tidy(mask.chain(outages), span);
         Ok(timeline)
     }
 
+    /// All that was spoilt before the trip was over, in order of time. A loss that closed the trip
+    /// lies past the end of the mask. What the findings in `heard` tell of is not repeated.
+    pub(super) fn damage(&self) -> Vec<Exclusion> {
+        // The journal's times are good to well within this.
+        const SLACK: Seconds = Seconds(1.0);
+        let session = self.session;
+        let last_gaps = session.journal.iter().filter_map(|entry| match &entry.event {
+            Event::Gap(gap) => {
+                let start = self.time_of(entry.host_s);
+                let span = Span::new(start, start + session.duration_of(gap));
+                (span.end > self.span.end + SLACK).then_some((gap.card.as_str(), span))
+            }
+            _ => None,
+        });
+        let beyond = self.lost_on_cards(self.outages().into_iter().chain(last_gaps));
+        let played = session.journal.iter().find_map(|entry| match entry.event {
+            Event::BurstPlayed { number: BurstNumber::CLOSING, .. } => {
+                Some(self.time_of(entry.host_s) + BURST_LENGTH)
+            }
+            _ => None,
+        });
+        let end = self.aligned.as_ref().and_then(|aligned| aligned.alignment.trip_end()).or(played);
+        // A file's times are rounded outwards, which must not carry a stretch back into the trip.
+        let is_in_trip = |own: &&Exclusion| end.is_none_or(|end| own.span.start + Seconds(1e-3) < end);
+        let without_audio = session.without_audio();
+        let is_news = |own: &&Exclusion| {
+            own.reason != Reason::ResponseChanged
+                && without_audio.iter().all(|absent| own.prototype.as_ref() != Some(&absent.name))
+        };
+        let spoilt =
+            self.mask.iter().filter(|own| own.reason.is_a_fault()).filter(is_in_trip).filter(is_news);
+        Exclusion::tidy(spoilt.cloned().chain(beyond), Span::new(Seconds(0.0), Seconds(f64::INFINITY)))
+    }
+
+    fn lost_on_cards(&self, losses: impl Iterator<Item = (&'a str, Span)>) -> Vec<Exclusion> {
+        let lost = |(card, span)| {
+            let prototypes = self.session.profile.prototypes_on(card);
+            prototypes.map(move |own| Exclusion {
+                prototype: Some(own.name.clone()),
+                ..Exclusion::new(span, Reason::LostAudio)
+            })
+        };
+        losses.flat_map(lost).collect()
+    }
+
     /// The cards that are away as the logs end, each with the time since it went. The journal has
     /// a gap for that only once the card is back, or the trip is closed.
-    pub(super) fn outages(&self) -> Vec<(&'a str, Span)> {
+    fn outages(&self) -> Vec<(&'a str, Span)> {
         let mut away = BTreeMap::new();
         for entry in &self.session.journal {
             match &entry.event {
@@ -103,7 +154,7 @@ impl<'a> Timeline<'a> {
     }
 
     /// The stretches that each card delivered, and that its raw files lack.
-    pub(super) fn absent(&self) -> Vec<(&'a str, Span)> {
+    fn absent(&self) -> Vec<(&'a str, Span)> {
         let absent = absent_audio(self.session).into_iter();
         absent.map(|(card, span)| (card, span.map(|time| self.time_of(time)))).collect()
     }
@@ -149,18 +200,7 @@ impl<'a> Timeline<'a> {
 
     /// The measured time that is calm enough for calibration.
     pub fn calm(&self) -> Vec<Span> {
-        let calm = self.wind.intervals().filter_map(|(span, first, second)| {
-            let share = (CALM.0 - first.speed.0) / (second.speed.0 - first.speed.0);
-            let crossing = span.start + Seconds(span.length().0 * share);
-            match (first.speed < CALM, second.speed < CALM) {
-                (true, true) => Some(span),
-                (true, false) => Some(Span::new(span.start, crossing)),
-                (false, true) => Some(Span::new(crossing, span.end)),
-                (false, false) => None,
-            }
-        });
-        let spoilt = [self.span.without(calm), self.span.without(self.measured())];
-        self.span.without(spoilt.concat())
+        Span::difference(&self.measured(), self.span.without(self.wind.slower_than(CALM)))
     }
 
     /// Adds the measured time to the cells of `coverage`.
@@ -176,6 +216,25 @@ impl<'a> Timeline<'a> {
         }
         spans.into_iter().map(|(reason, spans)| (reason, Span::covered(spans))).collect()
     }
+}
+
+/// A finding in the aligned folder: its prototype, microphone, span and problem.
+type Heard = (Option<String>, Option<Mic>, Option<Span>, Problem);
+
+pub(super) fn write_heard(folder: &Path, findings: &[Finding]) -> Result<()> {
+    let heard: Vec<_> =
+        findings.iter().map(|own| (&own.prototype, own.mic, own.span, &own.problem)).collect();
+    Ok(std::fs::write(folder.join(names::HEARD), serde_json::to_string_pretty(&heard)? + "\n")?)
+}
+
+fn read_heard(folder: &Path) -> Result<Vec<Finding>> {
+    let path = folder.join(names::HEARD);
+    let heard: Vec<Heard> = serde_json::from_str(&crate::store::text::read(&path)?)
+        .with_context(|| format!("cannot read {}; run `windrig align` again", path.display()))?;
+    Ok(heard
+        .into_iter()
+        .map(|(prototype, mic, span, problem)| Finding { session: None, prototype, mic, span, problem })
+        .collect())
 }
 
 fn counted_from<V: Blend>(origin: HostTime, series: &Series<HostTime, V>) -> Series<Seconds, V> {

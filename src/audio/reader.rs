@@ -14,7 +14,8 @@ use crate::progress::Progress;
 use crate::units::{Frames, Seconds};
 
 /// A header whose stated length is not what the file holds. All that it holds is read.
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, serde::Serialize, serde::Deserialize)]
+#[serde(rename_all = "snake_case")]
 pub enum LengthFault {
     /// Audio is missing from the end.
     CutShort {

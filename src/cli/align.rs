@@ -1,12 +1,18 @@
 //! `windrig align`.
 
-use std::path::PathBuf;
+use std::fmt;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Result, bail};
+use serde::Serialize;
+use windrig::align::align_files;
+use windrig::assess::{self, Finding, Verdict, has_loss};
+use windrig::session::{AlignedPrototype, Alignment, Session, names};
+use windrig::store::printable;
+use windrig::units::Frames;
+use windrig::wording;
 
 use super::console::{Console, Outcome, UsageError, progress, say};
-use windrig::align::{Summary, align_files, align_session};
-use windrig::session::Session;
 
 /// Put all microphones, the wind and the head angle on one timeline
 ///
@@ -26,6 +32,34 @@ pub struct Arguments {
     out: Option<PathBuf>,
 }
 
+/// The result of aligning one session, or one set of files.
+#[derive(Serialize)]
+pub(super) struct Aligning {
+    #[serde(serialize_with = "windrig::store::lossy_path")]
+    folder: PathBuf,
+    lost_data: bool,
+    /// The losses and the warnings, in words.
+    problems: Vec<String>,
+    pub findings: Vec<Finding>,
+    #[serde(flatten)]
+    alignment: Alignment,
+}
+
+impl Aligning {
+    fn new(folder: PathBuf, alignment: Alignment, findings: Vec<Finding>) -> Self {
+        let problems = wording::pressing(&findings).iter().map(wording::Alike::message).collect();
+        Self { folder, lost_data: has_loss(&findings), problems, findings, alignment }
+    }
+
+    /// Aligns the session in `folder`, and prints nothing.
+    pub fn of_session(folder: &Path) -> Result<Self> {
+        let session = Session::open(folder)?;
+        let timeline = assess::prepare_anew(&session, &progress(session.name()))?;
+        let aligned = folder.join(names::ALIGNED);
+        Ok(Self::new(aligned.clone(), Alignment::read(&aligned)?, Verdict::on(&timeline).findings))
+    }
+}
+
 /// Runs the command.
 pub fn run(Arguments { inputs, out }: Arguments, console: Console) -> Result<Outcome> {
     let usage = |message: &str| Err(UsageError(message.to_owned()).into());
@@ -34,9 +68,10 @@ pub fn run(Arguments { inputs, out }: Arguments, console: Console) -> Result<Out
             usage("--out is for sound files; a session is aligned into its own folder, so leave --out off")
         }
         (Some(out), [reference, others @ ..]) if !others.is_empty() => {
-            let summary = align_files(reference, others, &out, &progress("align"))?;
-            console.result(&summary, &summary)?;
-            Ok(Outcome::lossy_if(summary.lost_data))
+            let placement = align_files(reference, others, &out, &progress("align"))?;
+            let result = Aligning::new(out, placement.alignment.clone(), assess::of_files(&placement));
+            console.result(&result, &result)?;
+            Ok(Outcome::of(&result.findings))
         }
         (Some(_), _) => {
             usage("give the reference file and at least one other: windrig align A.wav B.wav --out DIR")
@@ -50,18 +85,73 @@ pub fn run(Arguments { inputs, out }: Arguments, console: Console) -> Result<Out
 
 /// One session that cannot be aligned does not hold up the others.
 fn sessions(folders: &[PathBuf], console: Console) -> Result<Outcome> {
-    let mut summaries: Vec<Summary> = Vec::new();
+    let mut results: Vec<Aligning> = Vec::new();
     for folder in folders {
-        match Session::open(folder).and_then(|session| align_session(&session, &progress(session.name()))) {
-            Ok(summary) => summaries.push(summary),
+        match Aligning::of_session(folder) {
+            Ok(result) => results.push(result),
             Err(error) if folders.len() == 1 => return Err(error),
             Err(error) => say(format_args!("error: {}: {error:#}", folder.display())),
         }
     }
-    let text: Vec<String> = summaries.iter().map(Summary::to_string).collect();
-    console.result(&serde_json::json!({ "sessions": summaries }), text.concat())?;
-    if summaries.len() < folders.len() {
-        bail!("{} of {} sessions could not be aligned", folders.len() - summaries.len(), folders.len());
+    let findings: Vec<&Finding> = results.iter().flat_map(|result| &result.findings).collect();
+    let text: String = results.iter().map(Aligning::to_string).collect();
+    console.result(&serde_json::json!({ "sessions": results, "findings": findings }), text)?;
+    if results.len() < folders.len() {
+        bail!("{} of {} sessions could not be aligned", folders.len() - results.len(), folders.len());
     }
-    Ok(Outcome::lossy_if(summaries.iter().any(|summary| summary.lost_data)))
+    Ok(Outcome::of(findings))
+}
+
+impl fmt::Display for Aligning {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Alignment { reference, prototypes, bursts, .. } = &self.alignment;
+        write!(f, "{}: {} aligned", self.folder.display(), self.alignment.span().end)?;
+        if !bursts.is_empty() {
+            let heard = bursts.iter().filter(|burst| !burst.heard.is_empty()).count();
+            write!(f, ", {heard} of {} bursts heard", bursts.len())?;
+        }
+        writeln!(f)?;
+        let width = prototypes.keys().map(|name| name.chars().count()).max().unwrap_or(0);
+        let (first, rest): (Vec<_>, Vec<_>) = prototypes.iter().partition(|(name, _)| *name == reference);
+        for (name, prototype) in first.into_iter().chain(rest) {
+            writeln!(
+                f,
+                "  {:width$}  {}{}",
+                printable(name),
+                timing(prototype, name == reference),
+                losses(prototype)
+            )?;
+        }
+        wording::pressing(&self.findings).iter().try_for_each(|alike| writeln!(f, "  ! {alike}"))?;
+        if self.lost_data {
+            writeln!(f, "  Each stretch is listed in exclusions.csv; leave those out of any analysis.")?;
+        }
+        Ok(())
+    }
+}
+
+fn timing(prototype: &AlignedPrototype, is_reference: bool) -> String {
+    match (prototype.offset_s.zip(prototype.drift_ppm), prototype.uncertainty_samples) {
+        _ if is_reference => "the reference, copied bit for bit".to_owned(),
+        _ if prototype.copied => "on the reference's clock, copied bit for bit".to_owned(),
+        (Some((offset, drift)), Some(error)) => {
+            format!(
+                "starts at {:+.4} s, drifts {:+.3} ppm, resampled to {error:.3} samples RMS",
+                offset.0, drift.0
+            )
+        }
+        (Some((offset, _)), None) => {
+            format!("starts at about {:+.2} s, but is not placed to a sample", offset.0)
+        }
+        (None, _) => "not placed, so its aligned file holds only silence".to_owned(),
+    }
+}
+
+fn losses(prototype: &AlignedPrototype) -> String {
+    let lost = prototype.gaps.iter().fold(Frames(0), |sum, gap| sum + gap.lost_frames);
+    match prototype.gaps.len() {
+        0 => String::new(),
+        1 => format!("; {} frames lost in one gap", lost.0),
+        count => format!("; {} frames lost in {count} gaps", lost.0),
+    }
 }

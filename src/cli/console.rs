@@ -20,6 +20,11 @@ pub enum Outcome {
 }
 
 impl Outcome {
+    /// `Lossy` if any finding is a loss.
+    pub fn of<'a>(findings: impl IntoIterator<Item = &'a windrig::assess::Finding>) -> Self {
+        Self::lossy_if(windrig::assess::has_loss(findings))
+    }
+
     /// `Lossy` if `lost`, else `Complete`.
     pub fn lossy_if(lost: bool) -> Self {
         if lost { Self::Lossy } else { Self::Complete }

@@ -153,10 +153,10 @@ pub fn run(Arguments { sessions, out, recipe, choices }: Arguments, console: Con
     };
     let written = write(&recipe, &out)?;
     for warning in &written.summary.warnings {
-        say(format_args!("warning: {}", printable(warning)));
+        say(printable(warning));
     }
     console.result(&written, &written)?;
-    Ok(Outcome::lossy_if(written.summary.lost_data()))
+    Ok(Outcome::of(&written.summary.findings))
 }
 
 /// Makes the dataset and its card, and prints nothing.

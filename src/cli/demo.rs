@@ -7,16 +7,16 @@ use std::time::Duration;
 use anyhow::{Context, Result};
 use serde::Serialize;
 
-use super::console::{Console, Outcome, progress, say};
+use super::align::Aligning;
+use super::console::{Console, Outcome, say};
 use super::record::{Options, run_trip};
 use super::{dataset, evaluate, report, train};
-use windrig::align::{Summary, align_session};
 use windrig::dataset::features::FeatureSet;
 use windrig::dataset::{Recipe, Settings};
 use windrig::models::{Kind, Question};
 use windrig::profile::{Profile, built_in};
 use windrig::report::trip::Position;
-use windrig::session::{Session, SessionWriter};
+use windrig::session::SessionWriter;
 use windrig::store::shell_word;
 
 const PROFILE: &str = "simulated-two-cards";
@@ -39,7 +39,7 @@ pub struct Arguments {
 struct Tour {
     #[serde(serialize_with = "windrig::store::lossy_path")]
     session: PathBuf,
-    aligned: Summary,
+    aligned: Aligning,
     dataset: dataset::Written,
     #[serde(serialize_with = "windrig::store::lossy_path")]
     model: PathBuf,
@@ -63,7 +63,7 @@ pub fn run(Arguments { folder }: Arguments, console: Console) -> Result<Outcome>
         &Options { out: session.clone(), duration: Some(DURATION), quiet: true, ..Options::default() },
     )?;
     step(format_args!("align {session_word}"));
-    let aligned = align_session(&Session::open(&session)?, &progress("Aligning"))?;
+    let aligned = Aligning::of_session(&session)?;
     step(format_args!("dataset {session_word} --out {table_word}"));
     let dataset = dataset::write(&Recipe::new(vec![session.clone()], None, Settings::default()), &table)?;
     step(format_args!("train {table_word} --out {model_word}"));
@@ -75,7 +75,7 @@ pub fn run(Arguments { folder }: Arguments, console: Console) -> Result<Outcome>
 
     let tour = Tour { session, aligned, dataset, model, evaluation, report };
     console.result(&tour, &tour)?;
-    Ok(Outcome::lossy_if(tour.aligned.lost_data))
+    Ok(Outcome::of(&tour.aligned.findings))
 }
 
 /// A session is never overwritten, so a second demo goes beside the first.

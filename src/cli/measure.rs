@@ -4,15 +4,14 @@ use std::fmt;
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use serde::Serialize;
 
 use super::console::{Console, Outcome, progress};
-use windrig::align::ensure_aligned;
-use windrig::assess::{Campaign, CampaignVerdict, Timeline};
+use windrig::assess::{Campaign, CampaignVerdict, Finding};
 use windrig::measure::{Caveat, Certainty, Effort, Standing, measure, tables};
 use windrig::report::measure::{COMMAND, render, verdict};
-use windrig::report::page::was_made_by;
+use windrig::wording;
 use windrig::store::{StagedFolder, printable};
 use windrig::units::{Decibels, Speed};
 
@@ -35,9 +34,11 @@ pub struct Arguments {
 /// A measurement that was written.
 #[derive(Debug, Serialize)]
 pub(super) struct Written {
+    #[serde(serialize_with = "windrig::store::lossy_path")]
     pub page: PathBuf,
     pub simulated: bool,
     pub lost_data: bool,
+    pub findings: Vec<Finding>,
     /// The result in sentences, the most important first.
     pub verdict: Vec<String>,
     pub designs: Vec<String>,
@@ -74,18 +75,17 @@ pub(super) struct Told {
 pub fn run(Arguments { sessions, out }: Arguments, console: Console) -> Result<Outcome> {
     let written = write(&sessions, &out)?;
     console.result(&written, &written)?;
-    Ok(Outcome::lossy_if(written.lost_data))
+    Ok(Outcome::of(&written.findings))
 }
 
 /// Measures sessions or campaigns into the folder `out`, and prints nothing.
 pub(super) fn write(given: &[PathBuf], out: &Path) -> Result<Written> {
-    let (mut campaign, unread) = super::report::gather(given)?;
-    campaign.prefer_real();
-    let staged = StagedFolder::new(out, |folder| {
-        was_made_by(&folder.join(PAGE), COMMAND)
-            .then(|| tables::names().chain([PAGE]).map(PathBuf::from).collect())
-    })?;
-    let (timelines, lost_data, cautions) = open(&campaign, unread)?;
+    let campaign = Campaign::gather(given)?;
+    let staged = StagedFolder::new(out, COMMAND)?;
+    let (timelines, errors) = super::report::timelines(&campaign)?;
+    ensure!(timelines.iter().any(|timeline| timeline.aligned.is_some()), errors.join("\n"));
+    let CampaignVerdict { lost_data, findings, left_out, .. } = CampaignVerdict::on(&timelines, &campaign).context("there is no session")?;
+    let cautions: Vec<String> = wording::lines(&findings).into_iter().chain(left_out.iter().map(|why| format!("Left out: {why}."))).collect();
     let simulated = campaign.sessions.iter().all(|session| session.header.simulated);
 
     let measurement = measure(&timelines, Effort::FULL, &progress("Measuring"))?;
@@ -98,34 +98,13 @@ pub(super) fn write(given: &[PathBuf], out: &Path) -> Result<Written> {
         page: out.join(PAGE),
         simulated,
         lost_data,
+        findings,
         verdict: verdict(&measurement),
         designs: measurement.designs.iter().map(|design| design.name.clone()).collect(),
         standings: measurement.standings().iter().map(Figures::of).collect(),
         caveats: measurement.caveats.iter().map(told).collect(),
         cautions,
     })
-}
-
-/// The sessions in aligned time, whether any lost data, and what a reader must know of them.
-fn open(campaign: &Campaign, unread: Vec<String>) -> Result<(Vec<Timeline<'_>>, bool, Vec<String>)> {
-    let mut timelines = Vec::new();
-    for session in &campaign.sessions {
-        timelines.push(
-            match ensure_aligned(session, &progress(format_args!("Aligning {}", session.name()))) {
-                Ok(aligned) => Timeline::aligned(session, aligned),
-                Err(error) if campaign.sessions.len() == 1 => return Err(error),
-                Err(_) => Timeline::logged(session)?,
-            },
-        );
-    }
-    let verdict =
-        CampaignVerdict::on(&timelines, campaign.left_out.clone()).context("there is no session")?;
-    let lossy = verdict.sessions.iter().filter(|own| own.lost_data);
-    let cautions = (lossy.map(|own| format!("Trip {}: {}", own.session, own.headline())))
-        .chain(verdict.left_out.iter().map(|why| format!("Left out: {why}.")));
-    let lost_data =
-        verdict.lost_data || !unread.is_empty() || verdict.sessions.iter().any(|own| !own.aligned);
-    Ok((timelines, lost_data, cautions.collect()))
 }
 
 impl Figures {

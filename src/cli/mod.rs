@@ -34,7 +34,7 @@ const AFTER_HELP: &str = "\
 New here? `windrig demo` takes a simulated trip through every step.
 
 Exit status: 0 all well; 1 could not do the job; 2 wrong usage;
-3 job done, but data was lost or could not be aligned.";
+3 job done, but data is missing or is excluded for a fault (a finding of severity `loss`).";
 
 /// Measure wind noise in microphones: record a rig outdoors, then align, label and analyse
 #[derive(Debug, Parser)]

@@ -2,20 +2,20 @@
 
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result};
 use clap::builder::{PathBufValueParser, TypedValueParser};
 use serde::Serialize;
 
 use super::console::{Console, Outcome, progress};
-use windrig::align::ensure_aligned;
 use windrig::assess::Campaign;
 use windrig::assess::CampaignVerdict;
 use windrig::assess::Timeline;
 use windrig::report::page::was_made_by;
 use windrig::report::trip::{self, Position};
-use windrig::session::{Session, names};
+use windrig::session::names;
 use windrig::store::StagedFile;
 use windrig::store::printable;
+use windrig::{assess, wording};
 
 /// Show a session or a campaign on one self-contained HTML page
 ///
@@ -60,63 +60,43 @@ pub fn run(arguments: Arguments, console: Console) -> Result<Outcome> {
     let written = write(&arguments.sessions, arguments.out.as_deref(), position)?;
     let Written { file, unaligned, verdict } = &written;
     let lines = (verdict.sessions.iter().map(|own| format!("{}: {}", own.session, own.headline())))
+        .chain(wording::lines(&verdict.findings))
         .chain(verdict.left_out.iter().map(|why| format!("Left out: {why}")))
         .chain(unaligned.iter().cloned())
         .chain([format!("Wrote {}", file.display())]);
     console.result(&written, lines.map(|line| printable(&line) + "\n").collect::<String>())?;
-    Ok(Outcome::lossy_if(verdict.lost_data || !unaligned.is_empty()))
+    Ok(Outcome::of(&verdict.findings))
 }
 
 /// Writes the page for sessions or campaigns, and prints nothing.
 pub(super) fn write(given: &[PathBuf], out: Option<&Path>, position: Position) -> Result<Written> {
-    let (mut campaign, mut unaligned) = gather(given)?;
+    let campaign = Campaign::gather(given)?;
     let file = match (out, given) {
         (Some(file), _) => file.to_owned(),
         (None, [only]) => only.join(names::REPORT),
         (None, _) => beside(&campaign.sessions[0].folder)?,
     };
-    campaign.prefer_real();
     let staged = StagedFile::new(&file, |path| was_made_by(path, trip::COMMAND))?;
 
-    let mut timelines = Vec::new();
-    for session in &campaign.sessions {
-        timelines.push(
-            match ensure_aligned(session, &progress(format_args!("Aligning {}", session.name()))) {
-                Ok(aligned) => Timeline::aligned(session, aligned),
-                // The logs are all the more worth seeing when something is wrong with the audio.
-                Err(error) => {
-                    unaligned.push(format!("{} is shown from its logs alone: {error:#}", session.name()));
-                    Timeline::logged(session)?
-                }
-            },
-        );
-    }
-    let verdict =
-        CampaignVerdict::on(&timelines, campaign.left_out.clone()).context("there is no session")?;
+    let (timelines, unaligned) = timelines(&campaign)?;
+    let verdict = CampaignVerdict::on(&timelines, &campaign).context("there is no session")?;
     staged.commit_with(trip::render(&timelines, &verdict, position, &progress("Reporting"))?)?;
     Ok(Written { file, unaligned, verdict })
 }
 
-/// The sessions, and why any could not be read. One such must not hide the rest of its campaign.
-pub(super) fn gather(given: &[PathBuf]) -> Result<(Campaign, Vec<String>)> {
-    let (mut campaign, mut unread) = (Campaign::default(), Vec::new());
-    // `campaign/*` also brings the files that lie beside the sessions, such as the last report.
-    let has_folder = given.iter().any(|path| path.is_dir());
-    for path in given.iter().filter(|path| !(has_folder && path.is_file())) {
-        for folder in Campaign::expand(std::slice::from_ref(path))? {
-            match Session::open(&folder) {
-                Ok(session) => campaign.add(session),
-                Err(error) if folder == *path => return Err(error),
-                Err(error) => {
-                    let name = folder.file_name().unwrap_or_default().display();
-                    campaign.left_out.push(format!("{name} cannot be read"));
-                    unread.push(format!("{error:#}"));
-                }
-            }
-        }
+/// Each session's timeline, aligned first if need be, and why any could not be read or aligned.
+pub(super) fn timelines(campaign: &Campaign) -> Result<(Vec<Timeline<'_>>, Vec<String>)> {
+    let (mut timelines, mut errors) =
+        (Vec::new(), Vec::from_iter(campaign.unreadable.iter().map(|own| own.1.clone())));
+    for session in &campaign.sessions {
+        let prepared = assess::prepare(session, &progress(format_args!("Aligning {}", session.name())));
+        // The logs are all the more worth seeing when something is wrong with the audio.
+        timelines.push(prepared.or_else(|error| {
+            errors.push(format!("{} is shown from its logs alone: {error:#}", session.name()));
+            Timeline::not_aligned(session)
+        })?);
     }
-    ensure!(!campaign.sessions.is_empty(), "no session can be read: {}", unread.join("; "));
-    Ok((campaign, unread))
+    Ok((timelines, errors))
 }
 
 fn beside(session: &Path) -> Result<PathBuf> {

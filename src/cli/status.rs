@@ -21,7 +21,7 @@ const FOLLOW_EVERY: Duration = Duration::from_secs(2);
 /// Where lines pile up, as in a log, the figures come only on every so many looks.
 const LOOKS_PER_LOGGED_LINE: usize = 15;
 
-/// Show a running or ended session's usable minutes, calm minutes, faults and coverage
+/// Show a running or ended session's usable minutes, calm minutes, findings and coverage
 ///
 /// Changes nothing, so it is safe to run during a trip. Exits with 3 if data
 /// was lost.
@@ -76,8 +76,9 @@ pub fn run(arguments: Arguments, console: Console) -> Result<Outcome> {
     }
     let status = Status::of(session.as_deref(), campaign.as_deref())?;
     console.result(&status, &status)?;
-    let own = status.session.map(|verdict| verdict.lost_data);
-    Ok(Outcome::lossy_if(own.or(status.campaign.map(|verdict| verdict.lost_data)) == Some(true)))
+    let findings =
+        status.session.map(|verdict| verdict.findings).or(status.campaign.map(|verdict| verdict.findings));
+    Ok(Outcome::of(findings.iter().flatten()))
 }
 
 fn add_up(folder: &Path, session: Option<Session>) -> Result<CampaignVerdict> {
@@ -90,7 +91,8 @@ fn add_up(folder: &Path, session: Option<Session>) -> Result<CampaignVerdict> {
         }
         None => campaign.prefer_real(),
     }
-    campaign.verdict()?.with_context(|| match campaign.left_out.first() {
+    let why = campaign.unreadable.first().map(|(_, error)| error).or(campaign.left_out.first());
+    campaign.verdict()?.with_context(|| match why {
         Some(why) => why.clone(),
         None => format!(
             "{} holds no session; give the folder that the sessions are directly in",
@@ -128,11 +130,21 @@ fn follow_trip(folder: &Path) -> Result<()> {
     Ok(())
 }
 
+fn title(fault: &windrig::assess::Fault) -> String {
+    let device = fault.device.as_ref().map(|device| format!(" ({device})"));
+    windrig::wording::fault_title(fault.kind).to_owned() + &device.unwrap_or_default()
+}
+
 fn news(verdict: &Verdict) -> impl Iterator<Item = String> {
     let faults = verdict.faults.iter().flat_map(|fault| {
-        let began = format!("{}  FAULT {}: {}", clock(fault.start_s), fault.title(), fault.message);
+        let began = format!(
+            "{}  FAULT {}: {}",
+            clock(fault.start_s),
+            title(fault),
+            fault.told.as_deref().unwrap_or_default()
+        );
         let over = fault.end_s.filter(|&end| end > fault.start_s);
-        [began].into_iter().chain(over.map(|end| format!("{}  over: {}", clock(end), fault.title())))
+        [began].into_iter().chain(over.map(|end| format!("{}  over: {}", clock(end), title(fault))))
     });
     faults.chain(verdict.notes.iter().map(|note| format!("{}  note: {}", clock(note.time_s), note.text)))
 }

@@ -6,7 +6,7 @@ use super::ledger::Ledger;
 use super::roles::UsualLevels;
 use super::speaker::MAX_LATENCY;
 use super::{Heard, MicSound, Part, Symptom};
-use crate::assess::limits::{FAILED, NEVER_WORKED};
+use crate::limits::{FAILED, NEVER_WORKED};
 use crate::dsp::median;
 use crate::profile::{Profile, Role};
 use crate::session::{Event, FaultKind, Reason, Subject};

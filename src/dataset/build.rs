@@ -16,7 +16,7 @@ use super::summary::{Distributions, Summary};
 use super::survey::Survey;
 use super::timeline::{Census, Timeline};
 use super::{balance, names};
-use crate::assess::CALM_NEEDED;
+use crate::limits::CALM_NEEDED;
 use crate::progress::Progress;
 use crate::store::{Rebuild, StagedFolder, printable};
 
@@ -53,7 +53,8 @@ pub fn build(recipe: &Recipe, out: &Path, progress: &dyn Progress) -> Result<(St
         let (calibration, mismatch, floors) = if own.has_enough_calm() {
             (own, None, own.mics.iter().map(|mic| mic.noise_floor).collect())
         } else {
-            let (place, mismatch) = choose_lender(&lenders, input, census, own.calm(), settings)?;
+            let (place, mismatch) =
+                choose_lender(&lenders, input, census, &measured.gains, own.calm(), settings)?;
             let floors = lending[place].floors_of_borrower(&timeline, &measured, settings.labels.bands)?;
             (lending[place], Some(mismatch), floors)
         };
@@ -64,7 +65,7 @@ pub fn build(recipe: &Recipe, out: &Path, progress: &dyn Progress) -> Result<(St
         let end = measured.stretches.last().map_or(0, |last| last.end);
         shares.iter_mut().for_each(|(frames, _)| frames.end = frames.end.min(end));
         let gusts = own.gusts();
-        let misfits = Vec::new();
+        let residues = Default::default();
         let mut member = Member {
             input,
             settings,
@@ -75,7 +76,7 @@ pub fn build(recipe: &Recipe, out: &Path, progress: &dyn Progress) -> Result<(St
             gusts,
             floors,
             shares,
-            misfits,
+            residues,
         };
         surveys.push(member.survey(&timeline)?);
         members.push(member);
@@ -159,7 +160,7 @@ fn take_censuses(
     let hoped_for = calm_enough.iter().map(|(input, _)| Lender::hoped_for(input, settings));
     let lenders: Vec<Lender> = hoped_for.chain(filed.iter().map(Lender::of)).collect();
     for (input, census) in windy {
-        choose_lender(&lenders, input, census, calm(census), settings)?;
+        choose_lender(&lenders, input, census, &[], calm(census), settings)?;
     }
     Ok(censuses)
 }

@@ -9,14 +9,17 @@ use serde::Serialize;
 use sha2::{Digest, Sha256};
 
 use super::features::{BANDS, Extractor, Framing};
-use super::gain::{GainChange, Twins};
 use super::settings::Settings;
-use crate::align::ensure_aligned;
+use crate::align::Remark;
+use crate::assess::{self, Finding, Problem, Verdict};
 use crate::audio::Take;
+use crate::dsp::median;
 use crate::profile::{Prototype, Role};
 use crate::progress::{Progress, Silent};
 use crate::session::{Aligned, Alignment, Event, Reason, Session, Turn, checksums, names};
-use crate::units::{Bearing, Decibels, SampleRate, Seconds};
+use crate::stimulus::BURST_LENGTH;
+use crate::units::{Bearing, Decibels, Mic, SampleRate, Seconds, Span};
+use crate::wording::Alike;
 
 /// Where a session came from.
 #[derive(Clone, Debug, Serialize)]
@@ -33,7 +36,7 @@ pub struct Provenance {
     pub duration_s: Seconds,
     /// The rate of the aligned audio.
     pub rate_hz: SampleRate,
-    /// See [`Session::damaged_logs`].
+    /// The logs that are missing or fail their checksums.
     pub damaged_logs: Vec<String>,
     /// Only if the user asked for it.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -69,10 +72,9 @@ pub struct Input {
     pub shielded: Prototype,
     pub exposed: Prototype,
     pub zero: Bearing,
-    /// For each microphone, how much louder the exposed prototype heard the bursts, outside `gain_changes`.
+    /// For each microphone, how much louder the exposed prototype heard the bursts.
     pub burst_ratios: Vec<Option<Decibels>>,
-    /// The stretches that one calibration cannot serve.
-    pub gain_changes: Vec<GainChange>,
+    pub findings: Vec<Finding>,
     _turn: Option<Turn>,
 }
 
@@ -99,10 +101,14 @@ impl Input {
             shielded.name,
             shielded.channels.len()
         );
-        let aligned = ensure_aligned(session, progress)?;
+        let timeline = assess::prepare(session, progress)?;
+        let (verdict, aligned) =
+            (Verdict::on(&timeline), timeline.aligned.as_ref().context("it is not aligned")?);
         let alignment = &aligned.alignment;
-        if let Some(problem) = alignment.wrong_spacing() {
-            bail!(problem);
+        let is_other_stimulus =
+            |own: &&Finding| matches!(own.problem, Problem::Alignment(Remark::WrongSpacing { .. }));
+        if let Some(finding) = verdict.findings.iter().find(is_other_stimulus) {
+            bail!(Alike::one(finding).message());
         }
         for Prototype { name, .. } in [&exposed, &shielded] {
             let damaged = (aligned.exclusions.iter())
@@ -117,11 +123,9 @@ impl Input {
                 "`{name}` has no recording; add it with `windrig import SESSION --audio {name}=FILE`"
             );
         }
-        let (burst_ratios, gain_changes): (Vec<_>, Vec<_>) = (exposed.mics())
-            .map(|mic| Twins { aligned: &aligned, exposed: &exposed.name, shielded: &shielded.name, mic })
-            .map(|twins| twins.follow_gain(settings.labels.calm_below_mps))
-            .unzip();
-        let provenance = provenance(session, alignment, settings)?;
+        let burst_ratios =
+            exposed.mics().map(|mic| burst_ratio(aligned, [&exposed, &shielded], mic)).collect();
+        let provenance = provenance(session, alignment, verdict.damaged_logs, settings)?;
         let input = Self {
             folder: session.folder.clone(),
             stem: file_stem(&provenance.name),
@@ -135,7 +139,7 @@ impl Input {
             exposed,
             zero: session.zero(),
             burst_ratios,
-            gain_changes: gain_changes.concat(),
+            findings: verdict.findings,
             _turn: aligned.turn.clone(),
         };
         ensure!(
@@ -182,6 +186,27 @@ impl Input {
     }
 }
 
+/// How much louder the exposed `mic` heard the bursts than its twin, where its response was the usual one.
+fn burst_ratio(aligned: &Aligned, [exposed, shielded]: [&Prototype; 2], mic: Mic) -> Option<Decibels> {
+    let usual = aligned.clear_with_twin(exposed, shielded, mic, Reason::hides_the_response);
+    // Burst 0 may start a fraction of a sample before time 0.
+    let bursts = aligned.alignment.bursts.iter();
+    let bursts = bursts
+        .filter(|own| Span::new(Seconds(own.time_s.0.max(0.0)), own.time_s + BURST_LENGTH).lies_in(&usual));
+    let mut ratios: Vec<(f64, f64)> = Vec::from_iter(bursts.filter_map(|burst| {
+        let heard = |prototype: &Prototype| {
+            let own = burst.heard.get(&prototype.name)?;
+            let error = own.level_errors_db.get(mic.index())?.map_or(f64::INFINITY, |error| error.0);
+            Some(((*own.levels_dbfs.get(mic.index())?)?, error))
+        };
+        let (own, twin) = (heard(exposed)?, heard(shielded)?);
+        Some((own.1.hypot(twin.1), (own.0 - twin.0).0))
+    }));
+    // Wind and clipping bias a level, so only the clearer half counts.
+    ratios.sort_by(|a, b| a.0.total_cmp(&b.0));
+    median(ratios[..ratios.len().div_ceil(2)].iter().map(|ratio| ratio.1)).map(Decibels)
+}
+
 fn choose(session: &Session, role: Role, name: Option<&str>) -> Result<Prototype> {
     let word = if role == Role::Shielded { "shielded" } else { "exposed" };
     let fit: Vec<_> = session.profile.prototypes.iter().filter(|prototype| prototype.role == role).collect();
@@ -203,7 +228,12 @@ fn choose(session: &Session, role: Role, name: Option<&str>) -> Result<Prototype
     })
 }
 
-fn provenance(session: &Session, alignment: &Alignment, settings: &Settings) -> Result<Provenance> {
+fn provenance(
+    session: &Session,
+    alignment: &Alignment,
+    damaged_logs: Vec<String>,
+    settings: &Settings,
+) -> Result<Provenance> {
     let mut checksums = checksums::read(&session.folder)?;
     // What a crash left unsealed, and what the user wrote, is not in the session's own list.
     let audio = session.recordings().into_iter().flat_map(|recording| recording.parts).map(|part| part.path);
@@ -227,7 +257,7 @@ fn provenance(session: &Session, alignment: &Alignment, settings: &Settings) -> 
         started_utc: header.started_utc,
         duration_s: alignment.span().end,
         rate_hz: alignment.rate_hz,
-        damaged_logs: session.damaged_logs(),
+        damaged_logs,
         position: settings
             .with_position
             .then(|| Position { site: header.site.clone(), latitude_longitude_deg: fix }),

@@ -6,11 +6,11 @@ use anyhow::Result;
 
 use super::calibration::{Calibration, NoiseFloor};
 use super::features::POWER_FLOOR;
-use super::measured::{Side, Stored, Stretch};
-use super::misfit::Misfit;
+use super::measured::{Measured, Side, Stored, Stretch};
 use super::settings::{BandRange, LabelRule};
 use super::split::{Shares, Split};
 use super::timeline::{Excluded, Timeline, within};
+use super::wind_evidence::{Residues, SHARE_OF_THRESHOLD, WindLevels};
 use crate::dsp::lanes::ln;
 use crate::session::Reason;
 
@@ -74,6 +74,7 @@ impl Verdict {
 /// The labels of a stretch, row by row.
 pub struct Labels {
     pub n_tot: Vec<f32>,
+    pub wind: WindLevels,
     pub verdicts: Vec<Verdict>,
 }
 
@@ -82,7 +83,7 @@ pub struct Labeller<'a> {
     pub calibration: &'a Calibration,
     pub rule: LabelRule,
     pub shares: &'a Shares,
-    pub misfits: &'a [Misfit],
+    pub residues: &'a Residues,
 }
 
 impl Labeller<'_> {
@@ -96,28 +97,54 @@ impl Labeller<'_> {
         Ok(excess_db(&shielded, stretch.read(Stored::Smoothed(Side::Exposed, band))?, &squared_gains))
     }
 
-    pub fn label(&self, stretch: &Stretch) -> Result<Labels> {
-        let mut excluded = self.screen.excluded(stretch)?;
-        let mut n_tot = vec![0.0; excluded.len()];
+    /// The published quantity.
+    fn n_tot(&self, stretch: &Stretch) -> Result<Vec<f32>> {
+        let mut n_tot = vec![0.0; stretch.rows()];
         for band in self.rule.bands.indices() {
             n_tot.iter_mut().zip(self.excess(stretch, band)?).for_each(|(sum, excess)| *sum += excess);
         }
+        Ok(n_tot)
+    }
+
+    /// Fits them to the rows that are calm both by the anemometer and by N_tot.
+    pub fn fit_residues(&self, measured: &Measured) -> Result<Residues> {
+        Residues::fit(measured, |stretch| {
+            let weather = self.screen.timeline.weather(stretch.frames);
+            if !weather.iter().any(|now| now.calm) {
+                return Ok(Vec::new());
+            }
+            let (masked, n_tot) = (self.screen.timeline.masked(stretch.frames), self.n_tot(stretch)?);
+            let is_still = |&row: &usize| {
+                weather[row / measured.mics].calm
+                    && masked[row].is_none()
+                    && f64::from(n_tot[row]) < self.rule.threshold_db.0
+            };
+            Ok((0..stretch.rows()).filter(is_still).collect())
+        })
+    }
+
+    pub fn label(&self, stretch: &Stretch) -> Result<Labels> {
+        let (excluded, n_tot, wind) =
+            (self.screen.excluded(stretch)?, self.n_tot(stretch)?, self.residues.wind(stretch)?);
         let (mics, mut splits) = (self.calibration.mics.len(), vec![None; excluded.len()]);
         for (frames, split) in self.shares {
             let frames = within(frames.clone(), stretch.frames);
             splits[frames.start * mics..frames.end * mics].fill(Some(*split));
         }
-        for Misfit { mic, span, .. } in self.misfits {
-            for frame in within(self.screen.timeline.framing.touching(*span), stretch.frames) {
-                excluded[frame * mics + mic.index()].get_or_insert(Excluded::NoCalibration);
-            }
-        }
-        let judge = |((excluded, &n_tot), split): ((Option<Excluded>, &f32), _)| match excluded {
+        let threshold = self.rule.threshold_db.0;
+        let judge = |(row, (excluded, split)): (usize, (Option<Excluded>, _))| match excluded {
             Some(reason) => Verdict::Excluded(reason),
-            None if n_tot.is_nan() => Verdict::Excluded(Excluded::NoCalibration),
-            None => Verdict::Labelled { windy: f64::from(n_tot) >= self.rule.threshold_db.0, split },
+            None if n_tot[row].is_nan() => Verdict::Excluded(Excluded::NoCalibration),
+            None => {
+                let is_the_cause = wind.excess_db[row] >= SHARE_OF_THRESHOLD * threshold as f32;
+                Verdict::Labelled { windy: f64::from(n_tot[row]) >= threshold && is_the_cause, split }
+            }
         };
-        Ok(Labels { verdicts: excluded.into_iter().zip(&n_tot).zip(splits).map(judge).collect(), n_tot })
+        Ok(Labels {
+            verdicts: excluded.into_iter().zip(splits).enumerate().map(judge).collect(),
+            n_tot,
+            wind,
+        })
     }
 }
 

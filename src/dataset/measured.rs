@@ -11,9 +11,11 @@ use tempfile::TempPath;
 
 use super::features::{BANDS, Feature, Wanted};
 use super::input::Input;
+use super::separated::WindGauge;
 use super::settings::Settings;
 use crate::dsp::pipeline::in_order;
 use crate::progress::Progress;
+use crate::units::Decibels;
 
 /// Which prototype.
 #[derive(Clone, Copy, Debug)]
@@ -31,8 +33,6 @@ impl Side {
 pub enum Stored {
     /// The larger of the two prototypes' peaks.
     Peak,
-    /// The shielded microphone's power below 100 Hz.
-    Rumble,
     /// Above zero if either prototype has digital silence in what the label depends on.
     Silence,
     /// The exposed microphone's feature at this place in [`Feature::all`].
@@ -41,6 +41,10 @@ pub enum Stored {
     Power(Side, usize),
     /// The same after any smoothing.
     Smoothed(Side, usize),
+    /// The three [`BandParts`](super::separated::BandParts) of the label band at this place among them.
+    Left(usize),
+    Programme(usize),
+    Lingering(usize),
 }
 
 /// The scratch file, which goes away with this value. It is closed between uses, so that a
@@ -48,14 +52,20 @@ pub enum Stored {
 pub struct Measured {
     path: TempPath,
     pub stretches: Vec<Range<usize>>,
-    mics: usize,
+    pub mics: usize,
+    pub label_bands: usize,
+    /// See [`WindGauge::gains`].
+    pub gains: Vec<Vec<Option<Decibels>>>,
     smoothed: bool,
     features: usize,
 }
 
 impl Measured {
     pub fn take(input: &Input, settings: &Settings, scratch: &Path, progress: &dyn Progress) -> Result<Self> {
-        let extractors = input.extractors(settings.frames, scratch)?;
+        let [shielded, exposed] = input.extractors(settings.frames, scratch)?;
+        let gauge = WindGauge::learn(input, &input.aligned()?, settings)?;
+        // A row describes the exposed microphone, so it is the twin that is brought into step.
+        let extractors = [shielded.delayed(gauge.latency()), exposed];
         ensure!(
             extractors[1].frames() > 0,
             "session {} is shorter than one frame; leave it out",
@@ -68,6 +78,8 @@ impl Measured {
             path,
             stretches,
             mics: input.mics(),
+            label_bands: settings.labels.bands.indices().len(),
+            gains: gauge.gains(),
             smoothed: smooth > 1,
             features: Feature::all().count(),
         };
@@ -83,7 +95,6 @@ impl Measured {
             let peaks: Vec<f32> =
                 shielded.peak().iter().zip(exposed.peak()).map(|(a, b)| a.max(*b)).collect();
             store(Stored::Peak, &peaks)?;
-            store(Stored::Rumble, shielded.rumble())?;
             let silences = shielded.silence(smooth).into_iter().zip(exposed.silence(smooth));
             store(Stored::Silence, &silences.map(|(a, b)| a + b).collect::<Vec<_>>())?;
             for (place, feature) in Feature::all().enumerate() {
@@ -96,6 +107,11 @@ impl Measured {
                         store(Stored::Smoothed(side, band), &levels.band_power(band, smooth))?;
                     }
                 }
+            }
+            for (band, parts) in gauge.measure(frames)?.iter().enumerate() {
+                store(Stored::Left(band), &parts.left)?;
+                store(Stored::Programme(band), &parts.programme)?;
+                store(Stored::Lingering(band), &parts.lingering)?;
             }
             Ok(frames.len())
         };
@@ -119,17 +135,20 @@ impl Measured {
     }
 
     fn offset(&self, frames: &Range<usize>, column: Stored) -> u64 {
-        let (first_power, powers) = (3 + self.features, 2 * BANDS.len());
+        let (first_power, powers) = (2 + self.features, 2 * BANDS.len());
         let smoothing = if self.smoothed { powers } else { 0 };
+        let first_part = first_power + powers + smoothing;
         let place = match column {
             Stored::Peak => 0,
-            Stored::Rumble => 1,
-            Stored::Silence => 2,
-            Stored::Feature(place) => 3 + place,
+            Stored::Silence => 1,
+            Stored::Feature(place) => 2 + place,
             Stored::Power(side, band) => first_power + side as usize * BANDS.len() + band,
             Stored::Smoothed(side, band) => first_power + smoothing + side as usize * BANDS.len() + band,
+            Stored::Left(band) => first_part + 3 * band,
+            Stored::Programme(band) => first_part + 3 * band + 1,
+            Stored::Lingering(band) => first_part + 3 * band + 2,
         };
-        let columns = first_power + powers + smoothing;
+        let columns = first_part + 3 * self.label_bands;
         ((frames.start * columns + frames.len() * place) * self.mics * size_of::<f32>()) as u64
     }
 }
@@ -143,8 +162,12 @@ pub struct Stretch<'a> {
 }
 
 impl Stretch<'_> {
+    pub fn rows(&self) -> usize {
+        self.frames.len() * self.measured.mics
+    }
+
     pub fn read(&self, column: Stored) -> Result<Vec<f32>> {
-        let mut values = vec![0f32; self.frames.len() * self.measured.mics];
+        let mut values = vec![0f32; self.rows()];
         self.file.read_exact_at(
             self.measured.offset(self.frames, column),
             bytemuck::cast_slice_mut(&mut values),
@@ -154,7 +177,7 @@ impl Stretch<'_> {
 
     /// One prototype's power in several bands together.
     pub fn total_power(&self, side: Side, bands: Range<usize>) -> Result<Vec<f32>> {
-        let mut total = vec![0.0; self.frames.len() * self.measured.mics];
+        let mut total = vec![0.0; self.rows()];
         for band in bands {
             total
                 .iter_mut()

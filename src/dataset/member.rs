@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::io::Write;
 use std::path::Path;
 
-use anyhow::{Result, ensure};
+use anyhow::Result;
 
 use super::balance::Balancer;
 use super::calibration::{Calibration, NoiseFloor};
@@ -12,7 +12,6 @@ use super::export::{ClipIndex, Clips, LabelTracks, csv};
 use super::input::Input;
 use super::labels::{Labeller, Screen};
 use super::measured::{Measured, Stretch};
-use super::misfit::Misfit;
 use super::names;
 use super::settings::Settings;
 use super::split::{Shares, Split};
@@ -20,11 +19,9 @@ use super::summary::{CalibrationReport, Classes, Counts, Distributions, Loss, Se
 use super::survey::{Residual, Survey};
 use super::table::{Encoder, PartWriter, Rows};
 use super::timeline::{Census, Timeline};
+use super::wind_evidence::Residues;
 use crate::progress::Progress;
 use crate::units::{Decibels, Seconds};
-
-/// With the exposed prototype this much quieter in wind, in each label band, it is the sheltered one.
-const SWAPPED: Decibels = Decibels(2.0);
 
 /// What all sessions write into.
 pub struct Destination<'a> {
@@ -46,27 +43,13 @@ pub struct Member<'a> {
     pub floors: Vec<Option<NoiseFloor>>,
     pub shares: Shares,
     /// Found by [`Self::survey`].
-    pub misfits: Vec<Misfit>,
+    pub residues: Residues,
 }
 
 impl Member<'_> {
-    /// Refuses a session whose prototypes have each other's roles, since all its wind would be labelled calm.
     pub fn survey(&mut self, timeline: &Timeline) -> Result<Survey> {
-        let mut survey = Survey::take(timeline, &self.measured, &self.labeller(timeline))?;
-        if !survey.misfits.is_empty() {
-            self.misfits = survey.misfits;
-            survey = Survey::take(timeline, &self.measured, &self.labeller(timeline))?;
-        }
-        let quieter = -survey.blown.mean() / self.settings.labels.bands.indices().len() as f64;
-        ensure!(
-            survey.leak.is_none() || quieter < SWAPPED.0,
-            "in session {}, the shielded prototype `{}` hears {quieter:.0} dB more wind than the exposed `{}`, so \
-             their roles or cables are swapped; give each its true `role` in the session's corrections.toml",
-            self.input.name(),
-            self.input.shielded.name,
-            self.input.exposed.name
-        );
-        Ok(survey)
+        self.residues = self.labeller(timeline).fit_residues(&self.measured)?;
+        Survey::take(timeline, &self.measured, &self.labeller(timeline))
     }
 
     /// Writes its part of the table and of each export, and gives up its scratch file.
@@ -121,6 +104,7 @@ impl Member<'_> {
             shielded: input.shielded.name.clone(),
             mics: input.mics(),
             mic_pairs: input.exposed.pairs(),
+            findings: input.findings.clone(),
             calibration: self.calibration_report(survey),
             counts: self.counts(survey, quotas),
             clips: clips.map_or(0, |clips| clips.written),
@@ -130,7 +114,13 @@ impl Member<'_> {
     fn labeller<'a>(&'a self, timeline: &'a Timeline) -> Labeller<'a> {
         let rule = self.settings.labels;
         let screen = Screen::new(timeline, rule.bands, &self.floors);
-        Labeller { screen, calibration: self.calibration, rule, shares: &self.shares, misfits: &self.misfits }
+        Labeller {
+            screen,
+            calibration: self.calibration,
+            rule,
+            shares: &self.shares,
+            residues: &self.residues,
+        }
     }
 
     fn calibration_report(&self, survey: &Survey) -> CalibrationReport {
@@ -144,9 +134,6 @@ impl Member<'_> {
             residual: Residual::of(&survey.calm),
             residual_by_mic: survey.calm.chunks(1).map(Residual::of).collect(),
             uncalibrated_mics: uncalibrated.map(|(calibration, _)| calibration.mic).collect(),
-            gain_changes: self.input.gain_changes.clone(),
-            misfits: self.misfits.clone(),
-            shielded_rise_db: survey.leak,
         }
     }
 

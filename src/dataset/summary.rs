@@ -8,19 +8,18 @@ use std::path::Path;
 use serde::Serialize;
 
 use super::features::Feature;
-use super::gain::{self, GainChange};
 use super::input::Provenance;
 use super::labels::Verdict;
-use super::misfit::{self, Misfit};
 use super::settings::{Settings, SplitBy};
 use super::split::Split;
 use super::survey::Residual;
 use super::timeline::Excluded;
+use crate::assess::{Finding, Problem};
 use crate::dsp::lanes::ln;
 use crate::dsp::tally::Histogram;
-use crate::session::Reason;
 use crate::session::names::RAW;
 use crate::units::{Decibels, Mic, Seconds};
+use crate::wording;
 
 /// With more of the calm than this labelled windy, something is wrong.
 const DOUBTFUL_CALM_SHARE: f64 = 0.2;
@@ -97,12 +96,6 @@ pub struct CalibrationReport {
     pub residual_by_mic: Vec<Option<Residual>>,
     /// The microphones that worked at times, but could not be calibrated.
     pub uncalibrated_mics: Vec<Mic>,
-    /// The stretches that were recorded at another gain than the calibration's.
-    pub gain_changes: Vec<GainChange>,
-    /// The stretches in which the programme shows that the calibration does not fit.
-    pub misfits: Vec<Misfit>,
-    /// How much the shielded prototype's level below 100 Hz rises with the wind, if it clearly does.
-    pub shielded_rise_db: Option<Decibels>,
 }
 
 impl fmt::Display for CalibrationReport {
@@ -134,6 +127,9 @@ pub struct SessionSummary {
     pub mics: usize,
     /// The microphones whose pair features are taken together.
     pub mic_pairs: Vec<[Mic; 2]>,
+    /// The findings that every command makes on it.
+    #[serde(skip)]
+    pub findings: Vec<Finding>,
     /// How it was calibrated.
     pub calibration: CalibrationReport,
     #[serde(flatten)]
@@ -143,56 +139,27 @@ pub struct SessionSummary {
 }
 
 impl SessionSummary {
-    fn warnings(&self) -> Vec<String> {
-        let (name, report) = (&self.provenance.name, &self.calibration);
-        let leak = report.shielded_rise_db.map(|rise| {
-            format!(
-                "{name}: the shielded prototype hears wind too ({:.0} dB more below 100 Hz in strong wind), so the \
-                 labels are a lower bound; check the windshield, and that the roles are not swapped",
-                rise.0
-            )
-        });
-        let gusts = (report.gusts_s.0 > 0.0).then(|| {
-            format!(
-                "{name}: {} of its calm plainly holds wind, and is left out of the calibration; check the wind \
-                 readings, their timing and their unit",
-                report.gusts_s
-            )
-        });
-        let uncalibrated = report.uncalibrated_mics.iter().map(|mic| {
-            format!(
-                "{name}: microphone {mic} worked in too little of the calm, and is excluded as no_calibration"
-            )
-        });
+    /// Its findings, and those that only its labels show.
+    fn all_findings(&self) -> impl Iterator<Item = Finding> {
+        let report = &self.calibration;
+        let on = |mic: Mic, problem| Finding::on(&self.exposed, Some(mic), problem);
+        let gusts =
+            (report.gusts_s.0 > 0.0).then(|| Finding::new(Problem::WindInCalm { time_s: report.gusts_s }));
+        let uncalibrated = report.uncalibrated_mics.iter().map(move |&mic| on(mic, Problem::Uncalibrated));
         let shares =
             report.residual_by_mic.iter().map(|residual| residual.map_or(0.0, |own| own.labelled_windy));
-        let doubtful = (1..)
-            .zip(shares)
+        let worst = shares
+            .enumerate()
             .max_by(|a, b| a.1.total_cmp(&b.1))
             .filter(|worst| worst.1 > DOUBTFUL_CALM_SHARE);
-        let doubtful = doubtful.map(|(mic, share): (usize, _)| {
-            format!(
-                "{name}: {:.0} % of microphone {mic}'s calm frames are labelled windy; look in `windrig report` for \
-                 poor alignment, a change of gain or a wrong wind unit",
-                100.0 * share
-            )
-        });
-        let changed = gain::describe(&report.gain_changes).map(|cost| {
-            let remedy = gain::remedy(&report.gain_changes).map(|remedy| format!(". {remedy}"));
-            format!("{name}: the {cost}{}", remedy.unwrap_or_default())
-        });
-        let damaged = self.provenance.damaged_logs.iter().map(|log| {
-            format!("{name}: {log} is missing or damaged, so rows may be wrong; copy the session again, until `windrig verify` passes")
-        });
-        let misfit = misfit::describe(&report.misfits).map(|what| format!("{name}: {what}"));
-        damaged
-            .chain(leak)
-            .chain(gusts)
+        let doubtful =
+            worst.map(|(mic, share)| on(Mic::from_index(mic), Problem::CalmLabelledWindy { share }));
+        let own = gusts
+            .into_iter()
             .chain(uncalibrated)
-            .chain(changed)
-            .chain(misfit)
             .chain(doubtful)
-            .collect()
+            .map(|own| own.of_session(&self.provenance.name));
+        self.findings.iter().cloned().chain(own)
     }
 }
 
@@ -207,7 +174,8 @@ pub struct Summary {
     pub split_by: SplitBy,
     #[serde(flatten)]
     pub counts: Counts,
-    /// What the user should know before trusting it.
+    pub findings: Vec<Finding>,
+    /// What the user should know before trusting it: the findings in words, and what its splits lack.
     pub warnings: Vec<String>,
     /// Its sessions, by name.
     pub sessions: Vec<SessionSummary>,
@@ -227,15 +195,18 @@ impl Summary {
     ) -> Self {
         let mut counts = Counts::default();
         sessions.iter().for_each(|session| counts.merge(&session.counts));
-        let mut warnings: Vec<_> = sessions.iter().flat_map(SessionSummary::warnings).collect();
-        warnings.extend(repeated_recordings(&sessions));
+        let findings = sessions.iter().flat_map(SessionSummary::all_findings);
+        let findings: Vec<Finding> = findings.chain(repeated_recordings(&sessions)).collect();
+        let mut warnings = wording::lines(&findings);
         let split_by = settings.split.unit(sessions.len());
         // One session that is split whole is one machine's share of a campaign: it fills one split.
         if split_by == SplitBy::Block || sessions.len() > 1 {
             warnings.extend(counts.splits.iter().filter_map(|(&split, &classes)| lopsided(split, classes)));
         }
         if settings.export.clips && sessions.iter().all(|session| session.clips == 0) {
-            warnings.push("no stretch is long enough for a clip; give a shorter --clip-length".to_owned());
+            warnings.push(
+                "warning: no stretch is long enough for a clip; give a shorter --clip-length".to_owned(),
+            );
         }
         Self {
             format_version: Self::FORMAT_VERSION,
@@ -243,22 +214,11 @@ impl Summary {
             settings,
             split_by,
             counts,
+            findings,
             warnings,
             sessions,
             distributions,
         }
-    }
-
-    /// Whether rows lack labels because audio was lost or could not be placed or calibrated, or rest on a damaged log.
-    pub fn lost_data(&self) -> bool {
-        self.sessions.iter().any(|session| !session.provenance.damaged_logs.is_empty())
-            || self.counts.excluded.keys().any(|reason| {
-                use Reason::{LostAudio, TimingAmbiguous, Unaligned};
-                matches!(
-                    reason,
-                    Excluded::Masked(LostAudio | Unaligned | TimingAmbiguous) | Excluded::NoCalibration
-                )
-            })
     }
 
     /// Whether its sessions were simulated.
@@ -268,7 +228,7 @@ impl Summary {
 }
 
 /// Each import draws its own id, so only the checksums show that a recording was imported twice.
-fn repeated_recordings(sessions: &[SessionSummary]) -> Vec<String> {
+fn repeated_recordings(sessions: &[SessionSummary]) -> Vec<Finding> {
     let (mut homes, mut twins) = (BTreeMap::new(), BTreeSet::new());
     for Provenance { name, checksums, .. } in sessions.iter().map(|session| &session.provenance) {
         for (_, sum) in checksums.iter().filter(|(file, _)| Path::new(file).starts_with(RAW)) {
@@ -276,12 +236,10 @@ fn repeated_recordings(sessions: &[SessionSummary]) -> Vec<String> {
             twins.extend((first != name).then_some((first, name)));
         }
     }
-    let warning = |(one, other): (&String, &String)| {
-        format!(
-            "{one} and {other} hold the same recording, which counts twice and may lie in two splits; leave one out"
-        )
-    };
-    twins.into_iter().map(warning).collect()
+    twins
+        .into_iter()
+        .map(|(one, other)| Finding::new(Problem::SameRecording { other: other.clone() }).of_session(one))
+        .collect()
 }
 
 fn lopsided(split: Split, classes: Classes) -> Option<String> {
@@ -291,7 +249,9 @@ fn lopsided(split: Split, classes: Classes) -> Option<String> {
         (_, 0) => "windy frames",
         _ => return None,
     };
-    Some(format!("the {split} split has no {lack}; add sessions, or try another --seed or --split-by"))
+    Some(format!(
+        "warning: the {split} split has no {lack}; add sessions, or try another --seed or --split-by"
+    ))
 }
 
 /// Histograms of the labelled rows, calm and windy: of N_tot, and then of each feature.

@@ -5,11 +5,10 @@ use std::ops::Range;
 use anyhow::Result;
 
 use super::features::{CONTEXT_FRAMES, Framing};
-use super::gain::GainChange;
 use super::input::Input;
 use super::settings::Settings;
 use crate::session::{Aligned, Exclusion, Reason};
-use crate::units::{HeadAngle, Mic, Seconds, Span, Speed};
+use crate::units::{HeadAngle, Seconds, Span, Speed};
 use crate::wind::Wind;
 
 /// Why a row has no label.
@@ -19,7 +18,7 @@ pub enum Excluded {
     Masked(Reason),
     /// Both prototypes hear only their own noise.
     NoiseFloor,
-    /// This microphone worked in too little of the calm that calibrated the others, or at another gain.
+    /// This microphone worked in too little of the calm that calibrated the others.
     NoCalibration,
 }
 
@@ -67,15 +66,10 @@ impl<'a> Timeline<'a> {
         Ok(Self { input, aligned, framing: settings.frames, reach, calm_below })
     }
 
-    /// For each row, the gravest reason that the mask or a change of gain gives for either prototype's microphone.
+    /// For each row, the gravest reason that the mask gives for either prototype's microphone.
     pub fn masked(&self, frames: &Range<usize>) -> Vec<Option<Excluded>> {
         let mics = self.input.mics();
         let mut rows = vec![None; frames.len() * mics];
-        for GainChange { mic, span, .. } in &self.input.gain_changes {
-            for frame in self.touched(*span, self.reach, frames) {
-                rows[frame * mics + mic.index()] = Some(Excluded::NoCalibration);
-            }
-        }
         for exclusion in self.spoiling() {
             let reason = Excluded::Masked(exclusion.reason);
             for frame in self.touched(exclusion.span, self.reach, frames) {
@@ -127,13 +121,12 @@ impl<'a> Timeline<'a> {
 
     /// The time in which at least one microphone can be labelled.
     pub fn usable(&self) -> Vec<Span> {
-        let of = |mic: Mic| {
-            let own = self.spoiling().filter(|exclusion| exclusion.mic.is_none_or(|own| own == mic));
-            let changes = self.input.gain_changes.iter().filter(|change| change.mic == mic);
-            let holes = own.map(|exclusion| exclusion.span).chain(changes.map(|change| change.span));
-            self.aligned.alignment.span().without(holes)
-        };
-        Span::union(self.input.exposed.mics().flat_map(of))
+        let (exposed, shielded) = (&self.input.exposed, &self.input.shielded);
+        Span::union(
+            exposed
+                .mics()
+                .flat_map(|mic| self.aligned.clear_with_twin(exposed, shielded, mic, Reason::spoils_audio)),
+        )
     }
 
     /// For each microphone, the frames outside the mask, and those of them that are calm.

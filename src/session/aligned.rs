@@ -9,14 +9,13 @@ use serde::{Deserialize, Serialize};
 
 use super::logs::{cell, parse_cell};
 use super::{Evidence, Exclusion, Reason, Turn, lines, names};
-use crate::dsp::median;
 use crate::profile::Prototype;
-use crate::stimulus::BurstNumber;
+use crate::stimulus::{BURST_LENGTH, BurstNumber};
 use crate::store::{spreadsheet_text, text, version};
 use crate::units::{
     Bearing, Dbfs, Decibels, Frames, HeadAngle, HostTime, Mic, Ppm, SampleRate, Seconds, Span, Speed,
 };
-use crate::wind::{Series, Wind, wind_angle};
+use crate::wind::{MAX_READING_GAP, Series, Wind, wind_angle};
 
 /// The version of `alignment.json` and its folder.
 pub const ALIGNMENT_VERSION: u32 = 1;
@@ -167,26 +166,33 @@ impl Alignment {
         Some(Seconds((start.0 + (time - burst.time_s).0 * pace) % self.programme_s?.0))
     }
 
-    /// What to tell the user if the bursts are spaced otherwise than the profile says. They are found
-    /// all the same, but something other than its stimulus was played.
-    pub fn wrong_spacing(&self) -> Option<String> {
-        let heard: Vec<_> = (self.bursts.iter())
-            .filter(|burst| !burst.heard.is_empty() && burst.number != BurstNumber::CLOSING)
-            .collect();
-        let spacing = |pair: &[&BurstRecord]| {
-            let count = f64::from(pair[1].number.0) - f64::from(pair[0].number.0);
-            let planned = pair[1].playback_s? - pair[0].playback_s?;
-            Some(((pair[1].time_s - pair[0].time_s).0 / count, planned.0 / count))
+    /// As [`stimulus_position`](Self::stimulus_position), but only if the bursts on either side
+    /// show that the speaker neither stalled nor skipped.
+    pub fn certain_stimulus_position(&self, time: Seconds) -> Option<Seconds> {
+        const SLACK: Seconds = Seconds(0.05);
+        let next = self.bursts.partition_point(|burst| burst.time_s <= time);
+        let (before, after) = (&self.bursts[next.checked_sub(1)?], self.bursts.get(next));
+        let is_on_time = |after: &BurstRecord| {
+            let planned = after.playback_s.zip(before.playback_s).map(|(after, before)| after - before);
+            planned.is_none_or(|planned| {
+                (after.time_s - before.time_s - planned).0.abs() < SLACK.0 + 1e-3 * planned.0
+            })
         };
-        let spacings: Vec<(f64, f64)> = heard.windows(2).filter_map(spacing).collect();
-        let (usual, planned) = (median(spacings.iter().map(|spacing| spacing.0))?, spacings[0].1);
-        let agreeing = spacings.iter().filter(|spacing| (spacing.0 - usual).abs() < 0.01).count();
-        (agreeing >= 2 && 2 * agreeing > spacings.len() && (usual / planned - 1.0).abs() > 0.01).then(|| {
-            format!(
-                "the bursts are {usual:.1} s apart, not {planned:.1} s, so times in the stimulus are wrong; \
-                 import the audio into a new session, with the profile that `windrig stimulus` was given"
-            )
-        })
+        self.stimulus_position(time).filter(|_| !before.heard.is_empty() && after.is_none_or(is_on_time))
+    }
+
+    /// When the closing burst is over, if there is one.
+    pub fn trip_end(&self) -> Option<Seconds> {
+        self.bursts
+            .last()
+            .filter(|burst| burst.number == BurstNumber::CLOSING)
+            .map(|burst| burst.time_s + BURST_LENGTH)
+    }
+
+    /// The logs' time from a little before the timeline to a little after; none if nothing ties them to it.
+    pub fn host_span(&self) -> Option<Span<HostTime>> {
+        let (&(first, start), &(last, end)) = (self.host_times.first()?, self.host_times.last()?);
+        Some(Span::new(first - (start + MAX_READING_GAP), last + (self.span().end - end + MAX_READING_GAP)))
     }
 
     /// Reads `alignment.json` in `folder`.
@@ -232,12 +238,12 @@ pub struct Aligned {
     pub wind: Series<Seconds, Wind>,
     /// The head's angle: 0 throughout if the rig has no head.
     pub head: Series<Seconds, HeadAngle>,
-    /// From `align::ensure_aligned`: no command changes the folder while this lives.
+    /// From `assess::prepare`: no command changes the folder while this lives.
     pub turn: Option<Turn>,
 }
 
 impl Aligned {
-    /// Reads the aligned folder as it is. `align::ensure_aligned` also brings it up to date.
+    /// Reads the aligned folder as it is. `assess::prepare` also brings it up to date.
     pub fn open(folder: &Path) -> Result<Self> {
         let alignment = Alignment::read(folder)?;
         let path = folder.join(names::EXCLUSIONS);
@@ -250,15 +256,39 @@ impl Aligned {
             mic,
             reason,
         };
+        Self::drafted(folder, alignment, rows.into_iter().map(exclusion).collect())
+    }
+
+    /// A folder that holds its audio and its wind, but not yet the rest.
+    pub fn drafted(folder: &Path, alignment: Alignment, exclusions: Vec<Exclusion>) -> Result<Self> {
         let wind_rows = lines::read(&folder.join(names::WIND), 1, WindRow::parse)?;
         Ok(Self {
             folder: folder.to_owned(),
             alignment,
-            exclusions: rows.into_iter().map(exclusion).collect(),
+            exclusions,
             wind: Series::new(wind_rows.iter().map(|row| (row.time, row.wind)).collect()),
             head: Series::new(wind_rows.iter().map(|row| (row.time, row.head)).collect()),
             turn: None,
         })
+    }
+
+    /// Where `mic` is clear, on all the `prototypes` of these names, of each reason that `counts`.
+    pub fn clear(&self, prototypes: &[&str], mic: Mic, counts: impl Fn(Reason) -> bool) -> Vec<Span> {
+        let applies =
+            |own: &&Exclusion| counts(own.reason) && prototypes.iter().any(|name| own.applies_to(name, mic));
+        self.alignment.span().without(self.exclusions.iter().filter(applies).map(|own| own.span))
+    }
+
+    /// Where an exposed `mic` is clear, and so is its shielded twin: that of its number, or else the first.
+    pub fn clear_with_twin(
+        &self,
+        exposed: &Prototype,
+        shielded: &Prototype,
+        mic: Mic,
+        counts: impl Fn(Reason) -> bool,
+    ) -> Vec<Span> {
+        let twin = self.clear(&[&shielded.name], mic.twin_among(shielded.channels.len()), &counts);
+        Span::difference(&self.clear(&[&exposed.name], mic, &counts), self.alignment.span().without(twin))
     }
 
     /// The name of a prototype's aligned audio.
@@ -277,7 +307,7 @@ impl Aligned {
     }
 
     /// Writes `alignment.json` and `exclusions.csv` into `folder`.
-    pub fn write_findings(folder: &Path, alignment: &Alignment, exclusions: &[Exclusion]) -> Result<()> {
+    pub fn write_mask(folder: &Path, alignment: &Alignment, exclusions: &[Exclusion]) -> Result<()> {
         fs::write(folder.join(names::ALIGNMENT), serde_json::to_string_pretty(alignment)? + "\n")?;
         let mut table =
             csv::WriterBuilder::new().has_headers(false).from_path(folder.join(names::EXCLUSIONS))?;

@@ -19,6 +19,29 @@ pub struct Corrections {
     pub wind_unit: Option<SpeedUnit>,
     prototype: BTreeMap<String, PrototypeCorrection>,
     exclude: Vec<Stretch>,
+    swap: Vec<StatedSwap>,
+}
+
+/// A stretch of aligned time in which each of two prototypes was on the other's inputs.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Swap {
+    pub span: Span,
+    pub prototypes: [String; 2],
+}
+
+#[derive(Clone, Debug, PartialEq, Deserialize)]
+#[serde(deny_unknown_fields)]
+struct StatedSwap {
+    #[serde(deserialize_with = "seconds_or_clock")]
+    start_s: Seconds,
+    #[serde(default = "for_ever", deserialize_with = "seconds_or_clock")]
+    end_s: Seconds,
+    /// Without them, the first shielded and the first exposed one.
+    prototypes: Option<[String; 2]>,
+}
+
+fn for_ever() -> Seconds {
+    Seconds(f64::INFINITY)
 }
 
 #[derive(Clone, Debug, PartialEq, Deserialize)]
@@ -66,10 +89,12 @@ fn parse_clock(text: &str) -> Option<f64> {
 /// One bracket too few or too many is easily typed, since the profile has `[[prototype]]`.
 fn has_no_slips(text: &str) -> Result<()> {
     let table: toml::Table = parse_toml(text)?;
-    ensure!(
-        table.get("exclude").is_none_or(toml::Value::is_array),
-        "begin each stretch with `[[exclude]]`, in double brackets"
-    );
+    for list in ["exclude", "swap"] {
+        ensure!(
+            table.get(list).is_none_or(toml::Value::is_array),
+            "begin each stretch with `[[{list}]]`, in double brackets"
+        );
+    }
     ensure!(
         table.get("prototype").is_none_or(toml::Value::is_table),
         "here a prototype's name goes in its heading: write `[prototype.NAME]`, and its `role` below that"
@@ -143,6 +168,28 @@ impl Corrections {
                 correction.mic_azimuth_deg.clone().or(prototype.mic_azimuth_deg.take());
         }
         self.swap_is_whole(recorded, &profile)?;
+        let swaps = self.swaps(&profile);
+        ensure!(
+            swaps.len() == self.swap.len()
+                && (profile.prototypes.len() == 2 || self.swap.iter().all(|swap| swap.prototypes.is_some())),
+            "say which two changed places in each [[swap]], as in `prototypes = [\"shielded\", \"exposed\"]`"
+        );
+        for (index, Swap { span, prototypes: [one, other] }) in swaps.iter().enumerate() {
+            ensure!(
+                span.start < span.end,
+                "a [[swap]] runs from {} to {}; `end_s` must be later",
+                span.start.0,
+                span.end.0
+            );
+            ensure!(
+                one != other && known(one)?.channels.len() == known(other)?.channels.len(),
+                "a [[swap]] needs two different prototypes with as many microphones, which `{one}` and `{other}` are not"
+            );
+            ensure!(
+                swaps[..index].iter().all(|earlier| earlier.span.intersect(*span).is_none()),
+                "two [[swap]] stretches overlap; give the earlier one an `end_s`"
+            );
+        }
         profile.validate()?;
         Ok(profile)
     }
@@ -166,6 +213,25 @@ impl Corrections {
     /// The true speed of a reading that was stored on the belief that the sensor used `assumed`.
     pub(super) fn true_speed(&self, stored: Speed, assumed: SpeedUnit) -> Speed {
         self.wind_unit.map_or(stored, |real| real.speed(stored.0 / assumed.speed(1.0).0))
+    }
+
+    /// Whether the user has said which prototype had which role.
+    pub fn states_roles(&self) -> bool {
+        !self.swap.is_empty() || self.prototype.values().any(|own| own.role.is_some())
+    }
+
+    /// The swaps in mid-trip, given the corrected profile.
+    pub fn swaps(&self, profile: &Profile) -> Vec<Swap> {
+        let usual = || {
+            Some([profile.first(Role::Shielded)?.name.clone(), profile.first(Role::Exposed)?.name.clone()])
+        };
+        let swap = |own: &StatedSwap| {
+            Some(Swap {
+                span: Span::new(own.start_s, own.end_s),
+                prototypes: own.prototypes.clone().or_else(usual)?,
+            })
+        };
+        self.swap.iter().filter_map(swap).collect()
     }
 
     /// The stretches to exclude, in aligned time.

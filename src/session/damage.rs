@@ -61,17 +61,6 @@ impl Session {
         self.damage_beside_audio().into_iter().chain(self.missing_audio(&sums)).chain(changed).collect()
     }
 
-    /// The names of the damaged files that no stretch of lost audio already tells of.
-    pub fn damaged_logs(&self) -> Vec<String> {
-        let counts = |file: &DamagedFile| {
-            !matches!(
-                (file.content, file.damage),
-                (Content::Checksums, _) | (Content::Audio, Damage::Missing)
-            )
-        };
-        self.damaged_files().into_iter().filter(counts).map(|file| file.name).collect()
-    }
-
     /// One loop of what was played; none if the session lacks it or it is damaged.
     pub fn programme(&self, scratch: &Path) -> Option<Take> {
         let is_sound = self.damage_of(names::PROGRAMME, Content::Programme, &self.checksums()).is_none();

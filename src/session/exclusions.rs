@@ -1,17 +1,12 @@
-//! The one mask of what must not be used, shared by status, coverage, report and dataset.
+//! The rows of a mask: stretches that must not be used, and why.
 
 use std::collections::BTreeMap;
 use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Event, Session, Subject};
-use crate::stimulus::BURST_LENGTH;
-use crate::units::{HostTime, Mic, Seconds, Span};
-
-/// A head whose readings change faster than this is turning; less is encoder jitter.
-const TURNING_DEG_PER_S: f64 = 1.0;
-const JITTER_DEG: f64 = 0.25;
+use super::Subject;
+use crate::units::{Mic, Seconds, Span};
 
 /// Why a stretch is excluded.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
@@ -35,6 +30,8 @@ pub enum Reason {
     DeadMic,
     /// The wind was on the shielded prototype.
     RolesSwapped,
+    /// The shielded prototype heard about as much wind as the exposed one.
+    WindshieldLeaks,
     /// The microphone's gain, filter or latency was not that of the rest of the session.
     ResponseChanged,
     /// The operator or the analyst said so.
@@ -52,6 +49,16 @@ impl Reason {
         !matches!(self, Self::NoWindReading | Self::HeadUnknown)
     }
 
+    /// As [`spoils_audio`](Self::spoils_audio), but a burst shows a microphone's response as well as the programme does.
+    pub fn hides_the_response(self) -> bool {
+        self.spoils_audio() && self != Self::SyncBurst
+    }
+
+    /// Whether something went wrong, as against what every trip has or somebody chose.
+    pub fn is_a_fault(self) -> bool {
+        !matches!(self, Self::SyncBurst | Self::HeadMoving | Self::Operator)
+    }
+
     /// Its spelling in files.
     pub fn name(self) -> &'static str {
         match self {
@@ -64,6 +71,7 @@ impl Reason {
             Self::DeadMic => "dead_mic",
             Self::DamagedFile => "damaged_file",
             Self::RolesSwapped => "roles_swapped",
+            Self::WindshieldLeaks => "windshield_leaks",
             Self::ResponseChanged => "response_changed",
             Self::Operator => "operator",
             Self::NoWindReading => "no_wind_reading",
@@ -118,60 +126,5 @@ impl<T: Copy + PartialOrd> Exclusion<T> {
         }
         tidy.sort_by(|a, b| a.span.start.partial_cmp(&b.span.start).unwrap_or(std::cmp::Ordering::Equal));
         tidy
-    }
-}
-
-impl Session {
-    /// The mask within `whole`, as far as the journal and the logs tell it. `align` starts from
-    /// this, and replaces the bursts and the lost audio with what it measures.
-    pub fn logged_exclusions(&self, whole: Span<HostTime>) -> Vec<Exclusion<HostTime>> {
-        let mut mask = self.journaled_exclusions(whole.end);
-        let mut add = |spans: Vec<Span<HostTime>>, reason: Reason| {
-            mask.extend(spans.into_iter().map(|span| Exclusion::new(span, reason)));
-        };
-        add(self.wind.gaps(whole), Reason::NoWindReading);
-        if self.has_head() {
-            add(self.head.gaps(whole), Reason::HeadUnknown);
-        }
-        // The readings also show a head that was turned by hand, by other software or by the wind.
-        let turning = self.head.intervals().filter(|(span, first, second)| {
-            (second.0 - first.0).abs() > (TURNING_DEG_PER_S * span.length().0).max(JITTER_DEG)
-        });
-        add(
-            turning.map(|(span, ..)| Span::new(span.start, span.end + self.profile.settle())).collect(),
-            Reason::HeadMoving,
-        );
-        Exclusion::tidy(mask, whole)
-    }
-
-    fn journaled_exclusions(&self, end: HostTime) -> Vec<Exclusion<HostTime>> {
-        let mut mask = Vec::new();
-        let mut open: Vec<(&Subject, HostTime)> = Vec::new();
-        for entry in &self.journal {
-            let time = entry.host_s;
-            match &entry.event {
-                Event::Exclude(subject) => open.push((subject, time)),
-                Event::Include(subject) => {
-                    let closed = open.extract_if(.., |(own, _)| *own == subject);
-                    mask.extend(
-                        closed.map(|(_, start)| Exclusion::new(Span::new(start, time), subject.clone())),
-                    );
-                }
-                Event::BurstPlayed { .. } => {
-                    mask.push(Exclusion::new(Span::new(time, time + BURST_LENGTH), Reason::SyncBurst))
-                }
-                Event::Gap(gap) => {
-                    mask.extend(self.profile.prototypes_on(&gap.card).map(|prototype| Exclusion {
-                        prototype: Some(prototype.name.clone()),
-                        ..Exclusion::new(Span::new(time, time + self.duration_of(gap)), Reason::LostAudio)
-                    }))
-                }
-                _ => {}
-            }
-        }
-        mask.extend(
-            open.into_iter().map(|(subject, start)| Exclusion::new(Span::new(start, end), subject.clone())),
-        );
-        mask
     }
 }

@@ -27,7 +27,7 @@ pub use aligned::{
     ALIGNMENT_VERSION, Aligned, AlignedGap, AlignedPrototype, Alignment, BurstReception, BurstRecord,
     DriftPoint, MicHealth, Rate, WindRow,
 };
-pub use corrections::Corrections;
+pub use corrections::{Corrections, Swap};
 pub use damage::{Content, Damage, DamagedFile};
 pub use exclusions::{Exclusion, Reason};
 pub use header::{FORMAT_VERSION, Header, Origin};
@@ -58,6 +58,8 @@ pub mod names {
     pub const ALIGNED: &str = "aligned";
     /// In the aligned folder: what was found.
     pub const ALIGNMENT: &str = "alignment.json";
+    /// In the aligned folder: the findings that only the audio shows.
+    pub const HEARD: &str = "heard.json";
     /// In the aligned folder: the mask.
     pub const EXCLUSIONS: &str = "exclusions.csv";
     /// In the aligned folder: the files that failed their checksums, if any did.

@@ -6,7 +6,7 @@ use anyhow::{Context, Result, ensure};
 
 use super::logs::{self, HeadReading};
 use super::{Corrections, Ending, Entry, Event, Header, checksums, lines, names};
-use crate::profile::Profile;
+use crate::profile::{Profile, Prototype};
 use crate::progress::Silent;
 use crate::stimulus::Schedule;
 use crate::store::{StagedUpdate, text};
@@ -98,6 +98,28 @@ impl Session {
             Event::Ended { reason } => Some(reason),
             _ => None,
         })
+    }
+
+    /// The failures of the preflight that `--force` overrode.
+    pub fn forced(&self) -> impl Iterator<Item = &String> {
+        self.journal.iter().flat_map(|entry| match &entry.event {
+            Event::Forced { failures } => &failures[..],
+            _ => &[],
+        })
+    }
+
+    /// The name under which a prototype pools with other trips. If the cables were swapped and the
+    /// roles corrected, it is that of the prototype whose place it really had.
+    pub fn design_name<'a>(&'a self, prototype: &'a Prototype) -> &'a str {
+        let both = || self.header.profile.prototypes.iter().zip(&self.profile.prototypes);
+        let moved = |(recorded, corrected): &(&Prototype, &Prototype)| recorded.role != corrected.role;
+        let has_moved = both().filter(moved).any(|(own, _)| own.name == prototype.name);
+        let mut vacated =
+            both().filter(moved).filter(|(recorded, _)| has_moved && recorded.role == prototype.role);
+        match (vacated.next(), vacated.next()) {
+            (Some((only, _)), None) => &only.name,
+            _ => &prototype.name,
+        }
     }
 
     /// Its bursts, if it has any.

@@ -69,6 +69,13 @@ impl Session {
         recordings
     }
 
+    /// The prototypes that no raw file holds.
+    pub fn without_audio(&self) -> Vec<&Prototype> {
+        let present: Vec<_> =
+            self.recordings().into_iter().flat_map(|recording| recording.prototypes).collect();
+        self.profile.prototypes.iter().filter(|prototype| !present.contains(prototype)).collect()
+    }
+
     fn imported_parts(&self, name: &str) -> Vec<Part> {
         let raw = self.folder.join(names::RAW);
         let part = |event: &Event| match event {

@@ -59,6 +59,11 @@ counted_from_one!(
 );
 
 impl Mic {
+    /// The one that it is compared with on a prototype of so many `mics`: that of its number, or else the first.
+    pub fn twin_among(self, mics: usize) -> Self {
+        if self.index() < mics { self } else { Self(1) }
+    }
+
     /// What messages call it. Its alarms and faults are found by this name too.
     pub fn name_on(self, prototype: &str) -> String {
         format!("{prototype} mic {self}")

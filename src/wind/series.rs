@@ -31,6 +31,22 @@ impl Blend for Wind {
     }
 }
 
+impl Series<Seconds, Wind> {
+    /// The stretches, in order, in which the wind is known to be under `limit`.
+    pub fn slower_than(&self, limit: Speed) -> Vec<Span> {
+        Span::union(self.intervals().filter_map(|(span, first, second)| {
+            let share = (limit.0 - first.speed.0) / (second.speed.0 - first.speed.0);
+            let crossing = span.start + Seconds(span.length().0 * share);
+            match (first.speed < limit, second.speed < limit) {
+                (true, true) => Some(span),
+                (true, false) => Some(Span::new(span.start, crossing)),
+                (false, true) => Some(Span::new(crossing, span.end)),
+                (false, false) => None,
+            }
+        }))
+    }
+}
+
 /// Readings of `V` in order of the clock `T`, with `None` for an invalid one.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Series<T, V> {

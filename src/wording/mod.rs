@@ -2,11 +2,17 @@
 
 #[cfg(feature = "field")]
 mod alarms;
+mod digest;
+mod findings;
+mod json;
+mod verdicts;
 
 use std::fmt;
 
 #[cfg(feature = "field")]
 pub use alarms::{alarm, alarm_of_mics, sound_trouble, trouble};
+pub use digest::{Alike, lines, pressing};
+pub use findings::{fault_title, meaning};
 
 /// What happened, and what to do about it. Neither ends with a full stop.
 #[derive(Clone, Debug, PartialEq)]

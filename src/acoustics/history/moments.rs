@@ -12,9 +12,9 @@ use realfft::num_complex::Complex32;
 
 use super::RATE;
 use crate::acoustics::{Response, Twins};
-use crate::assess::limits::RUMBLE_HZ;
 use crate::dsp::pipeline::in_order;
 use crate::dsp::{Products, ShortTime};
+use crate::limits::RUMBLE_HZ;
 use crate::units::{Frames, Seconds, Span};
 
 pub const FRAME: usize = 4096;

@@ -4,8 +4,8 @@ use std::ops::Range;
 
 use super::moments::{Moment, frames_in};
 use super::{Cause, Found, History};
-use crate::assess::limits::{FAILED, MORE_RUMBLE};
 use crate::dsp::quantile;
+use crate::limits::{FAILED, MORE_RUMBLE};
 use crate::profile::Role;
 use crate::units::{Decibels, Seconds};
 

@@ -9,8 +9,8 @@ use realfft::num_complex::Complex64;
 use super::moments::{BANDS, Moment, centre_hz, frames_in};
 use super::shelter::Expected;
 use super::{Cause, Found, History};
-use crate::assess::limits::FAILED;
 use crate::dsp::quantile;
+use crate::limits::FAILED;
 use crate::profile::Role;
 use crate::units::{Decibels, Seconds};
 

@@ -2,7 +2,6 @@
 
 use std::ops::Range;
 
-use super::health::heard_levels;
 use crate::align::drift::{Knot, TimeMap};
 use crate::align::recording::{DueBurst, HostClock, PaddedAudio, Sighting, speaker_clock};
 use crate::align::solution::{PlacedRecorder, Solution, Timing};
@@ -152,4 +151,10 @@ fn reception(
         levels_dbfs: hearings.iter().map(|hearing| hearing.delay.map(|_| hearing.level)).collect(),
         level_errors_db: hearings.iter().map(|hearing| hearing.level_error).collect(),
     })
+}
+
+/// The levels in dBFS of the bursts that one of the recorder's microphones heard.
+fn heard_levels(recorder: &crate::align::recording::Recorder, mic: usize) -> impl Iterator<Item = f64> {
+    let hearings = recorder.bursts.sightings.iter().map(move |sighting| sighting.hearings[mic]);
+    hearings.filter(|hearing| hearing.delay.is_some()).map(|hearing| hearing.level.0)
 }

@@ -1,9 +1,9 @@
-//! The wind, the head and the journal's exclusions, brought on to the audio timeline.
+//! The wind and the head, brought on to the audio timeline.
 
 use crate::align::recording::HostClock;
 use crate::align::solution::Solution;
-use crate::session::{Alignment, Event, Exclusion, Origin, Reason, Session, WindRow};
-use crate::units::{HostTime, Seconds, Span};
+use crate::session::{Alignment, Event, Origin, Session, WindRow};
+use crate::units::{HostTime, Seconds};
 use crate::wind::{MAX_READING_GAP, Series};
 
 /// An imported log is tied to its recording this often, which follows any drift closely enough.
@@ -12,8 +12,6 @@ const IMPORT_KNOT_SPACING_S: f64 = 10.0;
 const FILLER_SPACING_S: f64 = 0.25;
 /// Times are rounded to this in the table, which must not put the last row past the end.
 const TIME_RESOLUTION: Seconds = Seconds(1e-4);
-/// How much later than it was played a Bluetooth speaker may sound a burst.
-const SPEAKER_LATENCY: Seconds = Seconds(0.6);
 
 /// Pairs of the logs' time and aligned time; none if nothing ties them together.
 pub fn host_times(session: &Session, solution: &Solution) -> Vec<(HostTime, Seconds)> {
@@ -48,36 +46,9 @@ fn imported_times(session: &Session, solution: &Solution) -> Vec<(HostTime, Seco
     times.filter_map(|time| Some((HostTime(time), placed.aligned(Seconds(time))?))).collect()
 }
 
-/// The logs' time from a little before the timeline to a little after.
-fn host_span(alignment: &Alignment) -> Option<Span<HostTime>> {
-    let (&(first, start), &(last, end)) = (alignment.host_times.first()?, alignment.host_times.last()?);
-    Some(Span::new(first - (start + MAX_READING_GAP), last + (alignment.span().end - end + MAX_READING_GAP)))
-}
-
-pub fn exclusions(session: &Session, alignment: &Alignment) -> Vec<Exclusion> {
-    let mut mask: Vec<Exclusion> = session.corrections.exclusions().collect();
-    let Some(whole) = host_span(alignment) else {
-        let unknown =
-            [Reason::NoWindReading].into_iter().chain(session.has_head().then_some(Reason::HeadUnknown));
-        mask.extend(unknown.map(|reason| Exclusion::new(alignment.span(), reason)));
-        return mask;
-    };
-    for Exclusion { span, prototype, mic, reason } in session.logged_exclusions(whole) {
-        let mut span = span.map(|host| alignment.time_of(host).unwrap_or_default());
-        match reason {
-            Reason::LostAudio => continue,
-            Reason::SyncBurst if !alignment.bursts.is_empty() => continue,
-            Reason::SyncBurst => span.end += SPEAKER_LATENCY,
-            _ => {}
-        }
-        mask.push(Exclusion { span, prototype, mic, reason });
-    }
-    mask
-}
-
 /// A row for each reading within the timeline, and one at each end of it.
 pub fn wind_rows(session: &Session, alignment: &Alignment) -> Vec<WindRow> {
-    let Some(whole) = host_span(alignment) else { return Vec::new() };
+    let Some(whole) = alignment.host_span() else { return Vec::new() };
     let readings = session.wind.readings().iter().copied().filter(|reading| whole.contains(reading.0));
     let row = |host: HostTime, wind| WindRow {
         time: alignment.time_of(host).unwrap_or_default(),

@@ -1,41 +1,38 @@
-//! What the audio itself says must be excluded.
+//! The stretches that are lost, are not in step, or hold no programme.
 
-use anyhow::Result;
-
-use super::health::BurstHealth;
 use crate::align::recording::Playlist;
 use crate::align::solution::{PlacedRecorder, Solution, Timing};
 use crate::profile::Prototype;
 use crate::session::{Exclusion, Reason};
 use crate::stimulus::{BURST_LENGTH, BurstNumber};
-use crate::units::{Mic, Seconds, Span};
+use crate::units::{Seconds, Span};
 
 /// Other microphones may hear a burst a little before the first one does, and its echoes linger.
 const BEFORE_BURST: Seconds = Seconds(0.005);
 const AFTER_BURST: Seconds = Seconds(0.05);
 
 /// The exclusions of a solution, in aligned time and not yet tidied.
-pub fn measured(solution: &Solution) -> Result<Vec<Exclusion>> {
+pub fn measured(solution: &Solution) -> Vec<Exclusion> {
     let ambiguous = solution.ambiguous.iter().map(|span| span.map(|time| solution.aligned(time)));
     let mut mask: Vec<Exclusion> =
         ambiguous.map(|span| Exclusion::new(span, Reason::TimingAmbiguous)).collect();
     for placed in solution.recorders() {
         let lost = lost(placed);
         for prototype in &placed.recorder.prototypes {
-            mask.extend(lost.iter().map(|&span| of(prototype, None, span, Reason::LostAudio)));
+            mask.extend(lost.iter().map(|&span| of(prototype, span, Reason::LostAudio)));
             mask.extend(
-                unaligned(placed, &lost).into_iter().map(|span| of(prototype, None, span, Reason::Unaligned)),
+                unaligned(placed, &lost).into_iter().map(|span| of(prototype, span, Reason::Unaligned)),
             );
         }
         if let Some(playlist) = solution.playlist {
-            mask.extend(from_bursts(placed, playlist)?);
+            mask.extend(from_bursts(placed, playlist));
         }
     }
-    Ok(mask)
+    mask
 }
 
-fn of(prototype: &Prototype, mic: Option<Mic>, span: Span, reason: Reason) -> Exclusion {
-    Exclusion { span, prototype: Some(prototype.name.clone()), mic, reason }
+fn of(prototype: &Prototype, span: Span, reason: Reason) -> Exclusion {
+    Exclusion { span, prototype: Some(prototype.name.clone()), mic: None, reason }
 }
 
 /// Before the recording began, after it ended, and its losses.
@@ -68,57 +65,26 @@ fn unaligned(placed: PlacedRecorder, lost: &[Span]) -> Vec<Span> {
     unplaced.into_iter().chain(doubts).flat_map(|span| span.without(lost.iter().copied())).collect()
 }
 
-fn from_bursts(placed: PlacedRecorder, playlist: Playlist) -> Result<Vec<Exclusion>> {
-    let PlacedRecorder { recorder, solution, .. } = placed;
+fn from_bursts(placed: PlacedRecorder, playlist: Playlist) -> Vec<Exclusion> {
+    let recorder = placed.recorder;
     let due = recorder.bursts.due(&recorder.audio, playlist);
     let is_reference = matches!(placed.timing, Timing::Reference);
     let mut mask = Vec::new();
-    let mut add = |span: Span, exclusion: &dyn Fn(Span) -> Exclusion| {
-        mask.extend(placed.aligned_span(span).map(exclusion))
+    let mut add = |span: Span, reason: Reason| {
+        mask.extend(placed.aligned_span(span).map(|span| Exclusion::new(span, reason)))
     };
-    let for_all = |reason: Reason| move |span| Exclusion::new(span, reason);
 
     // Another clock's guess at a burst that it did not hear adds nothing to the reference's.
     let played = due.iter().filter(|due| is_reference || due.sighting.is_some());
     let unidentified = recorder.bursts.unidentified.iter().map(|&position| recorder.audio.time_of(position));
     for start in played.flat_map(|due| [due.start, due.other_start]).chain(unidentified) {
-        add(Span::new(start - BEFORE_BURST, start + BURST_LENGTH + AFTER_BURST), &for_all(Reason::SyncBurst));
+        add(Span::new(start - BEFORE_BURST, start + BURST_LENGTH + AFTER_BURST), Reason::SyncBurst);
     }
     if let Some(closing) = due.last().filter(|due| is_reference && due.number == BurstNumber::CLOSING) {
         add(
             Span::new(closing.start + BURST_LENGTH + AFTER_BURST, recorder.audio.length()),
-            &for_all(Reason::NoStimulus),
+            Reason::NoStimulus,
         );
     }
-
-    let health = BurstHealth::of(recorder, &due, playlist)?;
-    // If another clock heard the speaker meanwhile, then it was this one's microphones that failed.
-    let was_heard_elsewhere =
-        |span: Span| {
-            let others = solution.recorders().filter(|other| !std::ptr::eq(other.recorder, recorder));
-            let mut heard =
-                others.flat_map(|other| {
-                    other.recorder.bursts.sightings.iter().filter_map(move |sighting| {
-                        other.aligned(other.recorder.audio.time_of(sighting.start))
-                    })
-                });
-            let inner = placed.aligned_span(Span::new(span.start, span.end - BURST_LENGTH));
-            heard.any(|time| inner.is_some_and(|inner| inner.contains(time)))
-        };
-    for &span in &health.unheard {
-        if was_heard_elsewhere(span) {
-            recorder
-                .prototypes
-                .iter()
-                .for_each(|prototype| add(span, &|span| of(prototype, None, span, Reason::DeadMic)));
-        } else {
-            add(span, &for_all(Reason::NoStimulus));
-        }
-    }
-    for (prototype, places) in recorder.places() {
-        for (mic, spans) in prototype.mics().zip(&health.dead[places]) {
-            spans.iter().for_each(|&span| add(span, &|span| of(prototype, Some(mic), span, Reason::DeadMic)));
-        }
-    }
-    Ok(mask)
+    mask
 }

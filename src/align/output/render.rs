@@ -12,10 +12,11 @@ use crate::align::drift::TimeMap;
 use crate::align::solution::{PlacedRecorder, Solution, Timing};
 use crate::audio::{Encoding, Format, WavWriter};
 use crate::dsp::{LANES, Lanes, Resampler, Signal};
+use crate::profile::Prototype;
 use crate::progress::Progress;
-use crate::session::Aligned;
+use crate::session::{Aligned, Swap};
 use crate::store::{Digest, StagedFolder};
-use crate::units::{Channel, Seconds};
+use crate::units::{Channel, Seconds, Span};
 
 /// One batch is written while the next is made.
 const BATCH_BYTES: usize = 2 << 20;
@@ -28,15 +29,32 @@ const CACHED_BYTES: u64 = 384 << 20;
 const BATCHES_PER_RELEASE: usize = 32;
 
 /// Writes one file for each prototype. `progress` advances by the milliseconds of each.
-pub fn write_audio(solution: &Solution, staged: &mut StagedFolder, progress: &dyn Progress) -> Result<()> {
-    let files: Vec<(String, AlignedFile)> = (solution.recorders())
-        .flat_map(|placed| {
-            let prototypes = placed.recorder.prototypes.iter();
-            prototypes
-                .map(move |own| (Aligned::audio_name(&own.name), AlignedFile::new(placed, &own.channels)))
-        })
+pub fn write_audio(
+    solution: &Solution,
+    swaps: &[Swap],
+    staged: &mut StagedFolder,
+    progress: &dyn Progress,
+) -> Result<()> {
+    let inputs: Vec<(PlacedRecorder, &Prototype)> = solution
+        .recorders()
+        .flat_map(|placed| placed.recorder.prototypes.iter().map(move |own| (placed, own)))
         .collect();
-    let size = |file: &AlignedFile| solution.frames().0.saturating_mul(file.format.frame_bytes() as u64);
+    let file = |&(placed, own): &(_, &'_ Prototype)| {
+        let source = Source::new(placed, own.channels.clone(), None);
+        let stand_in = |Swap { span, prototypes }: &Swap| {
+            let other = &prototypes[1 - prototypes.iter().position(|name| *name == own.name)?];
+            let &(placed, other) = inputs.iter().find(|(_, input)| input.name == *other)?;
+            let frames = span.map(|time| solution.rate().frames(time).0);
+            Some((frames, Source::new(placed, other.channels.clone(), Some(source.format.encoding))))
+        };
+        (
+            Aligned::audio_name(&own.name),
+            AlignedFile { swapped: swaps.iter().filter_map(stand_in).collect(), source },
+        )
+    };
+    let files: Vec<(String, AlignedFile)> = inputs.iter().map(file).collect();
+    let size =
+        |file: &AlignedFile| solution.frames().0.saturating_mul(file.source.format.frame_bytes() as u64);
     check_room(&files.iter().map(|(_, file)| size(file)).collect::<Vec<_>>(), staged.scratch())?;
     progress.stage("writing");
     let write =
@@ -48,31 +66,29 @@ pub fn write_audio(solution: &Solution, staged: &mut StagedFolder, progress: &dy
 }
 
 struct AlignedFile<'a> {
-    placed: PlacedRecorder<'a>,
-    channels: &'a [Channel],
-    source: Format,
-    format: Format,
+    source: Source<'a>,
+    /// The frames in which the prototype was on another's inputs.
+    swapped: Vec<(Span<u64>, Source<'a>)>,
 }
 
-impl<'a> AlignedFile<'a> {
-    fn new(placed: PlacedRecorder<'a>, channels: &'a [Channel]) -> Self {
-        let source = placed.recorder.audio.take().format();
-        let encoding = if source.encoding.bytes() < 3 { Encoding::I24 } else { source.encoding };
-        Self {
-            placed,
-            channels,
-            source,
-            format: Format { rate: placed.solution.rate(), channels: channels.len(), encoding },
+impl AlignedFile<'_> {
+    /// Fills `out` from the aligned frame `first`.
+    fn fill(&self, first: u64, out: &mut [u8]) -> Result<()> {
+        let size = self.source.format.frame_bytes();
+        self.source.fill(first, out)?;
+        for (frames, other) in &self.swapped {
+            if let Some(frames) = frames.intersect(Span::new(first, first + (out.len() / size) as u64)) {
+                let bytes = frames.map(|frame| (frame - first) as usize * size);
+                other.fill(frames.start, &mut out[bytes.start..bytes.end])?;
+            }
         }
+        Ok(())
     }
 
     fn write(&self, path: &Path, progress: &dyn Progress) -> Result<Digest> {
-        let (frames, size) = (self.placed.solution.frames(), self.format.frame_bytes());
-        let mut writer = WavWriter::create(path, self.format, Some(frames), "align")?;
-        let mapped = match self.placed.timing {
-            Timing::Mapped(map) => Some((map, Resampler::faithful(self.source.rate, self.format.rate))),
-            _ => None,
-        };
+        let (frames, format) = (self.source.placed.solution.frames(), self.source.format);
+        let (mut writer, size) =
+            (WavWriter::create(path, format, Some(frames), "align")?, format.frame_bytes());
         let batch_frames = (BATCH_BYTES / size).next_multiple_of(PART_FRAMES);
         let (mut ready, mut next) = (Vec::new(), Vec::new());
         let file = File::open(path)?;
@@ -85,39 +101,67 @@ impl<'a> AlignedFile<'a> {
             };
             let count = (frames.0 - done).min(batch_frames as u64);
             next.resize(count as usize * size, 0);
-            let make = |(part, out): (usize, &mut [u8])| {
-                let tick = self.placed.solution.origin + done as i64 + (part * PART_FRAMES) as i64;
-                match (&mapped, self.placed.timing) {
-                    (Some((map, resampler)), _) => self.resample(map, resampler, tick, out),
-                    (None, Timing::Reference) => self.copy(tick, out),
-                    (None, _) => Ok(()),
-                }
-            };
+            let make = |(part, out): (usize, &mut [u8])| self.fill(done + (part * PART_FRAMES) as u64, out);
             let (written, made) = rayon::join(
                 || writer.write_bytes(&ready).map(|()| release()),
                 || next.par_chunks_mut(PART_FRAMES * size).enumerate().try_for_each(make),
             );
             written.and(made)?;
             std::mem::swap(&mut ready, &mut next);
-            progress.advance(count * 1000 / u64::from(self.format.rate.0));
+            progress.advance(count * 1000 / u64::from(format.rate.0));
         }
         writer.write_bytes(&ready)?;
         Ok(writer.finish_with_digest()?.1)
     }
+}
+
+/// Some channels of one recorder, on the timeline.
+struct Source<'a> {
+    placed: PlacedRecorder<'a>,
+    channels: Vec<Channel>,
+    stored: Format,
+    format: Format,
+    mapped: Option<(&'a TimeMap, Resampler)>,
+}
+
+impl<'a> Source<'a> {
+    /// Without an `encoding` it keeps its own, or takes 24 bits if it has fewer.
+    fn new(placed: PlacedRecorder<'a>, channels: Vec<Channel>, encoding: Option<Encoding>) -> Self {
+        let (stored, rate) = (placed.recorder.audio.take().format(), placed.solution.rate());
+        let encoding =
+            encoding.unwrap_or(if stored.encoding.bytes() < 3 { Encoding::I24 } else { stored.encoding });
+        let mapped = match placed.timing {
+            Timing::Mapped(map) => Some((map, Resampler::faithful(stored.rate, rate))),
+            _ => None,
+        };
+        Self { placed, stored, format: Format { rate, channels: channels.len(), encoding }, channels, mapped }
+    }
+
+    fn fill(&self, first: u64, out: &mut [u8]) -> Result<()> {
+        let tick = self.placed.solution.origin + first as i64;
+        match (&self.mapped, self.placed.timing) {
+            (Some((map, resampler)), _) => self.resample(map, resampler, tick, out),
+            (None, Timing::Reference) => self.copy(tick, out),
+            (None, _) => {
+                out.fill(0);
+                Ok(())
+            }
+        }
+    }
 
     fn copy(&self, tick: i64, out: &mut [u8]) -> Result<()> {
         let audio = &self.placed.recorder.audio;
-        let is_all_in_order = self.channels.iter().map(|channel| channel.index()).eq(0..self.source.channels);
-        if is_all_in_order && self.source == self.format {
+        let is_all_in_order = self.channels.iter().map(|channel| channel.index()).eq(0..self.stored.channels);
+        if is_all_in_order && self.stored == self.format {
             return audio.read_bytes(tick, out);
         }
-        let (size, source_size) = (self.format.frame_bytes(), self.source.frame_bytes());
+        let (size, source_size) = (self.format.frame_bytes(), self.stored.frame_bytes());
         let mut stored = vec![0; out.len() / size * source_size];
         audio.read_bytes(tick, &mut stored)?;
-        if self.source.encoding != self.format.encoding {
+        if self.stored.encoding != self.format.encoding {
             // Eight and sixteen bits widen to 24 exactly.
-            let mut samples = vec![0.0; stored.len() / self.source.encoding.bytes()];
-            self.source.encoding.decode(&stored, &mut samples);
+            let mut samples = vec![0.0; stored.len() / self.stored.encoding.bytes()];
+            self.stored.encoding.decode(&stored, &mut samples);
             stored.resize(samples.len() * self.format.encoding.bytes(), 0);
             self.format.encoding.encode(&samples, &mut stored);
         }
@@ -125,7 +169,7 @@ impl<'a> AlignedFile<'a> {
         for run in self.channels.chunk_by(|a, b| a.index() + 1 == b.index()) {
             let (from, length) = (run[0].index() * sample, run.len() * sample);
             for (out, frame) in
-                out.chunks_exact_mut(size).zip(stored.chunks_exact(self.source.channels * sample))
+                out.chunks_exact_mut(size).zip(stored.chunks_exact(self.stored.channels * sample))
             {
                 out[place..][..length].copy_from_slice(&frame[from..][..length]);
             }
@@ -142,7 +186,7 @@ impl<'a> AlignedFile<'a> {
         mut out: &mut [u8],
     ) -> Result<()> {
         let (rate, source_rate, size) =
-            (self.format.rate.hz(), self.source.rate.hz(), self.format.frame_bytes());
+            (self.format.rate.hz(), self.stored.rate.hz(), self.format.frame_bytes());
         let (mut input, mut lanes, mut frames): (Vec<Lanes>, Vec<Lanes>, Vec<f32>) = Default::default();
         while !out.is_empty() {
             let time = Seconds(tick as f64 / rate);

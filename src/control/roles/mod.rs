@@ -12,7 +12,7 @@ use std::collections::BTreeMap;
 
 use super::ledger::Ledger;
 use super::{Part, Symptom};
-use crate::assess::limits::{FAILED, MORE_RUMBLE, RUMBLE_HZ};
+use crate::limits::{FAILED, MORE_RUMBLE, RUMBLE_HZ};
 use crate::dsp::{mean_square, median};
 use crate::profile::{Profile, Prototype, Role};
 use crate::session::{Event, FaultKind, Reason};

@@ -16,7 +16,7 @@ use super::labels::Screen;
 use super::measured::Measured;
 use super::settings::{BandRange, Settings};
 use super::timeline::Timeline;
-use crate::assess::CALM_NEEDED;
+use crate::limits::CALM_NEEDED;
 use crate::units::{Decibels, Mic, Seconds, Speed};
 use calm::Calm;
 use noise_floor::Search;

@@ -14,10 +14,9 @@ pub mod place {
     use super::{BANDS, LOW_BANDS};
 
     pub const PEAK: usize = 0;
-    pub const RUMBLE: usize = 1;
     /// How many of the frame's blocks are digital silence.
-    pub const SILENT_BLOCKS: usize = 2;
-    pub const BAND_POWER: usize = 3;
+    pub const SILENT_BLOCKS: usize = 1;
+    pub const BAND_POWER: usize = 2;
     /// The quantities before this are levels, and the rest serve features.
     pub const ZCR: usize = BAND_POWER + BANDS.len();
     pub const RMS: usize = ZCR + 1;
@@ -102,7 +101,6 @@ impl Analyser {
     pub fn next<S: Simd>(&mut self, simd: S, frame: &[Lanes], sums: &mut Sums) {
         self.sum_samples(simd, frame, sums);
         let spectrum = self.whole.of(simd, frame);
-        sums[place::RUMBLE] = power(simd, &spectrum[self.framing.rumble_bins()]).lanes;
         for (band, bins) in self.bands.iter().enumerate() {
             sums[place::BAND_POWER + band] = power(simd, &spectrum[bins.clone()]).lanes;
         }

@@ -21,8 +21,6 @@ pub const LOW_BANDS: usize = 9;
 /// Edges in the bins of a 2048-sample frame.
 const LOW_BAND_EDGES: [usize; LOW_BANDS + 1] = [3, 5, 8, 10, 13, 16, 20, 24, 31, 48];
 const CENTROID_EDGE: usize = 128;
-/// 23 to 94 Hz: wind is loudest there, and a small speaker is nearly silent.
-const RUMBLE_EDGES: [usize; 2] = [1, 5];
 
 /// The settings on which every feature's value depends. Lengths are in samples at 48 kHz.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -122,10 +120,6 @@ impl Framing {
     /// The bins of one of the low bands.
     pub fn low_band_bins(self, band: usize) -> Range<usize> {
         self.scaled(LOW_BAND_EDGES[band])..self.scaled(LOW_BAND_EDGES[band + 1])
-    }
-
-    pub(super) fn rumble_bins(self) -> Range<usize> {
-        self.scaled(RUMBLE_EDGES[0])..self.scaled(RUMBLE_EDGES[1])
     }
 
     /// How many bins lie below 3 kHz.

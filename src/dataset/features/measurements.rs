@@ -74,11 +74,6 @@ impl Measurements {
         self.summed(place::SILENT_BLOCKS, frames)
     }
 
-    /// The power below 100 Hz.
-    pub fn rumble(&self) -> &[f32] {
-        self.column(place::RUMBLE)
-    }
-
     /// The power in a third-octave band, averaged over an odd number of `frames`.
     pub fn band_power(&self, band: usize, frames: usize) -> Vec<f32> {
         let mut power = self.summed(place::BAND_POWER + band, frames);

@@ -23,7 +23,7 @@ pub use measurements::{CONTEXT_FRAMES, Measurements, POWER_FLOOR};
 
 use crate::audio::Take;
 use crate::dsp::lanes::{LANES, LaneBuffer, Lanes};
-use crate::units::{Frames, Mic};
+use crate::units::{Frames, Mic, Seconds};
 use analyser::{Analyser, Sums, place};
 use stream::Stream;
 
@@ -39,6 +39,7 @@ pub struct Extractor {
     /// The microphones' indices in the order of lanes: each pair side by side, then the rest.
     lanes: Vec<usize>,
     paired: Vec<bool>,
+    delay: Seconds,
 }
 
 impl Extractor {
@@ -47,7 +48,12 @@ impl Extractor {
         let mut lanes: Vec<usize> = pairs.as_flattened().iter().map(|mic| mic.index()).collect();
         let paired: Vec<bool> = (0..mics).map(|mic| lanes.contains(&mic)).collect();
         lanes.extend((0..mics).filter(|&mic| !paired[mic]));
-        Self { take, framing, lanes, paired }
+        Self { take, framing, lanes, paired, delay: Seconds(0.0) }
+    }
+
+    /// The same, with the sound so much later.
+    pub fn delayed(self, delay: Seconds) -> Self {
+        Self { delay, ..self }
     }
 
     /// The recording.
@@ -89,7 +95,7 @@ impl Extractor {
         let mut buffer = LaneBuffer::new(overlap + batch * hop);
         let (samples, mut sums) = (buffer.rows(), vec![[[0.0; LANES]; place::COUNT]; batch]);
         for mics in self.lanes.chunks(LANES) {
-            let mut stream = Stream::new(&self.take, mics, self.framing.start(held.start).0)?;
+            let mut stream = Stream::new(&self.take, mics, self.framing.start(held.start).0, self.delay)?;
             let mut analyser = Analyser::new(self.framing, wanted);
             stream.read(&mut samples[..overlap])?;
             for done in (0..held.len()).step_by(batch) {

@@ -6,7 +6,7 @@ use super::framing::RATE;
 use crate::audio::Take;
 use crate::dsp::RateConverter;
 use crate::dsp::lanes::{LANES, Lanes};
-use crate::units::Channel;
+use crate::units::{Channel, Seconds};
 
 /// Frames read from the file at a time, when they have to be converted.
 const PIECE_FRAMES: usize = 2048;
@@ -28,8 +28,8 @@ pub struct Stream<'a> {
 }
 
 impl<'a> Stream<'a> {
-    /// `channels` count from 0, and `first` counts samples at 48 kHz.
-    pub fn new(take: &'a Take, channels: &[usize], first: u64) -> Result<Self> {
+    /// `channels` count from 0, `first` counts samples at 48 kHz, and the sound comes `delay` later.
+    pub fn new(take: &'a Take, channels: &[usize], first: u64, delay: Seconds) -> Result<Self> {
         let rate = take.format().rate;
         let (from, to) = (u64::from(rate.0), u64::from(RATE.0));
         let run_up = if from == to { 0 } else { RUN_UP_FRAMES * to / from.min(to) };
@@ -39,7 +39,7 @@ impl<'a> Stream<'a> {
         Ok(Self {
             take,
             channels: channels.iter().copied().map(Channel::from_index).collect(),
-            position: (start * from / to) as i64,
+            position: (start * from / to) as i64 - (delay.0 * rate.hz()).round() as i64,
             converter: RateConverter::new(rate, RATE, channels.len())?,
             unwanted: (first - start) as usize * channels.len(),
             piece: Vec::new(),

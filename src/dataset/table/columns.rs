@@ -61,6 +61,8 @@ fn columns() -> Vec<Column> {
         Column::nullable("stimulus_position_s", |of| {
             Ok(Float64Array::from(of.by_frame(|frame| Some(of.timeline.stimulus_position(frame)?.0))))
         }),
+        Column::nullable("wind_dbfs", |of| Ok(of.where_labelled(&of.rows.labels.wind.level_dbfs))),
+        Column::nullable("wind_to_programme_db", |of| Ok(of.where_labelled(&of.rows.labels.wind.ratio_db))),
     ];
     keys.into_iter().chain(excesses).chain(features).chain(conditions).collect()
 }
@@ -130,6 +132,17 @@ impl ColumnInputs<'_> {
 
     fn texts(&self, text: fn(Verdict) -> Option<&'static str>) -> StringArray {
         self.verdicts().iter().copied().map(text).collect()
+    }
+
+    /// Where a row is excluded the response does not hold, and what it leaves is no wind.
+    fn where_labelled(&self, values: &[f32]) -> Float32Array {
+        numbers(
+            values
+                .iter()
+                .zip(self.verdicts())
+                .map(|(&value, own)| own.windy().map_or(f32::NAN, |_| value))
+                .collect(),
+        )
     }
 
     /// Each frame's value, once for each microphone.

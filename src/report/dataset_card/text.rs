@@ -170,7 +170,7 @@ fn settings(summary: &Summary) -> Block {
         (
             "Label",
             format!(
-                "windy if the excess in the bands {} Hz adds up to {} dB",
+                "windy if the excess in the bands {} Hz adds up to {} dB, and the separated wind alone would add a third of that",
                 labels.bands, labels.threshold_db.0
             ),
         ),
@@ -217,6 +217,11 @@ fn columns() -> Block {
         (family(Feature::BandShare), "ln(power in a low band / power up to 3 kHz)"),
         (plain("wind_speed_mps, wind_from_deg, head_deg, mic_angle_deg"), "see the conventions"),
         (plain("stimulus_position_s"), "the place in the programme's loop"),
+        (
+            plain("wind_dbfs"),
+            "the wind's own level in the label bands, without the programme; null if too weak to tell",
+        ),
+        (plain("wind_to_programme_db"), "that level less the programme's at the same microphone"),
     ];
     Block::Table(
         &["Column", "Meaning"],

@@ -5,15 +5,12 @@ use maud::{Markup, html};
 use super::sound::Track;
 use super::{Trip, mean, number};
 use crate::dsp::median;
+use crate::limits::WEAK;
 use crate::report::page::{table, wide_figure};
 use crate::report::plot::{Axis, Chart};
-use crate::session::{Alignment, MicHealth, Reason};
-use crate::units::{Dbfs, Decibels, Mic, Span};
-
-/// Microphones on different sides of a prototype hear the speaker a few decibels apart, but not this far.
-const WEAK_BY: Decibels = Decibels(10.0);
-/// Quieter than any working microphone's own noise.
-const SILENT: Dbfs = Dbfs(-110.0);
+use crate::session::{Alignment, MicHealth};
+use crate::units::{Dbfs, Mic};
+use crate::wording::Alike;
 
 struct Health {
     name: String,
@@ -55,21 +52,12 @@ pub(super) fn section(trip: &Trip) -> Markup {
     }
 }
 
-/// A sentence that names the microphones which need a look.
-pub(super) fn caution(trip: &Trip) -> Option<String> {
-    let unwell: Vec<_> = examine(trip).into_iter().filter(|health| !health.findings.is_empty()).collect();
-    let clipped = unwell.iter().any(|health| health.clipped_percent > 0.0);
-    let advice = if clipped {
-        " Clipping understates the strongest gusts; lower the gain before the next trip."
-    } else {
-        ""
-    };
-    let findings = unwell.iter().map(|health| format!("{} ({})", health.name, health.findings.join("; ")));
-    match unwell.len() {
-        0 => None,
-        1..=3 => Some(format!("Look at microphone {}.{advice}", findings.collect::<Vec<_>>().join(", "))),
-        count => Some(format!("{count} microphones need a look; see their table below.{advice}")),
-    }
+/// A sentence that names the microphones which clip.
+pub(super) fn clipping(trip: &Trip) -> Option<String> {
+    let names: Vec<_> =
+        examine(trip).into_iter().filter(|own| own.clipped_percent > 0.0).map(|own| own.name).collect();
+    let advice = "which understates the strongest gusts; lower the gain before the next trip";
+    (!names.is_empty()).then(|| format!("Clipping on {}, {advice}.", names.join(", ")))
 }
 
 fn examine(trip: &Trip) -> Vec<Health> {
@@ -77,7 +65,7 @@ fn examine(trip: &Trip) -> Vec<Health> {
     mics.map(|(track, mic)| health(trip, track, mic)).collect()
 }
 
-fn health(Trip { timeline, sound, .. }: &Trip, track: &Track, mic: Mic) -> Health {
+fn health(Trip { timeline, sound, verdict }: &Trip, track: &Track, mic: Mic) -> Health {
     let name = &track.prototype.name;
     let aligned = timeline.aligned.as_ref().and_then(|aligned| aligned.alignment.prototypes.get(name));
     let all = aligned.map_or(&[][..], |own| &own.mics);
@@ -89,31 +77,16 @@ fn health(Trip { timeline, sound, .. }: &Trip, track: &Track, mic: Mic) -> Healt
     let level =
         (!samples.is_empty()).then(|| Dbfs::from_power(mean(samples.iter().map(|sample| sample.power))));
     let clipped_percent = 100.0 * mean(samples.iter().map(|sample| f64::from(u8::from(sample.clipped))));
-    let dead = timeline.mask.iter().filter(|own| own.reason == Reason::DeadMic && own.applies_to(name, mic));
-    let dead = Span::covered(dead.map(|exclusion| exclusion.span));
-
     let bursts = all.get(mic.index()).copied();
-    let mut findings = Vec::new();
-    findings.extend((dead.0 > 0.0).then(|| format!("dead for {dead}")));
-    findings.extend(
-        level.map_or(Some("no audio"), |level| (level < SILENT).then_some("silent")).map(str::to_owned),
-    );
-    if findings.is_empty() {
-        findings.extend(bursts.and_then(|own| against_neighbours(own, all)));
-    }
+    let is_own = |own: &&crate::assess::Finding| {
+        own.prototype.as_ref() == Some(name) && own.mic.is_none_or(|own| own == mic)
+    };
+    let mut findings: Vec<String> =
+        Alike::among(verdict.findings.iter().filter(is_own)).iter().map(Alike::brief).collect();
     findings.extend(
         (clipped_percent > 0.0).then(|| format!("clips {:.2} % of the time", clipped_percent.max(0.01))),
     );
     Health { name: format!("{name} {mic}"), bursts, level, clipped_percent, findings }
-}
-
-fn against_neighbours(own: MicHealth, all: &[MicHealth]) -> Option<String> {
-    if own.bursts_heard * 2 < all.iter().map(|other| other.bursts_heard).max()? {
-        return Some("misses most bursts".to_owned());
-    }
-    let usual = Dbfs(median(all.iter().filter_map(|other| Some(other.burst_level_dbfs?.0)))?);
-    let lack = usual - own.burst_level_dbfs?;
-    (lack >= WEAK_BY).then(|| format!("{:.0} dB weaker than the others", lack.0))
 }
 
 fn burst_levels(trip: &Trip, alignment: &Alignment) -> Chart {
@@ -126,7 +99,7 @@ fn burst_levels(trip: &Trip, alignment: &Alignment) -> Chart {
     let all =
         prototypes.iter().flat_map(|(_, own)| &own.mics).filter_map(|mic| Some(mic.burst_level_dbfs?.0));
     let usual = median(all).unwrap_or(f64::NAN);
-    let levels = Axis::new("Level (dBFS)").including(usual - WEAK_BY.0).including(usual + WEAK_BY.0 / 2.0);
+    let levels = Axis::new("Level (dBFS)").including(usual - WEAK.0).including(usual + WEAK.0 / 2.0);
     let mut chart = Chart::new(mics, levels).height(180);
     for (place, &(name, own)) in prototypes.iter().enumerate() {
         let beside = 0.5 * ((place as f64 + 0.5) / prototypes.len() as f64 - 0.5);

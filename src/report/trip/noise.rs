@@ -3,18 +3,13 @@
 use maud::{Markup, html};
 
 use super::wind::{empty_map, map_cell};
-use super::{Trip, mean, number};
-use crate::dsp::median;
+use super::number;
 use crate::measure::{Band, Design, Effort, LEAST_TIME, Measurement, Place};
-use crate::profile::Role;
 use crate::report::measure::{caveats, verdict};
 use crate::report::page::{figure, wide_figure};
 use crate::report::plot::{Axis, Chart};
-use crate::units::{Dbfs, Decibels, Mic};
+use crate::units::Mic;
 use crate::wind::{Cell, Grid};
-
-/// A rise from the calmest quarter of a trip to the windiest that the programme alone does not explain.
-const CLEAR_RISE: Decibels = Decibels(6.0);
 
 pub(super) fn section(measurement: &Measurement) -> Markup {
     let has_speeds = |design: &&Design| design.cells.keys().any(|place| place.bin.is_some());
@@ -110,27 +105,3 @@ fn map(design: &Design, mic: Mic, grid: &Grid, bins: usize, colour: Axis) -> Cha
     empty_map(grid, bins, 190).heat(colour, cells)
 }
 
-/// A warning if the shielded prototype hears the wind.
-pub(super) fn caution(Trip { timeline, sound, .. }: &Trip) -> Option<String> {
-    let with_speed = |index: usize| Some((index, timeline.wind.at(sound.times[index])?.speed.0));
-    let mut samples: Vec<_> = sound.within(&timeline.usable()).into_iter().filter_map(with_speed).collect();
-    samples.sort_by(|a, b| a.1.total_cmp(&b.1));
-    let quarter = Some(samples.len() / 4).filter(|&count| count as f64 * sound.spacing.0 >= 10.0)?;
-    let rise = |role: Role| {
-        let track = sound.track(timeline, role)?;
-        let power = |&(index, _): &(usize, f64)| mean(track.samples[index].iter().map(|mic| mic.low_power));
-        let level = |part: &[(usize, f64)]| median(part.iter().map(power)).map(Dbfs::from_power);
-        Some((level(&samples[samples.len() - quarter..])? - level(&samples[..quarter])?).0)
-    };
-    let (shielded, exposed) =
-        (rise(Role::Shielded).filter(|&rise| rise >= CLEAR_RISE.0)?, rise(Role::Exposed)?);
-    let finding = format!(
-        "From the calmest quarter of the trip to the windiest, the shielded prototype's low band changes by \
-         {shielded:+.0} dB and the exposed one's by {exposed:+.0} dB."
-    );
-    Some(if shielded > exposed + CLEAR_RISE.0 / 2.0 {
-        finding + " The roles look swapped; `corrections.toml` can put that right."
-    } else {
-        finding + " If wind gets through the windshield, wind noise and wind labels are lower bounds."
-    })
-}

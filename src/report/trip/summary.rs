@@ -1,17 +1,15 @@
 //! The verdict, and the facts of the set-up.
 
-use std::path::Path;
-
 use maud::{Markup, html};
 
-use super::{Position, Trip, gain, microphones, noise, number};
+use super::{Position, Trip, gain, microphones, number};
 use crate::assess::CampaignVerdict;
 use crate::assess::Tally;
 use crate::profile::Plan;
 use crate::report::page::table;
 use crate::session::{Event, Session};
-use crate::store::shell_word;
 use crate::wind::Coverage;
+use crate::wording::{self, Alike};
 
 fn banner(lost_data: bool, text: &str) -> Markup {
     html! { p class=(if lost_data { "warning" } else { "verdict" }) { strong { (text) } } }
@@ -34,19 +32,9 @@ pub(super) fn with_code(text: &str) -> Markup {
 }
 
 pub(super) fn verdict(trip: &Trip) -> Markup {
-    let Trip { verdict, timeline, .. } = trip;
-    // The folder goes by its name alone, since the path to it is nobody else's business.
-    let folder = shell_word(Path::new(&verdict.session));
-    let mut cautions = verdict.cautions(timeline.session, &folder);
-    if !verdict.aligned {
-        let words = "The session could not be aligned, so this page shows only what its logs tell";
-        cautions.insert(0, format!("{words}; `windrig align {folder}` says why."));
-    }
-    cautions.extend(
-        verdict.forced.iter().map(|failure| format!("Recorded although the preflight failed: {failure}")),
-    );
-    cautions.extend(noise::caution(trip));
-    cautions.extend(microphones::caution(trip));
+    let verdict = trip.verdict;
+    let cautions = Alike::among(&verdict.findings).into_iter().map(|alike| alike.to_string());
+    let cautions: Vec<String> = cautions.chain(microphones::clipping(trip)).collect();
     html! {
         p {
             @if let Some(site) = &verdict.site { bdi { (site) } " · " }
@@ -54,7 +42,7 @@ pub(super) fn verdict(trip: &Trip) -> Markup {
             (verdict.state)
             @if verdict.simulated { " · " strong { "simulated, not measured" } }
         }
-        (banner(verdict.lost_data || !verdict.aligned, &verdict.headline()))
+        (banner(verdict.lost_data, &verdict.headline()))
         (totals(verdict.tally, &verdict.coverage))
         (list(&cautions))
     }
@@ -64,32 +52,22 @@ fn list(cautions: &[String]) -> Markup {
     html! { @if !cautions.is_empty() { ul { @for caution in cautions { li { (with_code(caution)) } } } } }
 }
 
-/// What makes the pooled figures doubtful, which a reader must know before coming to each trip.
-fn doubts(trips: &[Trip]) -> Vec<String> {
-    let own = trips.iter().flat_map(|trip| {
-        let cautions = noise::caution(trip).into_iter().chain(microphones::caution(trip));
-        cautions.map(move |caution| format!("Trip {}: {caution}", trip.verdict.session))
-    });
-    gain::caution(trips).into_iter().chain(own).collect()
-}
-
 pub(super) fn campaign(trips: &[Trip], verdict: &CampaignVerdict) -> Markup {
-    let unaligned = verdict.sessions.iter().filter(|own| !own.aligned).count();
-    let losses = match (verdict.sessions.iter().filter(|own| own.lost_data).count(), unaligned) {
-        (0, 0) => "Nothing was lost.".to_owned(),
-        (0, _) => format!("{unaligned} of {} trips could not be aligned.", trips.len()),
-        (lost, 0) => format!("Data was lost on {lost} of {} trips.", trips.len()),
-        (lost, _) => {
-            format!("Data was lost on {lost} of {} trips, and {unaligned} could not be aligned.", trips.len())
-        }
+    let losses = match verdict.sessions.iter().filter(|own| own.lost_data).count() {
+        0 if verdict.lost_data => "A session cannot be read.".to_owned(),
+        0 => "Nothing was lost.".to_owned(),
+        lost => format!("Data was lost on {lost} of {} trips.", trips.len()),
     };
+    // These make the pooled figures doubtful, so a reader must know them before coming to each trip.
+    let doubts: Vec<String> =
+        gain::caution(trips).into_iter().chain(wording::lines(&verdict.findings)).collect();
     html! {
         @if verdict.simulated { p { strong { "Simulated, not measured" } } }
-        (banner(verdict.lost_data || unaligned > 0, &format!("{} {losses}", verdict.tally.sentence())))
+        (banner(verdict.lost_data, &format!("{} {losses}", verdict.tally.sentence())))
         (totals(verdict.tally, &verdict.coverage))
-        (list(&doubts(trips)))
+        (list(&doubts))
         div.table { table {
-            thead { tr { @for heading in ["Trip", "Usable", "Calm", "Faults"] { th { (heading) } } } }
+            thead { tr { @for heading in ["Trip", "Usable", "Calm", "Findings"] { th { (heading) } } } }
             tbody { @for (index, own) in verdict.sessions.iter().enumerate() { tr {
                 td {
                     a href={ "#trip-" (index + 1) } { (own.session) }
@@ -98,7 +76,7 @@ pub(super) fn campaign(trips: &[Trip], verdict: &CampaignVerdict) -> Markup {
                 }
                 td.whole { (verdict.tally.spell(own.tally.usable_s)) }
                 td.whole { (verdict.tally.spell(own.tally.calm_s)) }
-                td { (own.faults.len()) @if own.lost_data { strong { ", data lost" } } @if !own.aligned { strong { ", not aligned" } } }
+                td { (wording::pressing(&own.findings).len()) @if own.lost_data { strong { ", data lost" } } @if !own.aligned { strong { ", not aligned" } } }
             } } }
         } }
     }

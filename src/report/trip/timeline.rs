@@ -2,7 +2,6 @@
 
 use maud::{Markup, html};
 
-use super::summary::with_code;
 use super::{Trip, mean, number, time_axis};
 use crate::assess::Timeline;
 use crate::report::page::{table, wide_figure};
@@ -33,8 +32,8 @@ pub(super) fn section(trip: &Trip) -> Markup {
         @for (title, chart) in strips {
             @if let Some(chart) = chart { (wide_figure(title, "", &chart.height(140).indent(INDENT))) }
         }
-        (wide_figure("Excluded time, faults and notes", "Times are those of the files in aligned/, for listening.", &lanes))
-        (events(trip))
+        (wide_figure("Excluded time, findings and notes", "Times are those of the files in aligned/, for listening.", &lanes))
+        (notes(trip))
         (excluded(trip))
     }
 }
@@ -143,28 +142,30 @@ fn levels(Trip { timeline, sound, .. }: &Trip) -> Option<Chart> {
     (!sound.tracks.is_empty()).then_some(chart)
 }
 
-/// A name short enough for a lane, and what the reason means.
-fn describe(reason: Reason) -> (&'static str, &'static str) {
+/// A name short enough for a lane.
+fn lane_name(reason: Reason) -> &'static str {
     match reason {
-        Reason::LostAudio => ("lost", "audio was lost or never recorded"),
-        Reason::Unaligned => ("unaligned", "audio could not be placed in time"),
-        Reason::TimingAmbiguous => ("timing", "the speaker or a card skipped"),
-        Reason::DamagedFile => ("damaged", "the raw file fails its checksum"),
-        Reason::RolesSwapped => ("swapped", "the wind was on the shielded prototype"),
-        Reason::ResponseChanged => ("changed", "a gain, filter or latency was different"),
-        Reason::SyncBurst => ("burst", "a sync burst was playing"),
-        Reason::HeadMoving => ("turning", "the head was turning or settling"),
-        Reason::NoStimulus => ("silent", "the speaker was silent"),
-        Reason::DeadMic => ("dead mic", "a microphone was not working; the others still count"),
-        Reason::Operator => ("by hand", "marked by the operator, or in corrections.toml"),
-        Reason::NoWindReading => ("no wind", "no wind reading; still usable for labels"),
-        Reason::HeadUnknown => ("no angle", "head angle unknown; still usable for labels"),
+        Reason::LostAudio => "lost",
+        Reason::Unaligned => "unaligned",
+        Reason::TimingAmbiguous => "timing",
+        Reason::DamagedFile => "damaged",
+        Reason::RolesSwapped => "swapped",
+        Reason::WindshieldLeaks => "leak",
+        Reason::ResponseChanged => "changed",
+        Reason::SyncBurst => "burst",
+        Reason::HeadMoving => "turning",
+        Reason::NoStimulus => "silent",
+        Reason::DeadMic => "dead mic",
+        Reason::Operator => "by hand",
+        Reason::NoWindReading => "no wind",
+        Reason::HeadUnknown => "no angle",
     }
 }
 
 fn lanes(Trip { timeline, verdict, .. }: &Trip) -> Chart {
     let reasons: Vec<Reason> = verdict.excluded_s.keys().copied().collect();
-    let names: Vec<_> = reasons.iter().map(|&reason| describe(reason).0).chain(["faults", "notes"]).collect();
+    let names: Vec<_> =
+        reasons.iter().map(|&reason| lane_name(reason)).chain(["findings", "notes"]).collect();
     // Stretches too close to be seen apart are drawn as one, which bounds the size of the page.
     let grain = Seconds(timeline.span.length().0 / 1000.0);
     let boxes = |lane: usize, spans: Vec<Span>| {
@@ -176,33 +177,22 @@ fn lanes(Trip { timeline, verdict, .. }: &Trip) -> Chart {
     let excluded = reasons.iter().enumerate().flat_map(|(lane, &reason)| {
         boxes(lane, timeline.mask.iter().filter(|own| own.reason == reason).map(|own| own.span).collect())
     });
-    let faults =
-        verdict.faults.iter().map(|fault| Span::new(fault.start_s, fault.end_s.unwrap_or(timeline.span.end)));
+    let findings = verdict.findings.iter().filter_map(|finding| finding.span);
     let notes = verdict.notes.iter().take(MOST_ROWS).map(|note| (note.time_s.0, reasons.len() as f64 + 1.0));
     Chart::new(time_axis::labelled(timeline.span), Axis::categories("", &names).reversed())
         .height(50 + 20 * names.len() as u32)
         .boxes("excluded", excluded)
-        .boxes("fault", boxes(reasons.len(), faults.collect()))
+        .boxes("finding", boxes(reasons.len(), findings.collect()))
         .points("note", notes)
 }
 
-fn events(Trip { verdict, .. }: &Trip) -> Markup {
-    let faults = verdict.faults.iter().take(MOST_ROWS);
+fn notes(Trip { verdict, .. }: &Trip) -> Markup {
     let notes = verdict.notes.iter().take(MOST_ROWS);
     html! {
-        @if verdict.faults.is_empty() { p { "There were no faults." } } @else {
-            div.table { table {
-                thead { tr { th { "At" } th { "Fault and cost" } } }
-                tbody { @for fault in faults { tr {
-                    td { (clock(fault.start_s)) }
-                    td { strong { (fault.title()) } ": " (fault.cost()) div.aside { (with_code(&fault.message)) } }
-                } } }
-            } }
-        }
         @if !verdict.notes.is_empty() {
             (table(&["At", "Note"], notes.map(|note| vec![clock(note.time_s), note.text.clone()])))
         }
-        @if verdict.faults.len().max(verdict.notes.len()) > MOST_ROWS {
+        @if verdict.notes.len() > MOST_ROWS {
             p { "These are the first " (MOST_ROWS) "; " code { "windrig status --json" } " lists them all." }
         }
     }
@@ -210,8 +200,11 @@ fn events(Trip { verdict, .. }: &Trip) -> Markup {
 
 fn excluded(Trip { verdict, .. }: &Trip) -> Markup {
     let row = |(&reason, time): (&Reason, &Seconds)| {
-        let (lane, meaning) = describe(reason);
-        vec![lane.to_owned(), time.to_string(), format!("{meaning} ({reason})")]
+        vec![
+            lane_name(reason).to_owned(),
+            time.to_string(),
+            format!("{} ({reason})", crate::wording::meaning(reason)),
+        ]
     };
     html! { @if !verdict.excluded_s.is_empty() { (table(&["Excluded", "Time", "Why"], verdict.excluded_s.iter().map(row))) } }
 }

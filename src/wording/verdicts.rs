@@ -2,13 +2,14 @@
 
 use std::fmt::{self, Display, Formatter};
 
-use super::{CampaignVerdict, Fault, State, Tally, Verdict};
+use super::Alike;
+use crate::assess::{Action, CampaignVerdict, Problem, Severity, State, Step, Tally, Verdict};
 use crate::session::{Ending, names};
-use crate::store::printable;
+use crate::store::{printable, shell_word};
 use crate::units::{Seconds, clock};
 use crate::wind::Coverage;
 
-/// A screen holds no more faults or notes than this; `--json` has them all.
+/// A screen holds no more findings or notes than this; `--json` has them all.
 const MOST_ROWS: usize = 12;
 
 impl Display for State {
@@ -67,25 +68,48 @@ fn coverage(f: &mut Formatter<'_>, coverage: &Coverage) -> fmt::Result {
     coverage.lines().iter().try_for_each(|line| writeln!(f, "{line}"))
 }
 
-/// The costliest, in order of time, and a count of the rest.
-fn fault_rows(faults: &[Fault]) -> Vec<String> {
-    let mut shown: Vec<&Fault> = faults.iter().collect();
-    shown.sort_by(|a, b| b.cost_s.0.total_cmp(&a.cost_s.0));
-    let rest = shown.split_off(shown.len().min(MOST_ROWS));
-    shown.sort_by(|a, b| a.start_s.0.total_cmp(&b.start_s.0));
-    let mut rows = Vec::new();
-    for fault in shown {
-        rows.push(format!("at {}  {}: {}", clock(fault.start_s), fault.title(), fault.cost()));
-        rows.push(format!("  {}", fault.message));
+impl Display for Step {
+    fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
+        let folder = shell_word(&self.folder);
+        match self.action {
+            Action::BackUp => write!(
+                f,
+                "Copy the session to a second disk, and run `windrig verify COPY --against {folder}`."
+            ),
+            Action::Align => {
+                write!(f, "Run `windrig align {folder}`: until then these figures are estimates.")
+            }
+            Action::Report => write!(f, "Run `windrig report {folder}` to see the trip on one page."),
+        }
     }
-    if !rest.is_empty() {
-        let cost = Seconds(rest.iter().map(|fault| fault.cost_s.0).sum());
-        rows.push(format!("and {} lesser ones that cost {cost} together; --json lists them", rest.len()));
-    }
-    if rows.is_empty() { vec!["none".to_owned()] } else { rows }
 }
 
 impl Verdict {
+    /// The verdict in one sentence.
+    pub fn headline(&self) -> String {
+        const MOST_TITLES: usize = 3;
+        let losses = Alike::among(self.findings.iter().filter(|own| own.severity() == Severity::Loss));
+        let mut titles: Vec<String> = losses.iter().take(MOST_TITLES).map(Alike::title).collect();
+        titles
+            .extend((losses.len() > MOST_TITLES).then(|| format!("and {} more", losses.len() - MOST_TITLES)));
+        let losses = match self.state {
+            _ if !titles.is_empty() => format!("Data was lost: {}", titles.join("; ")),
+            State::Imported if !self.aligned => "Not aligned yet".to_owned(),
+            State::Running => "Nothing was lost so far".to_owned(),
+            _ => "Nothing was lost".to_owned(),
+        };
+        format!("{} {losses}.", self.tally.sentence())
+    }
+
+    fn finding_rows(&self) -> Vec<String> {
+        let all = Alike::among(&self.findings);
+        let mut rows: Vec<String> = all.iter().take(MOST_ROWS).map(Alike::to_string).collect();
+        rows.extend(
+            (all.len() > MOST_ROWS).then(|| format!("and {} more; --json lists them", all.len() - MOST_ROWS)),
+        );
+        if rows.is_empty() { vec!["none".to_owned()] } else { rows }
+    }
+
     fn note_rows(&self) -> Vec<String> {
         let (earlier, latest) = self.notes.split_at(self.notes.len().saturating_sub(MOST_ROWS));
         let count =
@@ -111,11 +135,10 @@ impl Display for Verdict {
         let excluded: Vec<_> =
             self.excluded_s.iter().map(|(reason, time)| format!("{reason} {time}")).collect();
         rows(f, "Excluded", excluded.chunks(3).map(|some| some.join(", ")))?;
-        rows(f, "Forced", self.forced.clone())?;
-        rows(f, "Faults", fault_rows(&self.faults))?;
+        rows(f, "Findings", self.finding_rows())?;
         rows(f, "Notes", self.note_rows())?;
         coverage(f, &self.coverage)?;
-        rows(f, "Next", self.next.clone())
+        rows(f, "Next", self.next.iter().map(Step::to_string))
     }
 }
 
@@ -126,6 +149,11 @@ impl Display for CampaignVerdict {
         let line = |own: &Verdict| format!("{}, {}: {}", own.session, own.state, own.headline());
         rows(f, "Sessions", self.sessions.iter().map(line))?;
         rows(f, "Left out", self.left_out.clone())?;
+        rows(
+            f,
+            "Findings",
+            super::lines(self.findings.iter().filter(|own| own.problem == Problem::Unreadable)),
+        )?;
         tally(f, self.tally, None)?;
         coverage(f, &self.coverage)
     }

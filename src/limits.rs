@@ -1,6 +1,6 @@
 //! The thresholds that preflight, the controller and the desk share.
 
-use crate::units::Decibels;
+use crate::units::{Decibels, Seconds};
 
 /// A microphone this far below its own usual level has failed.
 pub const FAILED: Decibels = Decibels(20.0);
@@ -11,3 +11,7 @@ pub const NEVER_WORKED: Decibels = Decibels(25.0);
 pub const RUMBLE_HZ: f64 = 150.0;
 /// In wind, the prototype with this much more rumble is the one in the open.
 pub const MORE_RUMBLE: Decibels = Decibels(6.0);
+/// A session with less calm than this must borrow its calibration.
+pub const CALM_NEEDED: Seconds = Seconds(30.0);
+/// Microphones on different sides of a prototype hear the speaker a few decibels apart, but not this far.
+pub const WEAK: Decibels = Decibels(10.0);
