@@ -6,7 +6,7 @@ use anyhow::Result;
 
 use crate::audio::Take;
 use crate::dsp::{LANES, Resampler};
-use crate::units::{Channel, SampleRate, Seconds};
+use crate::units::{Channel, Mic, SampleRate, Seconds};
 
 /// Outputs that are resampled at a time, so that their input stays in the processor's cache.
 const PIECE: usize = 512;
@@ -88,11 +88,6 @@ impl Twins {
         Ok(Self { exposed: Rows::open(exposed, rate)?, shielded: Rows::open(shielded, rate)? })
     }
 
-    /// The place of the shielded microphone that goes with the exposed one at `mic`.
-    pub fn twin_of(mic: usize, shielded_mics: usize) -> usize {
-        if mic < shielded_mics { mic } else { 0 }
-    }
-
     /// The shielded rows that go with `count` exposed samples from `first`, when each exposed
     /// microphone hears the programme so many samples later.
     pub(super) fn read_shielded(&self, first: i64, count: usize, latencies: &[i64]) -> Result<Delayed> {
@@ -111,6 +106,6 @@ pub(super) struct Delayed {
 
 impl Delayed {
     pub fn for_mic(&self, mic: usize) -> &[f32] {
-        &self.rows[Twins::twin_of(mic, self.rows.len())][self.starts[mic]..]
+        &self.rows[Mic::from_index(mic).twin_among(self.rows.len()).index()][self.starts[mic]..]
     }
 }

@@ -155,16 +155,6 @@ impl PlacedRecorder<'_> {
         }
     }
 
-    /// The time on this clock's recording of an aligned time.
-    pub fn own_time(&self, time: Seconds) -> Option<Seconds> {
-        let on_reference = time - self.solution.aligned(Seconds(0.0));
-        match self.timing {
-            Timing::Reference => Some(on_reference),
-            Timing::Mapped(map) => Some(map.piece_at(on_reference).0.second_at(on_reference)),
-            Timing::Unknown => None,
-        }
-    }
-
     pub fn aligned_span(&self, span: Span) -> Option<Span> {
         Some(Span::new(self.aligned(span.start)?, self.aligned(span.end)?))
     }

@@ -80,6 +80,10 @@ pub enum Problem {
     EndedEarly {
         ending: Ending,
     },
+    /// The disk went away with so much audio on it, and the session could not be closed.
+    DiskLost {
+        saved_s: Seconds,
+    },
     /// A running recorder has written nothing for so long.
     Stale {
         silence_s: Seconds,
@@ -151,7 +155,7 @@ impl Problem {
             Self::NoAudio { .. } => ("no_audio", Loss),
             Self::Awaited => ("audio_awaited", Note),
             Self::CutShort => ("cut_short", Loss),
-            Self::EndedEarly { .. } => ("ended_early", Loss),
+            Self::EndedEarly { .. } | Self::DiskLost { .. } => ("ended_early", Loss),
             Self::Stale { .. } => ("recorder_stalled", Warning),
             Self::Forced { .. } => ("forced", Warning),
             Self::ExclusionPastEnd { .. } | Self::MisnamedCorrections { .. } => {

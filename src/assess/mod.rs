@@ -19,6 +19,7 @@ pub use campaign::{Campaign, CampaignVerdict};
 pub use faults::Fault;
 pub use finding::{Finding, Problem, Severity, Told, has_loss};
 pub use inspection::of_files;
+pub use mask::logs::within as logged_exclusions;
 pub use prepare::{prepare, prepare_anew};
 pub use timeline::Timeline;
 pub use verdict::{Action, Note, State, Step, Tally, Verdict};

@@ -2,11 +2,16 @@
 
 use std::path::Path;
 
+use chrono::DateTime;
+
 use super::*;
 use crate::profile::Profile;
+use crate::session::{Ending, Event, Origin, Reason, Session};
 use crate::session::{Entry, Evidence, FaultKind, Gap, Header, SessionWriter, Subject, names};
 use crate::stimulus::BurstNumber;
+use crate::units::Seconds;
 use crate::units::{Frames, HostTime, Mic, Speed};
+use crate::wind::Coverage;
 use crate::wind::Wind;
 
 const RIG: &str = r#"
@@ -72,6 +77,11 @@ fn fault(kind: FaultKind, device: Option<&str>) -> Event {
     }
 }
 
+/// The bench's sessions are never sealed, which is a finding of its own.
+fn kinds(verdict: &Verdict) -> Vec<&'static str> {
+    verdict.findings.iter().map(Finding::kind).filter(|&kind| kind != "no_checksums").collect()
+}
+
 fn covered(coverage: &Coverage) -> f64 {
     coverage.grid().cells().map(|cell| coverage.seconds(cell).0).sum()
 }
@@ -90,13 +100,13 @@ fn the_users_exclusions_count_from_burst_zero() {
     let verdict = verdict_after(Vec::new(), "[[exclude]]\nstart_s = 30\nend_s = 60\nnote = \"tram\"");
     assert_eq!((verdict.tally.usable_s.0, verdict.tally.calm_s.0), (69.0, 29.0));
     assert_eq!(verdict.notes, [Note { time_s: Seconds(30.0), text: "tram".into() }]);
-    assert!(verdict.next[..].concat().contains("Calibration needs"));
+    assert_eq!(kinds(&verdict), ["little_calm"]);
 }
 
 #[test]
 fn an_exclusion_past_the_end_is_pointed_out() {
     let verdict = verdict_after(Vec::new(), "[[exclude]]\nstart_s = 300\nend_s = 310");
-    assert!(verdict.corrected && verdict.next[0].contains("from 300 s, but the session ends at 100 s"));
+    assert!(verdict.corrected && kinds(&verdict) == ["unused_correction"]);
 }
 
 #[test]
@@ -192,7 +202,7 @@ fn a_recorder_that_has_stopped_writing_is_pointed_out() {
     let _recorder = trip(folder.path(), false, Vec::new());
     let is_pointed_out = || {
         let verdict = Verdict::of(&Session::open(folder.path()).unwrap()).unwrap();
-        verdict.next.iter().any(|step| step.contains("has written nothing"))
+        kinds(&verdict).contains(&"recorder_stalled")
     };
     let date_logs = |time| {
         for name in [names::JOURNAL, names::WIND, names::HEAD] {
@@ -204,4 +214,25 @@ fn a_recorder_that_has_stopped_writing_is_pointed_out() {
     assert!(!is_pointed_out());
     date_logs(now - minute);
     assert!(is_pointed_out());
+}
+
+#[test]
+fn a_swap_that_the_recorder_noticed_is_a_loss_until_the_roles_are_stated() {
+    let events = vec![
+        (60.0, Event::Exclude(Reason::RolesSwapped.into())),
+        (60.0, fault(FaultKind::RolesSwapped, None)),
+    ];
+    let verdict = verdict_after(events.clone(), "");
+    assert_eq!(
+        (kinds(&verdict), verdict.tally.usable_s.0, verdict.lost_data),
+        (vec!["roles_swapped"], 58.0, true)
+    );
+    let corrected = verdict_after(events, "[[swap]]\nstart_s = 62");
+    assert_eq!((kinds(&corrected), corrected.tally.usable_s.0, corrected.lost_data), (vec![], 98.0, false));
+}
+
+#[test]
+fn a_fault_that_spoilt_nothing_is_only_a_warning() {
+    let verdict = verdict_after(vec![(60.0, fault(FaultKind::BatteryLow, None))], "");
+    assert_eq!((kinds(&verdict), verdict.lost_data), (vec!["battery_low"], false));
 }

@@ -10,7 +10,7 @@ use serde::Serialize;
 use super::align::Aligning;
 use super::console::{Console, Outcome, say};
 use super::record::{Options, run_trip};
-use super::{dataset, evaluate, report, train};
+use super::{dataset, evaluate, measure, report, train};
 use windrig::dataset::features::FeatureSet;
 use windrig::dataset::{Recipe, Settings};
 use windrig::models::{Kind, Question};
@@ -19,15 +19,17 @@ use windrig::report::trip::Position;
 use windrig::session::SessionWriter;
 use windrig::store::shell_word;
 
-const PROFILE: &str = "simulated-two-cards";
+const PROFILE: &str = "simulated-designs";
+/// The one of its exposed prototypes that the detector learns from.
+const BARE: &str = "exposed";
 /// Long enough for the 30 s of calm that calibration needs, and for three splits.
 const DURATION: Duration = Duration::from_secs(120);
 const USUAL_FOLDER: &str = "windrig-demo";
 
 /// Take a simulated trip through every step; needs no hardware and no files
 ///
-/// Records two minutes on a simulated rig with two drifting cards, aligns them, makes a dataset,
-/// trains and scores a wind detector, and writes a report. It takes about 600 MB.
+/// Records two minutes of three designs on a simulated rig with two drifting cards. Aligns them, makes
+/// a dataset, trains and scores a wind detector, writes a report, and compares the designs. It takes about 600 MB.
 #[derive(Debug, clap::Args)]
 pub struct Arguments {
     /// A new folder for the results [default: windrig-demo]
@@ -46,6 +48,7 @@ struct Tour {
     evaluation: evaluate::Scored,
     #[serde(serialize_with = "windrig::store::lossy_path")]
     report: PathBuf,
+    measurement: measure::Written,
 }
 
 /// Runs the command.
@@ -64,16 +67,20 @@ pub fn run(Arguments { folder }: Arguments, console: Console) -> Result<Outcome>
     )?;
     step(format_args!("align {session_word}"));
     let aligned = Aligning::of_session(&session)?;
-    step(format_args!("dataset {session_word} --out {table_word}"));
-    let dataset = dataset::write(&Recipe::new(vec![session.clone()], None, Settings::default()), &table)?;
+    step(format_args!("dataset {session_word} --exposed {BARE} --out {table_word}"));
+    let settings = Settings { exposed: Some(BARE.to_owned()), ..Settings::default() };
+    let dataset = dataset::write(&Recipe::new(vec![session.clone()], None, settings), &table)?;
     step(format_args!("train {table_word} --out {model_word}"));
     train::write(&table, Kind::Logistic, FeatureSet::Robust.features(false), &model)?;
     step(format_args!("evaluate {model_word} {table_word}"));
     let evaluation = evaluate::score(&model, &table, Question::default(), None)?;
-    step(format_args!("report {session_word}\n"));
+    step(format_args!("report {session_word}"));
     let report = report::write(std::slice::from_ref(&session), None, Position::Withheld)?.file;
+    let measured = folder.join("measured");
+    step(format_args!("measure {session_word} --out {}\n", shell_word(&measured)));
+    let measurement = measure::write(std::slice::from_ref(&session), &measured)?;
 
-    let tour = Tour { session, aligned, dataset, model, evaluation, report };
+    let tour = Tour { session, aligned, dataset, model, evaluation, report, measurement };
     console.result(&tour, &tour)?;
     Ok(Outcome::of(&tour.aligned.findings))
 }
@@ -101,6 +108,6 @@ impl fmt::Display for Tour {
             scores.recall,
             scores.frames
         )?;
-        writeln!(f, "Open the report in a browser: {}", self.report.display())
+        writeln!(f, "Open the report in a browser: {}\n\n{}", self.report.display(), self.measurement)
     }
 }

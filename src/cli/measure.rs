@@ -11,9 +11,9 @@ use super::console::{Console, Outcome, progress};
 use windrig::assess::{Campaign, CampaignVerdict, Finding};
 use windrig::measure::{Caveat, Certainty, Effort, Standing, measure, tables};
 use windrig::report::measure::{COMMAND, render, verdict};
-use windrig::wording;
 use windrig::store::{StagedFolder, printable};
 use windrig::units::{Decibels, Speed};
+use windrig::wording;
 
 const PAGE: &str = "measure.html";
 
@@ -84,8 +84,12 @@ pub(super) fn write(given: &[PathBuf], out: &Path) -> Result<Written> {
     let staged = StagedFolder::new(out, COMMAND)?;
     let (timelines, errors) = super::report::timelines(&campaign)?;
     ensure!(timelines.iter().any(|timeline| timeline.aligned.is_some()), errors.join("\n"));
-    let CampaignVerdict { lost_data, findings, left_out, .. } = CampaignVerdict::on(&timelines, &campaign).context("there is no session")?;
-    let cautions: Vec<String> = wording::lines(&findings).into_iter().chain(left_out.iter().map(|why| format!("Left out: {why}."))).collect();
+    let CampaignVerdict { lost_data, findings, left_out, .. } =
+        CampaignVerdict::on(&timelines, &campaign).context("there is no session")?;
+    let cautions: Vec<String> = wording::lines(&findings)
+        .into_iter()
+        .chain(left_out.iter().map(|why| format!("Left out: {why}.")))
+        .collect();
     let simulated = campaign.sessions.iter().all(|session| session.header.simulated);
 
     let measurement = measure(&timelines, Effort::FULL, &progress("Measuring"))?;

@@ -6,16 +6,17 @@ use anyhow::{Context, Result, bail, ensure};
 
 use super::calibration::{self, Calibration, Lender, choose_lender};
 use super::export::ClipIndex;
-use super::input::Input;
-use super::measured::Measured;
-use super::member::{Destination, Member};
-use super::recipe::{Ingredient, Recipe};
+use super::names;
 use super::settings::{Settings, SplitBy};
 use super::split::{deal_blocks, deal_sessions};
 use super::summary::{Distributions, Summary};
-use super::survey::Survey;
-use super::timeline::{Census, Timeline};
-use super::{balance, names};
+use crate::dataset::labelled_session::{Destination, LabelledSession};
+use crate::dataset::labels::balance;
+use crate::dataset::labels::counts::LabelCounts;
+use crate::dataset::levels::scratch::Measured;
+use crate::dataset::sources::conditions::{Census, Conditions};
+use crate::dataset::sources::input::Input;
+use crate::dataset::sources::recipe::{Ingredient, Recipe};
 use crate::limits::CALM_NEEDED;
 use crate::progress::Progress;
 use crate::store::{Rebuild, StagedFolder, printable};
@@ -34,7 +35,7 @@ pub fn build(recipe: &Recipe, out: &Path, progress: &dyn Progress) -> Result<(St
     for input in &inputs {
         progress.stage(&format!("measuring {}", printable(input.name())));
         let measured = Measured::take(input, settings, draft.scratch(), progress)?;
-        own.push(Calibration::estimate(&Timeline::open(input, settings)?, &measured, settings)?);
+        own.push(Calibration::estimate(&Conditions::open(input, settings)?, &measured, settings)?);
         measurements.push(measured);
     }
 
@@ -45,28 +46,28 @@ pub fn build(recipe: &Recipe, out: &Path, progress: &dyn Progress) -> Result<(St
     let lenders: Vec<Lender> = lending.iter().copied().map(Lender::of).collect();
     let ids: Vec<&str> = inputs.iter().map(|input| input.provenance.id.as_str()).collect();
     let splits = deal_sessions(&ids, settings.split);
-    let (mut members, mut surveys) = (Vec::new(), Vec::new());
+    let (mut labelled, mut tallies) = (Vec::new(), Vec::new());
     for (index, measured) in measurements.into_iter().enumerate() {
         let (input, own, census) = (&inputs[index], &own[index], &censuses[index]);
         progress.stage(&format!("labelling {}", printable(input.name())));
-        let timeline = Timeline::open(input, settings)?;
+        let conditions = Conditions::open(input, settings)?;
         let (calibration, mismatch, floors) = if own.has_enough_calm() {
             (own, None, own.mics.iter().map(|mic| mic.noise_floor).collect())
         } else {
             let (place, mismatch) =
                 choose_lender(&lenders, input, census, &measured.gains, own.calm(), settings)?;
-            let floors = lending[place].floors_of_borrower(&timeline, &measured, settings.labels.bands)?;
+            let floors = lending[place].floors_of_borrower(&conditions, &measured, settings.labels.bands)?;
             (lending[place], Some(mismatch), floors)
         };
         let mut shares = match settings.split.unit(inputs.len()) {
             SplitBy::Session => vec![(0..usize::MAX, splits[index])],
-            SplitBy::Block => deal_blocks(&timeline.usable(), &input.trip_key, settings),
+            SplitBy::Block => deal_blocks(&conditions.usable(), &input.trip_key, settings),
         };
         let end = measured.stretches.last().map_or(0, |last| last.end);
         shares.iter_mut().for_each(|(frames, _)| frames.end = frames.end.min(end));
         let gusts = own.gusts();
         let residues = Default::default();
-        let mut member = Member {
+        let mut session = LabelledSession {
             input,
             settings,
             census,
@@ -78,31 +79,31 @@ pub fn build(recipe: &Recipe, out: &Path, progress: &dyn Progress) -> Result<(St
             shares,
             residues,
         };
-        surveys.push(member.survey(&timeline)?);
-        members.push(member);
+        tallies.push(session.count_labels(&conditions)?);
+        labelled.push(session);
     }
 
-    write_provenance(&members, &own, settings, draft.path())?;
-    let summary = write_members(members, &surveys, settings, draft.path(), progress)
+    write_provenance(&labelled, &own, settings, draft.path())?;
+    let summary = write_sessions(labelled, &tallies, settings, draft.path(), progress)
         .with_context(|| format!("cannot write {}", out.display()))?;
     Ok((draft, summary))
 }
 
 /// Writes the table, the exports and the summary.
-fn write_members(
-    members: Vec<Member>,
-    surveys: &[Survey],
+fn write_sessions(
+    labelled: Vec<LabelledSession>,
+    tallies: &[LabelCounts],
     settings: &Settings,
     folder: &Path,
     progress: &dyn Progress,
 ) -> Result<Summary> {
-    let quotas = balance::quotas(surveys.iter().map(|survey| &survey.cells));
+    let quotas = balance::quotas(tallies.iter().map(|tally| &tally.cells));
     let clip_index = ClipIndex::new(folder.join(names::CLIPS));
     let mut destination = Destination { folder, clip_index, distributions: Distributions::new() };
     let mut sessions = Vec::new();
-    for (member, survey) in members.into_iter().zip(surveys) {
-        progress.stage(&format!("writing {}", printable(member.input.name())));
-        sessions.push(member.write(survey, quotas, &mut destination, progress)?);
+    for (session, tally) in labelled.into_iter().zip(tallies) {
+        progress.stage(&format!("writing {}", printable(session.input.name())));
+        sessions.push(session.write(tally, quotas, &mut destination, progress)?);
     }
     destination.clip_index.finish()?;
     let summary = Summary::new(settings.clone(), sessions, destination.distributions);
@@ -150,7 +151,7 @@ fn take_censuses(
 ) -> Result<Vec<Vec<Census>>> {
     let census = |input: &Input| {
         let [_, exposed] = input.extractors(settings.frames, scratch)?;
-        Ok(Timeline::open(input, settings)?.census(&exposed.stretches()))
+        Ok(Conditions::open(input, settings)?.census(&exposed.stretches()))
     };
     let censuses = inputs.iter().map(census).collect::<Result<Vec<_>>>()?;
     let calm =
@@ -168,18 +169,18 @@ fn take_censuses(
 /// Writes `calibration.json` and the recipe. A calibration that came from a file is copied into
 /// the former, so that the recipe needs nothing but the sessions.
 fn write_provenance(
-    members: &[Member],
+    labelled: &[LabelledSession],
     own: &[Calibration],
     settings: &Settings,
     draft: &Path,
 ) -> Result<()> {
-    let used: Vec<_> = members.iter().map(|member| (member.input.name(), member.calibration)).collect();
+    let used: Vec<_> = labelled.iter().map(|session| (session.input.name(), session.calibration)).collect();
     calibration::write(&draft.join(names::CALIBRATION), &used)?;
-    let from_file = members.iter().any(|member| !own.contains(member.calibration));
+    let from_file = labelled.iter().any(|session| !own.contains(session.calibration));
     let mut recipe = Recipe::new(Vec::new(), from_file.then(|| names::CALIBRATION.into()), settings.clone());
-    recipe.sessions = members
+    recipe.sessions = labelled
         .iter()
-        .map(|member| Ingredient::pinned(&member.input.folder, &member.input.provenance))
+        .map(|session| Ingredient::pinned(&session.input.folder, &session.input.provenance))
         .collect();
     recipe.sessions.iter().for_each(Ingredient::remember);
     Ok(std::fs::write(draft.join(names::RECIPE), recipe.text()?)?)

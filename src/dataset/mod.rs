@@ -1,38 +1,38 @@
 //! From aligned sessions to a labelled frame table.
 //!
-//! The audio is read once, into band powers and features. Calibration, labels, splits and all
-//! outputs then work from those. The label is the one of Honkakunnas, *Characterizing and Detecting
+//! The folders are the steps, and each uses only those before it:
+//!
+//! 1. `sources` opens the sessions, with their masks and readings.
+//! 2. `levels` turns the audio into band powers, `features` and the separated wind.
+//! 3. `calibration` makes each exposed microphone's level equal its twin's in calm air.
+//! 4. `labels` decides each row, counts them, and picks the balanced ones.
+//! 5. `table` and `export` write them.
+//!
+//! `build` takes all sessions through them. The label is the one of Honkakunnas, *Characterizing and Detecting
 //! Wind Noise in Audio Recordings* (Tampere University, 2021); `docs/dataset.md` has the definitions.
 
-mod balance;
 mod build;
 mod calibration;
 mod export;
 pub mod features;
-mod input;
+mod labelled_session;
 mod labels;
-mod measured;
-mod member;
-mod recipe;
-mod separated;
+mod levels;
 mod settings;
+mod sources;
 mod split;
 mod summary;
-mod survey;
 mod table;
-mod timeline;
-mod whereabouts;
-mod wind_evidence;
 
 pub use build::build;
-pub use input::{Position, Provenance};
-pub use recipe::{Ingredient, Recipe};
+pub use labels::counts::Residual;
 pub use settings::{BandRange, Exports, LabelRule, Settings, SplitBy, SplitRule};
+pub use sources::conditions::Excluded;
+pub use sources::input::{Position, Provenance};
+pub use sources::recipe::{Ingredient, Recipe};
 pub use split::{GUARD, Split};
 pub use summary::{CalibrationReport, Classes, Counts, Distributions, Loss, SessionSummary, Summary};
-pub use survey::Residual;
 pub use table::{RowGroup, Selection, Table};
-pub use timeline::Excluded;
 
 /// The names of a dataset's files and folders.
 pub mod names {

@@ -8,13 +8,13 @@ use std::path::Path;
 use serde::Serialize;
 
 use super::features::Feature;
-use super::input::Provenance;
-use super::labels::Verdict;
 use super::settings::{Settings, SplitBy};
 use super::split::Split;
-use super::survey::Residual;
-use super::timeline::Excluded;
 use crate::assess::{Finding, Problem};
+use crate::dataset::labels::RowLabel;
+use crate::dataset::labels::counts::Residual;
+use crate::dataset::sources::conditions::Excluded;
+use crate::dataset::sources::input::Provenance;
 use crate::dsp::lanes::ln;
 use crate::dsp::tally::Histogram;
 use crate::session::names::RAW;
@@ -266,7 +266,7 @@ impl Distributions {
         Self(ranges.map(|range| [(); 2].map(|()| Histogram::new(range.clone(), HISTOGRAM_BINS))).collect())
     }
 
-    pub(super) fn of(verdicts: &[Verdict], n_tot: &[f32], features: &[Vec<f32>]) -> Self {
+    pub(super) fn of(verdicts: &[RowLabel], n_tot: &[f32], features: &[Vec<f32>]) -> Self {
         let mut all = Self::new();
         let classes: Vec<u8> = verdicts.iter().map(|verdict| verdict.windy().map_or(2, u8::from)).collect();
         Histogram::add_by_class(&mut all.0[0], n_tot, &classes);

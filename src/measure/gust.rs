@@ -113,7 +113,7 @@ pub(super) fn excerpts(gusts: &[Gust], designs: &[Design], timelines: &[Timeline
             }
             let mut mics = rows(aligned, prototype, framing)?
                 .read(rate.frames(gust.span.start).0 as i64, rate.frames(LENGTH).0 as usize)?;
-            let mic = Mic::from_index(crate::acoustics::Twins::twin_of(gust.mic.index(), mics.len()));
+            let mic = gust.mic.twin_among(mics.len());
             let sensitivity =
                 design.and_then(|design| designs[design].setup.sensitivity()).unwrap_or_default();
             let even =

@@ -73,8 +73,8 @@ pub struct Measurement {
 }
 
 /// The name under which a prototype is pooled with those of other trips.
-fn design_name(_session: &Session, prototype: &Prototype) -> String {
-    prototype.name.clone()
+fn design_name(session: &Session, prototype: &Prototype) -> String {
+    session.design_name(prototype).to_owned()
 }
 
 /// Measures timelines, which are in order of their start.

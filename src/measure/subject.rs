@@ -54,12 +54,10 @@ pub(super) fn clear(
     counts: impl Fn(Reason) -> bool,
 ) -> Vec<Span> {
     let timeline = weather.timeline;
-    let holes = twin.map(|twin| timeline.span.without(timeline.clear(&[twin], twin_mic(twin, mic), &counts)));
+    let holes = twin.map(|twin| {
+        timeline.span.without(timeline.clear(&[twin], mic.twin_among(twin.channels.len()), &counts))
+    });
     Span::difference(&timeline.clear(&[prototype], mic, &counts), holes.unwrap_or_default())
-}
-
-fn twin_mic(twin: &Prototype, mic: Mic) -> Mic {
-    Mic::from_index(Twins::twin_of(mic.index(), twin.channels.len()))
 }
 
 impl<'a> Subject<'a> {
@@ -79,7 +77,7 @@ impl<'a> Subject<'a> {
             None => (Analyser::alone(exposed, framing, prototype.pairs()), None),
             Some(twin) => {
                 let twins = Twins { exposed, shielded: rows(aligned, twin, framing)? };
-                let teaching = clear_of(|reason| reason.spoils_audio() && reason != Reason::SyncBurst);
+                let teaching = clear_of(Reason::hides_the_response);
                 let response = Response::learn(&twins, &teaching, study)?;
                 (Analyser::twinned(twins, &response, framing, prototype.pairs()), Some(response))
             }
@@ -91,8 +89,9 @@ impl<'a> Subject<'a> {
             prototype.mics().map(|mic| std::array::from_fn(|third| gain(mic, third))).collect()
         };
         let reference = twin.unwrap_or(prototype);
-        let calibration =
-            |levels: &Vec<_>| prototype.mics().map(|mic| levels[twin_mic(reference, mic).index()]).collect();
+        let calibration = |levels: &Vec<_>| {
+            prototype.mics().map(|mic| levels[mic.twin_among(reference.channels.len()).index()]).collect()
+        };
         let setup = Setup {
             gains: response.map(gains),
             calibration: reference.mic_dbfs_at_94_db.as_ref().map(calibration),
@@ -154,7 +153,8 @@ impl<'a> Subject<'a> {
         let pieces = read(analyser, numbers)?;
         let sensitivity = self.setup.sensitivity();
         for (mic, background) in self.prototype.mics().zip(&mut self.backgrounds) {
-            let frames = pieces.iter().flat_map(|piece| &piece.mics[twin_mic(twin, mic).index()]);
+            let frames =
+                pieces.iter().flat_map(|piece| &piece.mics[mic.twin_among(twin.channels.len()).index()]);
             let mut heard = [0.0; THIRDS];
             for frame in frames.filter(|frame| frame.is_sound()) {
                 heard.iter_mut().zip(frame.thirds).for_each(|(sum, powers)| *sum += f64::from(powers.left));

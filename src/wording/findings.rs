@@ -138,6 +138,13 @@ pub(super) fn entry(finding: &Finding, folder: &Path) -> Entry {
                 format!("{remedy} before the next trip"),
             )
         }
+        Problem::DiskLost { saved_s } => row(
+            "the disk failed",
+            format!(
+                "the disk failed with the first {saved_s} of audio on it, and the session could not be closed"
+            ),
+            "connect it again and run `windrig status` on the session, and record the rest to another disk",
+        ),
         Problem::Stale { silence_s } => row(
             "recorder stalled",
             format!("the recorder has written nothing for {silence_s}, so these figures are old"),

@@ -81,7 +81,7 @@ fn swapped_roles_are_refused_rather_than_labelled_calm() {
     let desk = desk_with(&Scene::default());
     let swap = "[prototype.exposed]\nrole = 'shielded'\n[prototype.shielded]\nrole = 'exposed'\n";
     fs::write(desk.path("roof/corrections.toml"), swap).unwrap();
-    assert!(desk.expect(1, "dataset roof --out data").err.contains("roles or cables are swapped"));
+    assert!(desk.expect(1, "dataset roof --out data").err.contains("roles are swapped"));
 }
 
 #[test]
@@ -120,16 +120,12 @@ fn a_gale_borrows_a_calibration_only_if_its_gains_are_unchanged() {
 fn audio_after_a_change_of_gain_is_not_labelled_with_the_old_calibration() {
     let scene = Scene { turned_up: 50.0..80.0, ..Scene::default() };
     let desk = desk_with(&scene);
-    // It leaves too little calm at either gain.
-    assert!(desk.expect(1, "dataset roof --out data").err.contains("gain changed"));
-
-    Scene::default().import(&desk, "yard");
-    let said = desk.expect(3, "dataset roof yard --out data").err;
-    assert!(said.contains("gain changed") && said.contains("microphone 1, 2 is 4.0 dB louder"), "{said}");
+    let said = desk.expect(3, "dataset roof --out data").err;
+    assert!(said.contains("microphones 1, 2") && said.contains("4.0 dB louder"), "{said}");
     let mut all = rows(&desk, "data");
     all.retain(|row| row.session == "roof");
-    assert!(during(&all, 50.0, 59.0).all(|row| row.excluded.as_deref() == Some("no_calibration")));
-    assert!(share(during(&all, 22.0, 39.0), |row| row.windy == Some(scene.blows(row.time))) > 0.98);
+    assert!(during(&all, 50.0, 59.0).all(|row| row.excluded.as_deref() == Some("response_changed")));
+    assert!(share(during(&all, 22.0, 48.0), |row| row.windy == Some(scene.blows(row.time))) > 0.98);
 
     // The other part can be labelled in its place.
     Scene { exposed_gain_db: 7.0, ..Scene::default() }.import(&desk, "louder");
@@ -164,7 +160,7 @@ fn a_dead_microphone_costs_its_partner_only_the_pair_features() {
     assert!(during(&all, 2.0, 11.0).all(|row| row.windy.is_some() && row.msc.is_some() == (row.mic != 3)));
 
     correct(8, 80);
-    assert!(desk.expect(3, "dataset roof --out data").err.contains("microphone 2 worked in too little"));
+    assert!(desk.expect(0, "dataset roof --out data").err.contains("microphone 2: it worked in too little"));
     assert!(rows(&desk, "data").iter().all(|row| row.mic != 2 || row.windy.is_none()));
 }
 
@@ -312,7 +308,7 @@ fn no_frame_that_touches_a_brief_dropout_is_labelled() {
 #[test]
 fn a_prototype_that_fails_between_two_bursts_is_not_labelled_as_wind() {
     let desk = desk_with(&Scene { unplugged: 23.0..35.0, pause: 43.0..49.0, ..Scene::default() });
-    desk.expect(0, "dataset roof --out data");
+    desk.expect(3, "dataset roof --out data");
     let all = rows(&desk, "data");
     assert!(during(&all, 23.0, 35.0).all(|row| row.excluded.as_deref() == Some("dead_mic")));
     // A speaker that pauses in a gust leaves the shielded prototype just as quiet.
@@ -341,4 +337,41 @@ fn a_low_cut_filter_that_the_bursts_do_not_show_is_not_labelled_as_wind() {
     let all = rows(&desk, "data");
     assert!(during(&all, 52.0, 70.0).all(|row| row.windy.is_none()));
     assert!(during(&all, 22.0, 39.0).all(|row| row.windy.is_some()));
+}
+
+#[test]
+fn echoes_raise_n_tot_but_are_not_labelled_as_wind() {
+    let scene = Scene { mics: 1, in_a_room: true, ..Scene::default() };
+    let desk = desk_with(&scene);
+    desk.expect(0, "dataset roof --out data");
+    let all = rows(&desk, "data");
+    let labelled = |blows: bool| {
+        all.iter().filter(move |row| {
+            row.windy.is_some() && (row.time.rem_euclid(10.0) - 8.5).abs().le(&1.4) == blows
+        })
+    };
+    let calm = || labelled(false).filter(|row| (0.2..6.8).contains(&row.time.rem_euclid(10.0)));
+    assert!(share(calm(), |row| row.n_tot >= Some(10.0)) > 0.05);
+    assert!(share(calm(), |row| row.windy == Some(true)) < 0.01);
+    assert!(share(labelled(true), |row| row.windy == Some(true) && row.wind_dbfs.is_some()) > 0.95);
+}
+
+#[test]
+fn a_latency_within_one_file_changes_no_level() {
+    let desk = desk_with(&Scene { mics: 1, ..Scene::default() });
+    desk.expect(0, "dataset roof --out data");
+    let [shielded, exposed] = ["shielded.wav", "exposed.wav"].map(|name| {
+        let samples = hound::WavReader::open(desk.path(name)).unwrap().into_samples::<i32>();
+        samples.map(|sample| sample.unwrap() as f32 / 8_388_608.0).collect::<Vec<_>>()
+    });
+    let late = std::iter::repeat_n(&0.0, 480).chain(&exposed);
+    scene::write_sound(&desk, "one.wav", 48_000, 2, shielded.iter().zip(late).flat_map(|(&a, &b)| [a, b]));
+    fs::write(desk.path("one.toml"), text(&desk, "rig.toml").replace("[1]\nmic_azimuth", "[2]\nmic_azimuth"))
+        .unwrap();
+    desk.expect(
+        0,
+        "import one --profile one.toml --audio shielded=one.wav --audio exposed=one.wav --wind wind.csv",
+    );
+    desk.expect(0, "dataset one --out late");
+    assert!(share(during(&rows(&desk, "late"), 11.0, 16.0), |row| row.n_tot.unwrap().abs() < 3.0) > 0.99);
 }

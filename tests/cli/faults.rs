@@ -181,7 +181,7 @@ fn a_dead_microphone_is_named_and_only_it_is_excluded() {
     assert_eq!(trip.faults(), [FaultKind::DeadMic]);
     assert!(trip.run.err.contains("exposed mic 2"));
     trip.expect_excluded(Reason::DeadMic, 9.0, 18.0, 3.0);
-    let mask = trip.session.logged_exclusions(trip.session.recorded_span().unwrap());
+    let mask = windrig::assess::logged_exclusions(&trip.session, trip.session.recorded_span().unwrap());
     let dead = mask.iter().find(|row| row.reason == Reason::DeadMic).unwrap();
     assert_eq!((dead.prototype.as_deref(), dead.mic.unwrap().number()), (Some("exposed"), 2));
     let names_it = |event: &Event| matches!(event, Event::Fault { prototype, mic, .. } if (prototype, mic) == (&dead.prototype, &dead.mic));

@@ -5,6 +5,7 @@ mod audio;
 mod dataset;
 mod denoise;
 mod faults;
+mod findings;
 mod import;
 mod instruments;
 mod models;

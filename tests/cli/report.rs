@@ -80,7 +80,7 @@ fn advice_on_a_damaged_log_keeps_the_path_off_the_page() {
     log.set_len(200).unwrap();
     desk.expect(3, "report secret-client/trip");
     let page = page(&desk, "secret-client/trip/report.html");
-    assert!(page.contains("Not as recorded: wind.csv") && !page.contains("secret-client"));
+    assert!(page.contains("wind.csv is damaged") && !page.contains("secret-client"));
 }
 
 #[test]
@@ -107,7 +107,7 @@ fn a_campaign_is_one_page_that_replaces_nobody_elses_file() {
     assert!(desk.expect(2, "report all --out all.pdf").err.contains("a browser can print it"));
     desk.expect(0, "report all all/one");
     let campaign = page(&desk, "all/report.html");
-    assert!(["Campaign of 2 trips", "Trip one", "Trip two"].iter().all(|words| campaign.contains(words)));
+    assert!(["Campaign of 2 trips", ">one</h2>", ">two</h2>"].iter().all(|words| campaign.contains(words)));
     assert!(!campaign.contains("different gains"));
 
     fs::remove_dir_all(desk.path("all/two/raw")).unwrap();
@@ -121,7 +121,7 @@ fn the_page_names_a_dead_microphone_and_shows_the_logs_when_the_audio_is_gone() 
     let desk =
         desk_with_trip(r#"fault = [{ kind = "dead_mic", at = "5s", prototype = "exposed", mic = 2 }]"#, 3);
     desk.expect(3, "report trip");
-    assert!(page(&desk, "trip/report.html").contains("exposed 2 (dead for"));
+    assert!(page(&desk, "trip/report.html").contains("exposed microphone 2, "));
     fs::remove_dir_all(desk.path("trip/raw")).unwrap();
     fs::remove_dir_all(desk.path("trip/aligned")).unwrap();
     assert!(desk.expect(3, "report trip").out.contains("from its logs alone"));

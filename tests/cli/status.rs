@@ -198,20 +198,6 @@ fn a_corrected_wind_unit_scales_the_speeds_and_leaves_the_raw_data_intact() {
 }
 
 #[test]
-fn swapped_roles_are_noticed_by_the_report_until_they_are_corrected() {
-    let desk = desk_with_trip(r#"fault = [{ kind = "swapped_prototypes", at = "0s" }]"#, 0);
-    let page = || {
-        desk.expect(0, "report trip");
-        fs::read_to_string(desk.path("trip/report.html")).unwrap()
-    };
-    assert!(page().contains("roles look swapped"));
-    correct(&desk, "[prototype.shielded]\nrole = \"exposed\"\n[prototype.exposed]\nrole = \"shielded\"\n");
-    let corrected = page();
-    assert!(!corrected.contains("roles look swapped") && corrected.contains("Exposed (shielded)"));
-    assert!(!aligned_wind(&desk, "mic2_angle_deg").is_empty());
-}
-
-#[test]
 fn an_excluded_stretch_reaches_the_mask_and_a_mistyped_one_is_explained() {
     let desk = desk_with_trip("", 0);
     correct(
@@ -259,10 +245,10 @@ fn a_copy_with_a_damaged_log_is_named_and_gives_way_to_the_whole_session() {
         .status();
     assert!(copy.unwrap().success());
     fs::File::options().write(true).open(desk.path("all/backup/wind.csv")).unwrap().set_len(200).unwrap();
-    assert!(desk.expect(3, "status all/backup").out.contains("wind.csv is missing or damaged"));
-    assert!(desk.expect(3, "align all/backup").out.contains("Not as recorded: wind.csv"));
+    assert!(desk.expect(3, "status all/backup").out.contains("wind.csv is damaged"));
+    assert!(desk.expect(3, "align all/backup").out.contains("wind.csv is damaged"));
     assert!(desk.expect(0, "status all").out.contains("backup is a copy of trip"));
 
     fs::write(desk.path("all/backup/corrections.toml"), "zero_deg = 9 0").unwrap();
-    assert!(desk.expect(3, "status all").out.contains("`windrig status all/backup` says more"));
+    assert!(desk.expect(3, "status all").out.contains("`windrig status backup` says why"));
 }

@@ -9,7 +9,7 @@ use std::path::Path;
 use std::process::Stdio;
 
 use rustix::process::{Pid, Signal, kill_process};
-use windrig::align::ensure_aligned;
+use windrig::assess::prepare;
 use windrig::audio::SoundReader;
 use windrig::progress::Silent;
 use windrig::session::{Access, Aligned, Content, Damage, DamagedFile, Reason, Session};
@@ -33,7 +33,7 @@ fn open(desk: &Desk) -> Session {
 }
 
 fn aligned(desk: &Desk) -> Aligned {
-    Aligned { turn: None, ..ensure_aligned(&open(desk), &Silent).unwrap() }
+    Aligned { turn: None, ..prepare(&open(desk), &Silent).unwrap().aligned.unwrap() }
 }
 
 fn samples(desk: &Desk, prototype: &str) -> Vec<f32> {

@@ -3,7 +3,8 @@
 use crate::units::Seconds;
 
 /// Each message ends with its remedy.
-#[derive(Clone, Copy, Debug, PartialEq, thiserror::Error)]
+#[derive(Clone, Copy, Debug, PartialEq, thiserror::Error, serde::Serialize, serde::Deserialize)]
+#[serde(rename_all = "snake_case")]
 pub enum Unplaced {
     #[error(
         "no stretch of the same sound was found in both; check that they are of one scene and overlap by several seconds"

@@ -15,11 +15,12 @@ use serde_json::json;
 use super::console::{Console, Outcome, say};
 use super::status::Status;
 use display::Display;
+use windrig::assess::{Finding, Problem};
 use windrig::profile::Profile;
 use windrig::record::preflight::{Grade, Purpose};
 use windrig::record::{CampaignSoFar, Ended, Prepared, Request};
-use windrig::session::{Ending, FaultKind};
-use windrig::store::{printable, shell_word};
+use windrig::session::Ending;
+use windrig::store::printable;
 use windrig::units::{Bearing, Seconds};
 
 const DURATIONS: std::ops::RangeInclusive<Duration> =
@@ -101,7 +102,7 @@ pub fn run(arguments: Arguments, console: Console) -> Result<Outcome> {
         // A list of faults pushes the verdict off the top of a small screen.
         say(format_args!("\n{}", verdict.headline()));
     }
-    Ok(Outcome::lossy_if(verdict.lost_data))
+    Ok(Outcome::of(&verdict.findings))
 }
 
 /// A name for a new session in `parent`, from the local time.
@@ -158,17 +159,11 @@ fn tell_of_lost_disk(
     failure: &anyhow::Error,
     console: Console,
 ) -> Result<Outcome> {
-    let message = format!(
-        "The disk failed, and the session could not be closed ({failure:#}). The first {saved} of audio had reached \
-         the disk. Connect it again and run `windrig status {}`; record the rest to another disk.",
-        shell_word(folder)
-    );
-    let finding = json!({
-        "kind": FaultKind::DiskFailed, "severity": "loss", "session": folder.to_string_lossy(), "prototype": null,
-        "mic": null, "start_s": saved, "end_s": null, "message": message,
-    });
+    say(format_args!("{failure:#}"));
+    let name = folder.file_name().unwrap_or_default().to_string_lossy();
+    let findings = [Finding::new(Problem::DiskLost { saved_s: saved }).of_session(&name)];
     let verdict =
-        json!({ "ending": Ending::WriteFailed, "lost_data": true, "saved_s": saved, "findings": [finding] });
-    console.result(&verdict, printable(&message))?;
-    Ok(Outcome::Lossy)
+        json!({ "ending": Ending::WriteFailed, "lost_data": true, "saved_s": saved, "findings": findings });
+    console.result(&verdict, windrig::wording::lines(&findings).concat())?;
+    Ok(Outcome::of(&findings))
 }

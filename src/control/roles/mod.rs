@@ -12,8 +12,8 @@ use std::collections::BTreeMap;
 
 use super::ledger::Ledger;
 use super::{Part, Symptom};
-use crate::limits::{FAILED, MORE_RUMBLE, RUMBLE_HZ};
 use crate::dsp::{mean_square, median};
+use crate::limits::{FAILED, MORE_RUMBLE, RUMBLE_HZ};
 use crate::profile::{Profile, Prototype, Role};
 use crate::session::{Event, FaultKind, Reason};
 use crate::units::{Dbfs, Decibels, HostTime, Mic, Seconds, Speed};

@@ -3,9 +3,9 @@
 use anyhow::{Result, anyhow};
 
 use super::Calibration;
-use crate::dataset::input::Input;
 use crate::dataset::settings::Settings;
-use crate::dataset::timeline::Census;
+use crate::dataset::sources::conditions::Census;
+use crate::dataset::sources::input::Input;
 use crate::dsp::tally::Moments;
 use crate::limits::CALM_NEEDED;
 use crate::units::{Decibels, Seconds};

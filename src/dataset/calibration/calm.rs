@@ -7,10 +7,10 @@ use std::ops::Range;
 
 use anyhow::{Result, ensure};
 
+use super::screen::{Screen, excess_db};
 use crate::dataset::features::{BANDS, POWER_FLOOR};
-use crate::dataset::labels::{Screen, excess_db};
-use crate::dataset::measured::{Measured, Side, Stored, Stretch};
-use crate::dataset::timeline::Timeline;
+use crate::dataset::levels::scratch::{Measured, Side, Stored, Stretch};
+use crate::dataset::sources::conditions::Conditions;
 use crate::dsp::tally::Histogram;
 use crate::units::Mic;
 
@@ -30,7 +30,7 @@ pub struct Amplitudes {
 
 /// The unexcluded frames of one session that are calm by the wind readings.
 pub struct Calm<'a> {
-    pub timeline: &'a Timeline<'a>,
+    pub conditions: &'a Conditions<'a>,
     pub measured: &'a Measured,
     pub screen: Screen<'a>,
     pub bands: Range<usize>,
@@ -42,7 +42,7 @@ type Tally = (Amplitudes, Histogram);
 impl Calm<'_> {
     /// Each microphone's sums, and how many frames were left out of them as gusts.
     pub fn amplitudes(&self) -> Result<Vec<(Amplitudes, u64)>> {
-        let all = self.tally(&vec![f32::INFINITY; self.timeline.input.mics()])?;
+        let all = self.tally(&vec![f32::INFINITY; self.conditions.input.mics()])?;
         let ceilings: Vec<f32> =
             all.iter().map(|tally| self.gust_level(tally).unwrap_or(f32::INFINITY)).collect();
         if ceilings.iter().all(|ceiling| ceiling.is_infinite()) {
@@ -78,7 +78,7 @@ impl Calm<'_> {
     }
 
     fn tally_stretch(&self, stretch: &Stretch, ceilings: &[f32]) -> Result<Vec<Tally>> {
-        let (mics, weather) = (ceilings.len(), self.timeline.weather(stretch.frames));
+        let (mics, weather) = (ceilings.len(), self.conditions.weather(stretch.frames));
         if !weather.iter().any(|now| now.calm) {
             return Ok(Vec::new());
         }
@@ -106,7 +106,7 @@ impl Calm<'_> {
 
     /// For each row, how much louder the exposed microphone is on average over the label bands.
     fn differences(&self, stretch: &Stretch) -> Result<Vec<f32>> {
-        let (unit_gains, weight) = (vec![1.0; self.timeline.input.mics()], 1.0 / self.bands.len() as f32);
+        let (unit_gains, weight) = (vec![1.0; self.conditions.input.mics()], 1.0 / self.bands.len() as f32);
         let mut means = vec![0.0; stretch.frames.len() * unit_gains.len()];
         for band in self.bands.clone() {
             let shielded = stretch.read(Stored::Power(Side::Shielded, band))?;

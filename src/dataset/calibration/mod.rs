@@ -4,6 +4,7 @@ mod borrowing;
 mod calm;
 mod file;
 mod noise_floor;
+mod screen;
 
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
@@ -11,11 +12,11 @@ use serde::{Deserialize, Serialize};
 pub(super) use borrowing::{Lender, choose_lender};
 pub(super) use file::{read, write};
 pub use noise_floor::NoiseFloor;
+pub(super) use screen::{Screen, excess_db};
 
-use super::labels::Screen;
-use super::measured::Measured;
 use super::settings::{BandRange, Settings};
-use super::timeline::Timeline;
+use crate::dataset::levels::scratch::Measured;
+use crate::dataset::sources::conditions::Conditions;
 use crate::limits::CALM_NEEDED;
 use crate::units::{Decibels, Mic, Seconds, Speed};
 use calm::Calm;
@@ -62,17 +63,21 @@ pub struct MicCalibration {
 
 impl Calibration {
     /// The session's own calibration, which is fit for use only if it [`has_enough_calm`](Self::has_enough_calm).
-    pub(super) fn estimate(timeline: &Timeline, measured: &Measured, settings: &Settings) -> Result<Self> {
-        let (input, bands) = (timeline.input, settings.labels.bands);
+    pub(super) fn estimate(
+        conditions: &Conditions,
+        measured: &Measured,
+        settings: &Settings,
+    ) -> Result<Self> {
+        let (input, bands) = (conditions.input, settings.labels.bands);
         let search = Search {
-            timeline,
+            conditions,
             measured,
             bands: bands.indices(),
             suits: |now| now.calm || now.wind.is_none(),
         };
         let floors = search.run()?;
-        let screen = Screen::new(timeline, bands, &floors);
-        let totals = Calm { timeline, measured, screen, bands: bands.indices() }.amplitudes()?;
+        let screen = Screen::new(conditions, bands, &floors);
+        let totals = Calm { conditions, measured, screen, bands: bands.indices() }.amplitudes()?;
         let mut mics = Vec::new();
         for ((mic, (total, gusts)), noise_floor) in input.exposed.mics().zip(totals).zip(floors) {
             let calm_s = settings.frames.duration(total.frames);
@@ -117,11 +122,11 @@ impl Calibration {
     /// weak wind, so they count only if they stand to the shielded ones as self-noise did here.
     pub(super) fn floors_of_borrower(
         &self,
-        timeline: &Timeline,
+        conditions: &Conditions,
         measured: &Measured,
         bands: BandRange,
     ) -> Result<Vec<Option<NoiseFloor>>> {
-        let found = Search { timeline, measured, bands: bands.indices(), suits: |_| true }.run()?;
+        let found = Search { conditions, measured, bands: bands.indices(), suits: |_| true }.run()?;
         let balance = |floor: NoiseFloor| (floor.exposed_dbfs - floor.shielded_dbfs).0;
         let confirm = |(floor, own): (Option<NoiseFloor>, &MicCalibration)| {
             let gains = own.gains.get(bands.indices())?;

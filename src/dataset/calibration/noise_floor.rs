@@ -10,8 +10,8 @@ use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
 use crate::dataset::features::{Framing, POWER_FLOOR};
-use crate::dataset::measured::{Measured, Side, Stored, Stretch};
-use crate::dataset::timeline::{Timeline, Weather};
+use crate::dataset::levels::scratch::{Measured, Side, Stored, Stretch};
+use crate::dataset::sources::conditions::{Conditions, Weather};
 use crate::dsp::lanes::ln;
 use crate::dsp::tally::{Histogram, Moments};
 use crate::units::{Dbfs, Decibels};
@@ -52,7 +52,7 @@ fn full_scale(framing: Framing) -> f64 {
 
 /// The search among one session's frames.
 pub struct Search<'a> {
-    pub timeline: &'a Timeline<'a>,
+    pub conditions: &'a Conditions<'a>,
     pub measured: &'a Measured,
     pub bands: Range<usize>,
     /// Which frames to search.
@@ -73,8 +73,9 @@ impl Search<'_> {
 
     /// The rows to search, each with its shielded and exposed power.
     fn rows(&self, stretch: &Stretch) -> Result<Vec<(usize, [f32; 2])>> {
-        let (masked, weather) = (self.timeline.masked(stretch.frames), self.timeline.weather(stretch.frames));
-        let mics = self.timeline.input.mics();
+        let (masked, weather) =
+            (self.conditions.masked(stretch.frames), self.conditions.weather(stretch.frames));
+        let mics = self.conditions.input.mics();
         let shielded = stretch.total_power(Side::Shielded, self.bands.clone())?;
         let exposed = stretch.total_power(Side::Exposed, self.bands.clone())?;
         let suited = weather.iter().enumerate().filter(|(_, now)| (self.suits)(now));
@@ -85,7 +86,7 @@ impl Search<'_> {
     }
 
     fn quietest_levels(&self) -> Result<Vec<Option<NoiseFloor>>> {
-        let (mics, full_scale) = (self.timeline.input.mics(), full_scale(self.timeline.framing) as f32);
+        let (mics, full_scale) = (self.conditions.input.mics(), full_scale(self.conditions.framing) as f32);
         let mut levels = vec![[(); 2].map(|()| Histogram::new(-200.0..0.0, 800)); mics];
         self.measured.visit(
             |stretch| self.rows(&stretch),
@@ -112,7 +113,7 @@ impl Search<'_> {
     /// For each microphone, the variance of the band level differences at its candidate floor, as a
     /// share of what independent noises give.
     fn independence(&self, candidates: &[Option<NoiseFloor>]) -> Result<Vec<f64>> {
-        let (mics, framing) = (candidates.len(), self.timeline.framing);
+        let (mics, framing) = (candidates.len(), self.conditions.framing);
         let ceilings: Vec<_> = candidates.iter().map(|&floor| NoiseFloor::ceilings(floor, framing)).collect();
         let empty = vec![Moments::default(); mics * self.bands.len()];
         let scatter = |stretch: Stretch| {

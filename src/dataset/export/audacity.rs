@@ -9,8 +9,8 @@ use anyhow::Result;
 
 use crate::audio::audacity_line;
 use crate::dataset::features::Framing;
-use crate::dataset::input::Input;
-use crate::dataset::labels::Verdict;
+use crate::dataset::labels::RowLabel;
+use crate::dataset::sources::input::Input;
 use crate::dataset::table::Rows;
 use crate::dsp::runs::Runs;
 
@@ -30,9 +30,9 @@ impl LabelTracks {
         for (frame, verdicts) in (rows.first_frame..).zip(rows.labels.verdicts.chunks(self.tracks.len())) {
             for ((runs, file), verdict) in self.tracks.iter_mut().zip(verdicts) {
                 let text = match verdict {
-                    Verdict::Excluded(reason) => reason.name(),
-                    Verdict::Labelled { windy: true, .. } => "wind",
-                    Verdict::Labelled { windy: false, .. } => continue,
+                    RowLabel::Excluded(reason) => reason.name(),
+                    RowLabel::Labelled { windy: true, .. } => "wind",
+                    RowLabel::Labelled { windy: false, .. } => continue,
                 };
                 write(file, self.framing, runs.push(frame, text))?;
             }

@@ -12,11 +12,11 @@ use anyhow::Result;
 use super::clip_index::{ClipIndex, Description};
 use crate::audio::{Format, Take, WavWriter};
 use crate::dataset::features::{Extractor, Framing, RATE};
-use crate::dataset::input::Input;
-use crate::dataset::labels::Verdict;
+use crate::dataset::labels::RowLabel;
+use crate::dataset::sources::conditions::{Excluded, Weather};
+use crate::dataset::sources::input::Input;
 use crate::dataset::split::{Shares, Split};
 use crate::dataset::table::Rows;
-use crate::dataset::timeline::{Excluded, Weather};
 use crate::dsp::tally::Moments;
 use crate::units::{Bearing, Channel, Frames, Mic, RelativeAngle, Seconds};
 
@@ -64,8 +64,8 @@ impl<'a> Clips<'a> {
             self.weather.push(weather);
             for (row, heard) in (frame * self.mics.len()..).zip(&mut self.mics) {
                 match rows.labels.verdicts[row] {
-                    Verdict::Excluded(reason) => heard.spoiled |= reason != Excluded::NoiseFloor,
-                    Verdict::Labelled { windy, .. } => {
+                    RowLabel::Excluded(reason) => heard.spoiled |= reason != Excluded::NoiseFloor,
+                    RowLabel::Labelled { windy, .. } => {
                         heard.windy.add(u8::from(windy).into());
                         heard.n_tot.add(rows.labels.n_tot[row].into());
                     }

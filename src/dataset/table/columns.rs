@@ -12,10 +12,10 @@ use arrow_schema::{DataType, Field, Schema, SchemaRef};
 
 use crate::audio::CLIP_LEVEL;
 use crate::dataset::features::{BANDS, Feature};
-use crate::dataset::labels::{Labeller, Labels, Verdict};
-use crate::dataset::measured::{Stored, Stretch};
+use crate::dataset::labels::{Labeller, Labels, RowLabel};
+use crate::dataset::levels::scratch::{Stored, Stretch};
+use crate::dataset::sources::conditions::{Conditions, Excluded, Weather};
 use crate::dataset::split::Split;
-use crate::dataset::timeline::{Excluded, Timeline, Weather};
 use crate::wind::wind_angle;
 
 static COLUMNS: LazyLock<Vec<Column>> = LazyLock::new(columns);
@@ -24,17 +24,17 @@ static COLUMNS: LazyLock<Vec<Column>> = LazyLock::new(columns);
 fn columns() -> Vec<Column> {
     let keys = [
         Column::required("session", |of| {
-            Ok(StringArray::from_iter_values(repeat_n(of.timeline.input.name(), of.verdicts().len())))
+            Ok(StringArray::from_iter_values(repeat_n(of.conditions.input.name(), of.verdicts().len())))
         }),
         Column::required("mic", |of| {
-            let mics: Vec<i16> = (1..=of.timeline.input.mics() as i16).collect();
+            let mics: Vec<i16> = (1..=of.conditions.input.mics() as i16).collect();
             Ok(Int16Array::from(mics.repeat(of.stretch.frames.len())))
         }),
         Column::required("start_sample", |of| {
-            Ok(Int64Array::from(of.by_frame(|frame| of.timeline.framing.start(frame).0 as i64)))
+            Ok(Int64Array::from(of.by_frame(|frame| of.conditions.framing.start(frame).0 as i64)))
         }),
         Column::required("time_s", |of| {
-            Ok(Float64Array::from(of.by_frame(|frame| of.timeline.framing.centre(frame).0)))
+            Ok(Float64Array::from(of.by_frame(|frame| of.conditions.framing.centre(frame).0)))
         }),
         Column::nullable("split", |of| Ok(of.texts(|verdict| verdict.split().map(Split::name)))),
         Column::required("balanced", |of| Ok(BooleanArray::from(of.rows.balanced.clone()))),
@@ -59,7 +59,7 @@ fn columns() -> Vec<Column> {
         Column::nullable("head_deg", |of| Ok(of.readings(|now| Some(now.head?.0)))),
         Column::nullable("mic_angle_deg", |of| Ok(numbers(of.rows.mic_angles.clone()))),
         Column::nullable("stimulus_position_s", |of| {
-            Ok(Float64Array::from(of.by_frame(|frame| Some(of.timeline.stimulus_position(frame)?.0))))
+            Ok(Float64Array::from(of.by_frame(|frame| Some(of.conditions.stimulus_position(frame)?.0))))
         }),
         Column::nullable("wind_dbfs", |of| Ok(of.where_labelled(&of.rows.labels.wind.level_dbfs))),
         Column::nullable("wind_to_programme_db", |of| Ok(of.where_labelled(&of.rows.labels.wind.ratio_db))),
@@ -119,18 +119,18 @@ impl TypedArray for BooleanArray {
 /// All that a stretch's columns are made from.
 struct ColumnInputs<'a> {
     rows: &'a Rows,
-    timeline: &'a Timeline<'a>,
+    conditions: &'a Conditions<'a>,
     labeller: &'a Labeller<'a>,
     stretch: &'a Stretch<'a>,
     features: Vec<Float32Array>,
 }
 
 impl ColumnInputs<'_> {
-    fn verdicts(&self) -> &[Verdict] {
+    fn verdicts(&self) -> &[RowLabel] {
         &self.rows.labels.verdicts
     }
 
-    fn texts(&self, text: fn(Verdict) -> Option<&'static str>) -> StringArray {
+    fn texts(&self, text: fn(RowLabel) -> Option<&'static str>) -> StringArray {
         self.verdicts().iter().copied().map(text).collect()
     }
 
@@ -147,7 +147,7 @@ impl ColumnInputs<'_> {
 
     /// Each frame's value, once for each microphone.
     fn by_frame<T: Copy>(&self, value: impl Fn(usize) -> T) -> Vec<T> {
-        let (mut rows, mics) = (Vec::with_capacity(self.verdicts().len()), self.timeline.input.mics());
+        let (mut rows, mics) = (Vec::with_capacity(self.verdicts().len()), self.conditions.input.mics());
         self.stretch.frames.clone().for_each(|frame| rows.extend(repeat_n(value(frame), mics)));
         rows
     }
@@ -174,8 +174,13 @@ pub struct Rows {
 }
 
 impl Rows {
-    pub fn new(timeline: &Timeline, stretch: &Stretch, labels: Labels, balanced: Vec<bool>) -> Result<Self> {
-        let (input, weather) = (timeline.input, timeline.weather(stretch.frames));
+    pub fn new(
+        conditions: &Conditions,
+        stretch: &Stretch,
+        labels: Labels,
+        balanced: Vec<bool>,
+    ) -> Result<Self> {
+        let (input, weather) = (conditions.input, conditions.weather(stretch.frames));
         let angle = |now: Weather, mic| {
             Some(wind_angle(now.wind?.from?, input.zero, now.head?, input.exposed.azimuth(mic)?).degrees()
                 as f32)
@@ -192,8 +197,8 @@ impl Rows {
     }
 
     /// Every feature's column, without the values that a dead partner would spoil.
-    pub fn features(timeline: &Timeline, stretch: &Stretch) -> Result<Vec<Vec<f32>>> {
-        let broken = timeline.rows_with_broken_pair(stretch.frames);
+    pub fn features(conditions: &Conditions, stretch: &Stretch) -> Result<Vec<Vec<f32>>> {
+        let broken = conditions.rows_with_broken_pair(stretch.frames);
         let read = |(place, feature): (usize, Feature)| {
             let mut values = stretch.read(Stored::Feature(place))?;
             if feature.needs_partner() {
@@ -206,13 +211,13 @@ impl Rows {
 
     pub fn batch(
         &self,
-        timeline: &Timeline,
+        conditions: &Conditions,
         labeller: &Labeller,
         stretch: &Stretch,
         features: Vec<Vec<f32>>,
     ) -> Result<RecordBatch> {
         let features = features.into_iter().map(numbers).collect();
-        let inputs = ColumnInputs { rows: self, timeline, labeller, stretch, features };
+        let inputs = ColumnInputs { rows: self, conditions, labeller, stretch, features };
         let columns = COLUMNS.iter().map(|column| (column.values)(&inputs)).collect::<Result<_>>()?;
         Ok(RecordBatch::try_new(schema(), columns)?)
     }

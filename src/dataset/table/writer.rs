@@ -14,8 +14,8 @@ use parquet::file::properties::{EnabledStatistics, WriterProperties};
 use parquet::file::writer::SerializedFileWriter;
 
 use super::{FORMAT_VERSION, STAMP_KEY, Stamp, schema};
-use crate::dataset::input::Input;
 use crate::dataset::settings::Settings;
+use crate::dataset::sources::input::Input;
 use crate::dataset::split::Shares;
 
 /// A file's index stays in memory until it is closed. This makes files of about 1 GB.

@@ -61,7 +61,7 @@ pub fn render(
     ];
     let left_out = html! { @for why in &verdict.left_out { p.warning { "Left out: " (why) "." } } };
     let (title, body) = match &trips[..] {
-        [trip] => (format!("Trip {}", trip.verdict.session), one_trip(trip, wind, left_out, position)),
+        [trip] => (format!("Report on {}", trip.verdict.session), one_trip(trip, wind, left_out, position)),
         _ => (
             format!("Campaign of {} trips", trips.len()),
             campaign(&trips, verdict, wind, left_out, position),
@@ -93,7 +93,7 @@ fn campaign(
         (left_out)
         (sections(&wind))
         @for (index, trip) in trips.iter().enumerate() {
-            h2 id={ "trip-" (index + 1) } { "Trip " (trip.verdict.session) }
+            h2 id={ "trip-" (index + 1) } { (trip.verdict.session) }
             (summary::verdict(trip))
             h3 { "Timeline" } (timeline::section(trip))
             h3 { "Clocks" } (clocks::section(trip))

@@ -2,8 +2,8 @@
 
 use maud::{Markup, html};
 
-use super::wind::{empty_map, map_cell};
 use super::number;
+use super::wind::{empty_map, map_cell};
 use crate::measure::{Band, Design, Effort, LEAST_TIME, Measurement, Place};
 use crate::report::measure::{caveats, verdict};
 use crate::report::page::{figure, wide_figure};
@@ -104,4 +104,3 @@ fn map(design: &Design, mic: Mic, grid: &Grid, bins: usize, colour: Axis) -> Cha
     });
     empty_map(grid, bins, 190).heat(colour, cells)
 }
-

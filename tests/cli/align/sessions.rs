@@ -124,7 +124,7 @@ fn a_card_that_was_unplugged_comes_back_into_step() {
 fn a_dead_microphone_is_excluded_and_does_not_disturb_the_fit() {
     let desk =
         record(true, 25, &[DRIFTING, &fault("dead_mic", 0.0, "prototype = 'exposed'\nmic = 1")].concat());
-    desk.expect(0, "align trip");
+    desk.expect(3, "align trip");
     let folder = desk.path("trip/aligned");
     assert!(worst_residual(&findings(&folder)) < 0.05);
     assert!(matches!(excluded(&folder, "dead_mic")[..], [(0.0, 24.0..)]));
@@ -224,7 +224,7 @@ fn a_reference_that_stops_early_is_said_to_cost_the_rest() {
     write(&desk.path("a.wav"), 48_000, &[&sound[..15 * 48_000]]);
     write(&desk.path("b.wav"), 48_000, &[&sound]);
     desk.expect(0, import);
-    assert!(desk.expect(3, "align trip").out.contains("`a` stops 20.0 s before `b`"));
+    assert!(desk.expect(3, "align trip").out.contains("b: `a` stops 20.0 s before it"));
 }
 
 #[test]

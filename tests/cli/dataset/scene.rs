@@ -48,6 +48,8 @@ pub struct Scene {
     pub unplugged: Range<f64>,
     /// The shielded prototype's low-cut filter is on.
     pub low_cut: Range<f64>,
+    /// Each microphone hears echoes of its own, about as loud as the direct sound.
+    pub in_a_room: bool,
     /// The anemometer is silent.
     pub unread: Range<f64>,
     /// The anemometer reads calm, whatever blows.
@@ -66,6 +68,7 @@ impl Default for Scene {
             dropout: 0.0..0.0,
             unplugged: 0.0..0.0,
             low_cut: 0.0..0.0,
+            in_a_room: false,
             unread: 0.0..0.0,
             stuck: 0.0..0.0,
         }
@@ -117,7 +120,14 @@ impl Scene {
         let mut random = rand_chacha::ChaCha8Rng::seed_from_u64(file.len() as u64);
         let (mut eddies, mut samples) = (vec![0.0f32; self.mics], Vec::new());
         let mut bass = 0.0;
-        for (at, &sound) in SOUND.iter().enumerate() {
+        let mut echo = || (random.random_range(200..3000usize), random.random_range(-0.3..0.3));
+        let echoes = Vec::from_iter((0..if self.in_a_room { 12 } else { 0 }).map(|_| echo()));
+        for at in 0..SOUND.len() {
+            let sound: f32 = echoes
+                .iter()
+                .chain(&[(0, 1.0)])
+                .map(|&(late, gain)| gain * SOUND[at.saturating_sub(late)])
+                .sum();
             let time = at as f64 / RATE as f64 - LEAD_S;
             bass += 0.04 * (sound - bass);
             let is_cut = file == "shielded.wav" && self.low_cut.contains(&time);
@@ -158,6 +168,8 @@ pub struct Row {
     pub excluded: Option<String>,
     pub balanced: bool,
     pub windy: Option<bool>,
+    pub n_tot: Option<f32>,
+    pub wind_dbfs: Option<f32>,
     pub msc: Option<f32>,
     pub speed: Option<f32>,
     pub angle: Option<f32>,
@@ -189,6 +201,8 @@ pub fn rows(desk: &Desk, dataset: &str) -> Vec<Row> {
                     windy: batch["label"]
                         .is_valid(row)
                         .then(|| batch["label"].as_primitive::<Int8Type>().value(row) == 1),
+                    n_tot: number("n_tot_db", row),
+                    wind_dbfs: number("wind_dbfs", row),
                     msc: number("msc", row),
                     speed: number("wind_speed_mps", row),
                     angle: number("mic_angle_deg", row),

@@ -89,7 +89,7 @@ impl Trip {
 
     /// The stretches of the journal's mask that have this reason.
     pub fn excluded(&self, reason: Reason) -> Vec<Span<f64>> {
-        let mask = self.session.logged_exclusions(self.session.recorded_span().unwrap());
+        let mask = windrig::assess::logged_exclusions(&self.session, self.session.recorded_span().unwrap());
         let spans =
             mask.iter().filter(|row| row.reason == reason).map(|row| row.span.map(|host| self.time(host)));
         // The first reading comes a moment after the first frame.

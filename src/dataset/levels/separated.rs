@@ -4,10 +4,10 @@ use std::ops::Range;
 
 use anyhow::Result;
 
-use super::features::{Framing, RATE};
-use super::input::Input;
-use super::settings::Settings;
 use crate::acoustics::{Lingering, Response, Separator, Study, Twins};
+use crate::dataset::features::{Framing, RATE};
+use crate::dataset::settings::Settings;
+use crate::dataset::sources::input::Input;
 use crate::dsp::{ShortTime, median};
 use crate::session::{Aligned, Reason};
 use crate::units::{Decibels, SampleRate, Seconds};

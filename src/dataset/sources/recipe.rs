@@ -6,9 +6,9 @@ use anyhow::{Context, Result, ensure};
 use serde::{Deserialize, Serialize};
 use walkdir::WalkDir;
 
-use super::input::Provenance;
-use super::settings::Settings;
-use super::whereabouts;
+use crate::dataset::settings::Settings;
+use crate::dataset::sources::input::Provenance;
+use crate::dataset::sources::whereabouts;
 use crate::profile::parse_toml;
 use crate::session::{Session, is_session};
 use crate::store::{printable, text, version};
@@ -76,7 +76,7 @@ impl Recipe {
 
     /// Reads a recipe, or that of the dataset at `path`. Paths come back relative to the working folder.
     pub fn read(path: &Path) -> Result<Self> {
-        let path = if path.is_dir() { &path.join(super::names::RECIPE) } else { path };
+        let path = if path.is_dir() { &path.join(crate::dataset::names::RECIPE) } else { path };
         let (text, context) = (text::read(path)?, || format!("recipe {}", path.display()));
         version::check_toml(&text, path, "recipe", FORMAT_VERSION)?;
         let mut recipe: Self = parse_toml(&text).with_context(context)?;
@@ -112,13 +112,13 @@ impl Recipe {
         Ok(())
     }
 
-    pub(super) fn text(&self) -> Result<String> {
+    pub(in crate::dataset) fn text(&self) -> Result<String> {
         Ok(format!("{OPENING}\n{}", toml::to_string(self)?))
     }
 }
 
 impl Ingredient {
-    pub(super) fn pinned(path: &Path, found: &Provenance) -> Self {
+    pub(in crate::dataset) fn pinned(path: &Path, found: &Provenance) -> Self {
         let (name, id) = (Some(found.name.clone()), Some(found.id.clone()));
         Self { path: path.to_owned(), name, id, inputs_sha256: Some(found.digest()) }
     }
@@ -130,7 +130,7 @@ impl Ingredient {
         [format!("{id}/{name}/{inputs}"), format!("{id}/{name}")]
     }
 
-    pub(super) fn remember(&self) {
+    pub(in crate::dataset) fn remember(&self) {
         if let Err(error) = self.keys().iter().try_for_each(|key| whereabouts::remember(key, &self.path)) {
             tracing::warn!(
                 "cannot note where {} is, so --recipe may need its folder: {error:#}",
@@ -154,7 +154,7 @@ impl Ingredient {
         self.keys().iter().filter_map(|key| whereabouts::recall(key)).chain(near).find(is_it)
     }
 
-    pub(super) fn confirm(&self, found: &Provenance) -> Result<()> {
+    pub(in crate::dataset) fn confirm(&self, found: &Provenance) -> Result<()> {
         let path = self.path.display();
         ensure!(
             self.id.as_ref().is_none_or(|id| *id == found.id),

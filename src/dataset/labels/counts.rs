@@ -5,10 +5,10 @@ use std::collections::BTreeMap;
 use anyhow::Result;
 use serde::Serialize;
 
-use super::balance::Cells;
-use super::labels::{Labeller, Labels, Verdict};
-use super::measured::{Measured, Stretch};
-use super::timeline::{Excluded, Timeline, Weather};
+use crate::dataset::labels::balance::Cells;
+use crate::dataset::labels::{Labeller, Labels, RowLabel};
+use crate::dataset::levels::scratch::{Measured, Stretch};
+use crate::dataset::sources::conditions::{Conditions, Excluded, Weather};
 use crate::dsp::tally::Moments;
 use crate::units::Decibels;
 
@@ -32,7 +32,7 @@ pub struct Residual {
 
 impl Residual {
     /// Over all of `mics`; none if they had no calm.
-    pub(super) fn of(mics: &[CalmFrames]) -> Option<Self> {
+    pub(in crate::dataset) fn of(mics: &[CalmFrames]) -> Option<Self> {
         let mut n_tot = Moments::default();
         mics.iter().for_each(|mic| n_tot += mic.n_tot);
         (n_tot.count > 0).then(|| Self {
@@ -43,7 +43,7 @@ impl Residual {
     }
 }
 
-pub struct Survey {
+pub struct LabelCounts {
     pub cells: Cells,
     /// The counts before each stretch.
     pub before: Vec<Cells>,
@@ -53,17 +53,17 @@ pub struct Survey {
     pub calm: Vec<CalmFrames>,
 }
 
-impl Survey {
-    pub fn take(timeline: &Timeline, measured: &Measured, labeller: &Labeller) -> Result<Self> {
-        let mics = timeline.input.mics();
+impl LabelCounts {
+    pub fn take(conditions: &Conditions, measured: &Measured, labeller: &Labeller) -> Result<Self> {
+        let mics = conditions.input.mics();
         let (cells, calm) = (Cells::new(mics), vec![CalmFrames::default(); mics]);
-        let mut survey = Self { cells, before: Vec::new(), guard: [0; 2], excluded: BTreeMap::new(), calm };
-        let label = |stretch: Stretch| Ok((labeller.label(&stretch)?, timeline.weather(stretch.frames)));
+        let mut tally = Self { cells, before: Vec::new(), guard: [0; 2], excluded: BTreeMap::new(), calm };
+        let label = |stretch: Stretch| Ok((labeller.label(&stretch)?, conditions.weather(stretch.frames)));
         measured.visit(label, |(labels, weather)| {
-            survey.count(&labels, &weather);
+            tally.count(&labels, &weather);
             Ok(())
         })?;
-        Ok(survey)
+        Ok(tally)
     }
 
     fn count(&mut self, labels: &Labels, weather: &[Weather]) {
@@ -75,8 +75,8 @@ impl Survey {
         {
             for ((&verdict, &n_tot), calm) in verdicts.iter().zip(n_tot).zip(&mut self.calm) {
                 match verdict {
-                    Verdict::Excluded(reason) => *self.excluded.entry(reason).or_default() += 1,
-                    Verdict::Labelled { windy, split } => {
+                    RowLabel::Excluded(reason) => *self.excluded.entry(reason).or_default() += 1,
+                    RowLabel::Labelled { windy, split } => {
                         self.guard[usize::from(windy)] += u64::from(split.is_none());
                         if now.calm {
                             calm.n_tot.add(n_tot.into());

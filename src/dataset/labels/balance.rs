@@ -1,8 +1,8 @@
 //! The `balanced` subset: in each split, as many calm as windy frames, and as many from each
 //! microphone of each session.
 
-use super::labels::Verdict;
-use super::split::{Split, draw};
+use crate::dataset::labels::RowLabel;
+use crate::dataset::split::{Split, draw};
 use crate::dsp::median;
 use crate::profile::Seed;
 
@@ -19,10 +19,10 @@ impl Cells {
         Self(vec![[[0; 2]; 3]; mics])
     }
 
-    pub fn count(&mut self, verdicts: &[Verdict]) {
+    pub fn count(&mut self, verdicts: &[RowLabel]) {
         for frame in verdicts.chunks(self.0.len()) {
             for (cells, verdict) in self.0.iter_mut().zip(frame) {
-                if let Verdict::Labelled { windy, split: Some(split) } = *verdict {
+                if let RowLabel::Labelled { windy, split: Some(split) } = *verdict {
                     cells[split as usize][usize::from(windy)] += 1;
                 }
             }
@@ -56,10 +56,10 @@ impl<'a> Balancer<'a> {
     }
 
     /// Which rows of a stretch are picked, given the counts of the rows `before` it.
-    pub fn pick(&self, verdicts: &[Verdict], before: &Cells) -> Vec<bool> {
+    pub fn pick(&self, verdicts: &[RowLabel], before: &Cells) -> Vec<bool> {
         let mut seen = before.clone();
-        let pick = |(verdict, mic): (&Verdict, usize)| {
-            let Verdict::Labelled { windy, split: Some(split) } = *verdict else { return false };
+        let pick = |(verdict, mic): (&RowLabel, usize)| {
+            let RowLabel::Labelled { windy, split: Some(split) } = *verdict else { return false };
             let (classes, class) = (self.totals.0[mic][split as usize], usize::from(windy));
             let (wanted, total) =
                 (self.quotas[split as usize].min(classes[0]).min(classes[1]), classes[class]);
@@ -83,13 +83,13 @@ mod tests {
         fn exactly_the_quota_is_picked_wherever_stretches_end(
             labels in prop::collection::vec(prop::bool::weighted(0.8), 600), cut in 0usize..300, seed: u64,
         ) {
-            let verdicts: Vec<_> = labels.iter().map(|&windy| Verdict::Labelled { windy, split: Some(Split::Test) }).collect();
+            let verdicts: Vec<_> = labels.iter().map(|&windy| RowLabel::Labelled { windy, split: Some(Split::Test) }).collect();
             let (mut totals, mut before, mut picked) = (Cells::new(2), Cells::new(2), Cells::new(2));
             totals.count(&verdicts);
             let quotas = quotas([&totals].into_iter());
             for stretch in [&verdicts[..2 * cut], &verdicts[2 * cut..]] {
                 let picks = Balancer::new(&totals, quotas, Seed(seed)).pick(stretch, &before);
-                let unless_picked = Verdict::Labelled { windy: false, split: None };
+                let unless_picked = RowLabel::Labelled { windy: false, split: None };
                 let kept: Vec<_> = stretch.iter().zip(picks).map(|(&one, pick)| if pick { one } else { unless_picked }).collect();
                 picked.count(&kept);
                 before.count(stretch);

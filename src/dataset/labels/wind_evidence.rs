@@ -6,8 +6,8 @@ use std::f32::consts::LN_10;
 
 use anyhow::Result;
 
-use super::measured::{Measured, Stored, Stretch};
 use crate::acoustics::{Floor, FloorTally};
+use crate::dataset::levels::scratch::{Measured, Stored, Stretch};
 use crate::dsp::lanes::ln;
 
 /// A band of one frame has few independent values, so without wind it often holds a few times its mean.

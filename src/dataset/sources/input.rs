@@ -8,11 +8,11 @@ use chrono::{DateTime, Utc};
 use serde::Serialize;
 use sha2::{Digest, Sha256};
 
-use super::features::{BANDS, Extractor, Framing};
-use super::settings::Settings;
 use crate::align::Remark;
 use crate::assess::{self, Finding, Problem, Verdict};
 use crate::audio::Take;
+use crate::dataset::features::{BANDS, Extractor, Framing};
+use crate::dataset::settings::Settings;
 use crate::dsp::median;
 use crate::profile::{Prototype, Role};
 use crate::progress::{Progress, Silent};

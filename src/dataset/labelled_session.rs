@@ -6,20 +6,20 @@ use std::path::Path;
 
 use anyhow::Result;
 
-use super::balance::Balancer;
-use super::calibration::{Calibration, NoiseFloor};
-use super::export::{ClipIndex, Clips, LabelTracks, csv};
-use super::input::Input;
-use super::labels::{Labeller, Screen};
-use super::measured::{Measured, Stretch};
-use super::names;
-use super::settings::Settings;
-use super::split::{Shares, Split};
-use super::summary::{CalibrationReport, Classes, Counts, Distributions, Loss, SessionSummary};
-use super::survey::{Residual, Survey};
-use super::table::{Encoder, PartWriter, Rows};
-use super::timeline::{Census, Timeline};
-use super::wind_evidence::Residues;
+use crate::dataset::calibration::{Calibration, NoiseFloor, Screen};
+use crate::dataset::export::{ClipIndex, Clips, LabelTracks, csv};
+use crate::dataset::labels::Labeller;
+use crate::dataset::labels::balance::Balancer;
+use crate::dataset::labels::counts::{LabelCounts, Residual};
+use crate::dataset::labels::wind_evidence::Residues;
+use crate::dataset::levels::scratch::{Measured, Stretch};
+use crate::dataset::names;
+use crate::dataset::settings::Settings;
+use crate::dataset::sources::conditions::{Census, Conditions};
+use crate::dataset::sources::input::Input;
+use crate::dataset::split::{Shares, Split};
+use crate::dataset::summary::{CalibrationReport, Classes, Counts, Distributions, Loss, SessionSummary};
+use crate::dataset::table::{Encoder, PartWriter, Rows};
 use crate::progress::Progress;
 use crate::units::{Decibels, Seconds};
 
@@ -30,7 +30,7 @@ pub struct Destination<'a> {
     pub distributions: Distributions,
 }
 
-pub struct Member<'a> {
+pub struct LabelledSession<'a> {
     pub input: &'a Input,
     pub settings: &'a Settings,
     pub census: &'a [Census],
@@ -42,35 +42,35 @@ pub struct Member<'a> {
     pub gusts: Seconds,
     pub floors: Vec<Option<NoiseFloor>>,
     pub shares: Shares,
-    /// Found by [`Self::survey`].
+    /// Found by [`Self::count_labels`].
     pub residues: Residues,
 }
 
-impl Member<'_> {
-    pub fn survey(&mut self, timeline: &Timeline) -> Result<Survey> {
-        self.residues = self.labeller(timeline).fit_residues(&self.measured)?;
-        Survey::take(timeline, &self.measured, &self.labeller(timeline))
+impl LabelledSession<'_> {
+    pub fn count_labels(&mut self, conditions: &Conditions) -> Result<LabelCounts> {
+        self.residues = self.labeller(conditions).fit_residues(&self.measured)?;
+        LabelCounts::take(conditions, &self.measured, &self.labeller(conditions))
     }
 
     /// Writes its part of the table and of each export, and gives up its scratch file.
     pub fn write(
         self,
-        survey: &Survey,
+        tally: &LabelCounts,
         quotas: [u64; 3],
         Destination { folder, clip_index, distributions }: &mut Destination,
         progress: &dyn Progress,
     ) -> Result<SessionSummary> {
         let (input, settings, export) = (self.input, self.settings, self.settings.export);
-        let timeline = Timeline::open(input, settings)?;
-        let (labeller, encoder) = (self.labeller(&timeline), Encoder::new()?);
-        let balancer = Balancer::new(&survey.cells, quotas, settings.split.seed);
+        let conditions = Conditions::open(input, settings)?;
+        let (labeller, encoder) = (self.labeller(&conditions), Encoder::new()?);
+        let balancer = Balancer::new(&tally.cells, quotas, settings.split.seed);
         let prepare = |stretch: Stretch| {
             let labels = labeller.label(&stretch)?;
-            let balanced = balancer.pick(&labels.verdicts, &survey.before[stretch.index]);
-            let features = Rows::features(&timeline, &stretch)?;
+            let balanced = balancer.pick(&labels.verdicts, &tally.before[stretch.index]);
+            let features = Rows::features(&conditions, &stretch)?;
             let histograms = Distributions::of(&labels.verdicts, &labels.n_tot, &features);
-            let rows = Rows::new(&timeline, &stretch, labels, balanced)?;
-            let batch = rows.batch(&timeline, &labeller, &stretch, features)?;
+            let rows = Rows::new(&conditions, &stretch, labels, balanced)?;
+            let batch = rows.batch(&conditions, &labeller, &stretch, features)?;
             let lines = if export.csv { csv::lines(&batch)? } else { Vec::new() };
             Ok((encoder.encode(batch)?, lines, rows, histograms))
         };
@@ -105,15 +105,15 @@ impl Member<'_> {
             mics: input.mics(),
             mic_pairs: input.exposed.pairs(),
             findings: input.findings.clone(),
-            calibration: self.calibration_report(survey),
-            counts: self.counts(survey, quotas),
+            calibration: self.calibration_report(tally),
+            counts: self.counts(tally, quotas),
             clips: clips.map_or(0, |clips| clips.written),
         })
     }
 
-    fn labeller<'a>(&'a self, timeline: &'a Timeline) -> Labeller<'a> {
+    fn labeller<'a>(&'a self, conditions: &'a Conditions) -> Labeller<'a> {
         let rule = self.settings.labels;
-        let screen = Screen::new(timeline, rule.bands, &self.floors);
+        let screen = Screen::new(conditions, rule.bands, &self.floors);
         Labeller {
             screen,
             calibration: self.calibration,
@@ -123,7 +123,7 @@ impl Member<'_> {
         }
     }
 
-    fn calibration_report(&self, survey: &Survey) -> CalibrationReport {
+    fn calibration_report(&self, tally: &LabelCounts) -> CalibrationReport {
         let uncalibrated = (self.calibration.mics.iter().zip(self.census))
             .filter(|(calibration, census)| calibration.gains.is_empty() && census.usable > 0);
         CalibrationReport {
@@ -131,17 +131,17 @@ impl Member<'_> {
             burst_mismatch_db: self.mismatch,
             calm_s: self.calibration.calm(),
             gusts_s: self.gusts,
-            residual: Residual::of(&survey.calm),
-            residual_by_mic: survey.calm.chunks(1).map(Residual::of).collect(),
+            residual: Residual::of(&tally.calm),
+            residual_by_mic: tally.calm.chunks(1).map(Residual::of).collect(),
             uncalibrated_mics: uncalibrated.map(|(calibration, _)| calibration.mic).collect(),
         }
     }
 
-    fn counts(&self, survey: &Survey, quotas: [u64; 3]) -> Counts {
+    fn counts(&self, tally: &LabelCounts, quotas: [u64; 3]) -> Counts {
         let mics = self.input.mics();
         let by_split = |count: &dyn Fn([u64; 2], u64) -> [u64; 2]| -> BTreeMap<Split, Classes> {
             let mut classes = Split::ALL.map(|split| (split, Classes::default()));
-            for cells in &survey.cells.0 {
+            for cells in &tally.cells.0 {
                 (0..3).for_each(|split| classes[split].1 += count(cells[split], quotas[split]));
             }
             classes.into()
@@ -151,8 +151,8 @@ impl Member<'_> {
             rows: (self.measured.stretches.last().map_or(0, |last| last.end) * mics) as u64,
             splits: by_split(&|cell, _| cell),
             balanced: by_split(&|[calm, windy], quota| [quota.min(calm).min(windy); 2]),
-            guard: Classes { calm: survey.guard[0], windy: survey.guard[1] },
-            excluded: survey.excluded.iter().map(|(&reason, &rows)| (reason, loss(rows))).collect(),
+            guard: Classes { calm: tally.guard[0], windy: tally.guard[1] },
+            excluded: tally.excluded.iter().map(|(&reason, &rows)| (reason, loss(rows))).collect(),
         }
     }
 }

@@ -9,10 +9,10 @@ use anyhow::{Context, Result, ensure};
 use positioned_io::{ReadAt, WriteAt};
 use tempfile::TempPath;
 
-use super::features::{BANDS, Feature, Wanted};
-use super::input::Input;
-use super::separated::WindGauge;
-use super::settings::Settings;
+use crate::dataset::features::{BANDS, Feature, Wanted};
+use crate::dataset::levels::separated::WindGauge;
+use crate::dataset::settings::Settings;
+use crate::dataset::sources::input::Input;
 use crate::dsp::pipeline::in_order;
 use crate::progress::Progress;
 use crate::units::Decibels;
@@ -41,7 +41,7 @@ pub enum Stored {
     Power(Side, usize),
     /// The same after any smoothing.
     Smoothed(Side, usize),
-    /// The three [`BandParts`](super::separated::BandParts) of the label band at this place among them.
+    /// The three [`BandParts`](crate::dataset::levels::separated::BandParts) of the label band at this place among them.
     Left(usize),
     Programme(usize),
     Lingering(usize),

@@ -1,54 +1,21 @@
 //! From band powers to excess levels, exclusions and labels.
 
-use std::ops::Range;
+pub mod balance;
+pub mod counts;
+pub mod wind_evidence;
 
 use anyhow::Result;
 
-use super::calibration::{Calibration, NoiseFloor};
-use super::features::POWER_FLOOR;
-use super::measured::{Measured, Side, Stored, Stretch};
-use super::settings::{BandRange, LabelRule};
-use super::split::{Shares, Split};
-use super::timeline::{Excluded, Timeline, within};
-use super::wind_evidence::{Residues, SHARE_OF_THRESHOLD, WindLevels};
-use crate::dsp::lanes::ln;
-use crate::session::Reason;
-
-/// Adds to the session's mask what only the levels show.
-pub struct Screen<'a> {
-    timeline: &'a Timeline<'a>,
-    bands: Range<usize>,
-    ceilings: Vec<[f32; 2]>,
-}
-
-impl<'a> Screen<'a> {
-    pub fn new(timeline: &'a Timeline, bands: BandRange, floors: &[Option<NoiseFloor>]) -> Self {
-        let ceilings = floors.iter().map(|&floor| NoiseFloor::ceilings(floor, timeline.framing)).collect();
-        Self { timeline, bands: bands.indices(), ceilings }
-    }
-
-    pub fn excluded(&self, stretch: &Stretch) -> Result<Vec<Option<Excluded>>> {
-        let mut excluded = self.timeline.masked(stretch.frames);
-        let shielded = stretch.total_power(Side::Shielded, self.bands.clone())?;
-        let exposed = stretch.total_power(Side::Exposed, self.bands.clone())?;
-        let levels = shielded.into_iter().zip(exposed).zip(self.ceilings.iter().cycle());
-        let rows = excluded.iter_mut().zip(stretch.read(Stored::Silence)?);
-        for ((reason, silence), ((shielded, exposed), ceilings)) in rows.zip(levels) {
-            let at_floor = shielded <= ceilings[0] && exposed <= ceilings[1];
-            // An input dropped out or is stuck, or a float file holds numbers that are no sound.
-            let dead =
-                silence > 0.0 || shielded.min(exposed) <= POWER_FLOOR || !(shielded + exposed).is_finite();
-            *reason = reason
-                .or(at_floor.then_some(Excluded::NoiseFloor))
-                .or(dead.then_some(Excluded::Masked(Reason::DeadMic)));
-        }
-        Ok(excluded)
-    }
-}
+use crate::dataset::calibration::{Calibration, Screen, excess_db};
+use crate::dataset::labels::wind_evidence::{Residues, SHARE_OF_THRESHOLD, WindLevels};
+use crate::dataset::levels::scratch::{Measured, Side, Stored, Stretch};
+use crate::dataset::settings::LabelRule;
+use crate::dataset::sources::conditions::{Excluded, within};
+use crate::dataset::split::{Shares, Split};
 
 /// The verdict on one frame of one microphone.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Verdict {
+pub enum RowLabel {
     Excluded(Excluded),
     Labelled {
         windy: bool,
@@ -57,7 +24,7 @@ pub enum Verdict {
     },
 }
 
-impl Verdict {
+impl RowLabel {
     pub fn windy(self) -> Option<bool> {
         if let Self::Labelled { windy, .. } = self { Some(windy) } else { None }
     }
@@ -75,7 +42,7 @@ impl Verdict {
 pub struct Labels {
     pub n_tot: Vec<f32>,
     pub wind: WindLevels,
-    pub verdicts: Vec<Verdict>,
+    pub verdicts: Vec<RowLabel>,
 }
 
 pub struct Labeller<'a> {
@@ -89,7 +56,7 @@ pub struct Labeller<'a> {
 impl Labeller<'_> {
     /// How much louder the calibrated exposed microphone is in one band; NaN where it has no gain.
     pub fn excess(&self, stretch: &Stretch, band: usize) -> Result<Vec<f32>> {
-        let recorded = band < self.screen.timeline.input.recorded_bands();
+        let recorded = band < self.screen.conditions.input.recorded_bands();
         let squared_gains: Vec<f32> = (self.calibration.mics.iter())
             .map(|mic| mic.gains.get(band).filter(|_| recorded).map_or(f32::NAN, |gain| gain.powi(2) as f32))
             .collect();
@@ -109,11 +76,11 @@ impl Labeller<'_> {
     /// Fits them to the rows that are calm both by the anemometer and by N_tot.
     pub fn fit_residues(&self, measured: &Measured) -> Result<Residues> {
         Residues::fit(measured, |stretch| {
-            let weather = self.screen.timeline.weather(stretch.frames);
+            let weather = self.screen.conditions.weather(stretch.frames);
             if !weather.iter().any(|now| now.calm) {
                 return Ok(Vec::new());
             }
-            let (masked, n_tot) = (self.screen.timeline.masked(stretch.frames), self.n_tot(stretch)?);
+            let (masked, n_tot) = (self.screen.conditions.masked(stretch.frames), self.n_tot(stretch)?);
             let is_still = |&row: &usize| {
                 weather[row / measured.mics].calm
                     && masked[row].is_none()
@@ -133,11 +100,11 @@ impl Labeller<'_> {
         }
         let threshold = self.rule.threshold_db.0;
         let judge = |(row, (excluded, split)): (usize, (Option<Excluded>, _))| match excluded {
-            Some(reason) => Verdict::Excluded(reason),
-            None if n_tot[row].is_nan() => Verdict::Excluded(Excluded::NoCalibration),
+            Some(reason) => RowLabel::Excluded(reason),
+            None if n_tot[row].is_nan() => RowLabel::Excluded(Excluded::NoCalibration),
             None => {
                 let is_the_cause = wind.excess_db[row] >= SHARE_OF_THRESHOLD * threshold as f32;
-                Verdict::Labelled { windy: f64::from(n_tot[row]) >= threshold && is_the_cause, split }
+                RowLabel::Labelled { windy: f64::from(n_tot[row]) >= threshold && is_the_cause, split }
             }
         };
         Ok(Labels {
@@ -146,15 +113,4 @@ impl Labeller<'_> {
             wind,
         })
     }
-}
-
-/// 10 log10((A² × exposed + e) / (shielded + e)), with one A² for each microphone.
-pub fn excess_db(shielded: &[f32], mut exposed: Vec<f32>, squared_gains: &[f32]) -> Vec<f32> {
-    for frame in exposed.chunks_exact_mut(squared_gains.len()) {
-        frame.iter_mut().zip(squared_gains).for_each(|(power, gain)| *power *= gain);
-    }
-    for (level, shielded) in exposed.iter_mut().zip(shielded) {
-        *level = ln((*level + POWER_FLOOR) / (shielded + POWER_FLOOR)) * (10.0 / std::f32::consts::LN_10);
-    }
-    exposed
 }

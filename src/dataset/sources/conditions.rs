@@ -4,9 +4,9 @@ use std::ops::Range;
 
 use anyhow::Result;
 
-use super::features::{CONTEXT_FRAMES, Framing};
-use super::input::Input;
-use super::settings::Settings;
+use crate::dataset::features::{CONTEXT_FRAMES, Framing};
+use crate::dataset::settings::Settings;
+use crate::dataset::sources::input::Input;
 use crate::session::{Aligned, Exclusion, Reason};
 use crate::units::{HeadAngle, Seconds, Span, Speed};
 use crate::wind::Wind;
@@ -48,7 +48,7 @@ pub struct Weather {
     pub calm: bool,
 }
 
-pub struct Timeline<'a> {
+pub struct Conditions<'a> {
     pub input: &'a Input,
     pub aligned: Aligned,
     pub framing: Framing,
@@ -57,7 +57,7 @@ pub struct Timeline<'a> {
     calm_below: Speed,
 }
 
-impl<'a> Timeline<'a> {
+impl<'a> Conditions<'a> {
     pub fn open(input: &'a Input, settings: &Settings) -> Result<Self> {
         let mut aligned = input.aligned()?;
         let ours = |name: &String| [&input.shielded.name, &input.exposed.name].contains(&name);
