@@ -26,7 +26,11 @@ use crate::store::{Rebuild, StagedFolder, printable};
 pub fn build(recipe: &Recipe, out: &Path, progress: &dyn Progress) -> Result<(StagedFolder, Summary)> {
     let settings = &recipe.settings;
     settings.validate()?;
-    let draft = StagedFolder::with(out, "dataset", Rebuild::Replace { input: Some(names::RECIPE) })?;
+    let draft = StagedFolder::with(
+        out,
+        "dataset",
+        Rebuild::Replace { inputs: &[names::RECIPE, names::CALIBRATION] },
+    )?;
     let filed = recipe.calibration.as_deref().map(calibration::read).transpose()?.unwrap_or_default();
     let inputs = open_inputs(recipe, progress)?;
     let censuses = take_censuses(&inputs, &filed, settings, draft.scratch())?;

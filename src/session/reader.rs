@@ -171,7 +171,7 @@ fn read_header(folder: &Path) -> Result<(Header, String)> {
     let sums = checksums::read(folder).unwrap_or_default();
     ensure!(
         sums.get(names::HEADER).is_none_or(|sum| checksums::matches(&path, sum, &Silent)),
-        "{} fails its checksum: it was edited or is damaged. Undo the edit, or restore it from another copy of the \
+        "{} fails its checksum: it was edited or is damaged. Undo the edit, or restore it and SHA256SUMS from another copy of the \
          session; changes of roles, channels, azimuths and the zero belong in {} beside it",
         path.display(),
         names::CORRECTIONS

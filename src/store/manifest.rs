@@ -42,6 +42,11 @@ impl Manifest {
         }))
     }
 
+    /// Whether a file that was written under `part` of `folder` is gone, as after a killed rebuild.
+    pub fn lacks_a_file(&self, folder: &Path, part: &str) -> bool {
+        self.files.keys().any(|name| Path::new(name).starts_with(part) && !folder.join(name).exists())
+    }
+
     /// Whether every file is in `folder` at its full length, and those that `is_read` picks by
     /// name hold what was written.
     pub fn holds(&self, folder: &Path, is_read: impl Fn(&str) -> bool + Sync) -> bool {

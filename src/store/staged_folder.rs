@@ -22,9 +22,9 @@ use super::{Digest, MANIFEST, Manifest, unlisted};
 /// How a folder treats the files of an earlier run.
 #[derive(Clone, Debug)]
 pub enum Rebuild {
-    /// They all go. One that has been edited stops the run, unless it is an `input` to it: that is
-    /// set aside.
-    Replace { input: Option<&'static str> },
+    /// They all go, and one that has been edited stops the run. But the `inputs`, which the command
+    /// may also read, are never missing for a moment, and a copy is kept of one that was edited.
+    Replace { inputs: &'static [&'static str] },
     /// They all go, and whatever is in the way is set aside: for a folder that commands keep up to
     /// date by themselves. Its readers must check the manifest, since it is not written through to
     /// the disk.
@@ -59,7 +59,7 @@ impl StagedFolder {
     /// no file edited. Whatever else a user has put there since is kept. Call this before the work,
     /// so that a refusal wastes no time.
     pub fn new(target: &Path, command: &'static str) -> Result<Self> {
-        Self::with(target, command, Rebuild::Replace { input: None })
+        Self::with(target, command, Rebuild::Replace { inputs: &[] })
     }
 
     /// As [`new`](Self::new), with a choice of what becomes of the earlier result.
@@ -170,6 +170,10 @@ impl StagedFolder {
         Ok(Earlier { manifest: Some(manifest), ..earlier })
     }
 
+    fn is_input(&self, name: &str) -> bool {
+        matches!(self.rebuild, Rebuild::Replace { inputs } if inputs.contains(&name))
+    }
+
     fn is_at_stake(&self, name: &str) -> bool {
         match &self.rebuild {
             Rebuild::Add { writes, shared } => shared.contains(&name) || writes.iter().any(|own| own == name),
@@ -189,8 +193,7 @@ impl StagedFolder {
         let is_refresh = matches!(self.rebuild, Rebuild::Refresh);
         for name in &earlier.edited {
             ensure!(
-                is_refresh
-                    || matches!(self.rebuild, Rebuild::Replace { input: Some(input) } if input == name),
+                is_refresh || self.is_input(name),
                 "{} has been edited or damaged since it was made, and is never overwritten; move it out of the \
                  folder or delete it, or choose another --out",
                 target.join(name).display()
@@ -216,13 +219,19 @@ impl StagedFolder {
         let target = &self.workshop.target;
         let set_aside = |name: &str, word: &str, why: &str| {
             let path = target.join(name);
-            let place = keep_beside(&path, &path, word)?;
+            let copy = self.scratch().join("input");
+            let moved = if self.is_input(name) { fs::copy(&path, &copy).map(|_| &copy)? } else { &path };
+            let place = keep_beside(moved, &path, word)?;
             tracing::warn!("{} {why}, and is kept as {}", path.display(), place.display());
             anyhow::Ok(())
         };
         for name in manifest.files.keys() {
             inherit_permissions(&self.path().join(name), &target.join(name))?;
         }
+        let remove = |name: &str| {
+            let is_renamed_over = self.is_input(name) && self.path().join(name).exists();
+            if is_renamed_over { Ok(()) } else { fs::remove_file(target.join(name)) }
+        };
         let mut describing = &[][..];
         if let Some(old) = earlier.manifest {
             if Manifest::read(target)?.is_none() {
@@ -239,7 +248,7 @@ impl StagedFolder {
             let path = target.join(&name);
             let is_made_again = manifest.files.get(&name).is_some_and(|digest| digest.matches(&path));
             if is_made_again || path.metadata().is_ok_and(|file| file.len() == 0) {
-                fs::remove_file(path)?;
+                remove(&name)?;
             } else {
                 set_aside(&name, "changed", "is not as windrig wrote it")?;
             }
@@ -248,14 +257,19 @@ impl StagedFolder {
             if describing.contains(&name.as_str()) {
                 set_aside(name, "earlier", "describes earlier results that stay in the folder")?;
             } else {
-                fs::remove_file(target.join(name))?;
+                remove(name)?;
             }
         }
         self.publish_manifest(manifest)?;
         for name in manifest.files.keys() {
             let place = target.join(name);
             fs::create_dir_all(place.parent().unwrap_or(target))?;
-            rename_to_new(&self.path().join(name), &place).with_context(|| refusal(&place))?;
+            let draft = self.path().join(name);
+            if self.is_input(name) {
+                fs::rename(draft, place)?;
+            } else {
+                rename_to_new(&draft, &place).with_context(|| refusal(&place))?;
+            }
         }
         for name in earlier.disposable.keys() {
             let folders = Path::new(name).ancestors().skip(1).filter(|folder| folder.file_name().is_some());

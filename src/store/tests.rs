@@ -31,7 +31,7 @@ fn held(folder: &Path) -> Vec<String> {
     names.map(|name| format!("{name}={}", fs::read_to_string(folder.join(&name)).unwrap())).collect()
 }
 
-const REPLACE: Rebuild = Rebuild::Replace { input: None };
+const REPLACE: Rebuild = Rebuild::Replace { inputs: &[] };
 
 #[test]
 fn an_unfinished_file_leaves_nothing_behind() {
@@ -114,6 +114,15 @@ fn a_refresh_replaces_what_was_emptied_and_sets_aside_what_was_edited() {
     build(&target, Rebuild::Refresh, &files).unwrap();
     assert!(holds());
     assert_eq!(held(&target), ["a=1", "b=1", "b.changed=x"]);
+}
+
+#[test]
+fn an_edited_input_does_not_stop_a_rebuild_and_is_kept() {
+    let (_folder, target) = place();
+    build(&target, REPLACE, &[("recipe", "1")]).unwrap();
+    write(&target, &[("recipe", "mine")]);
+    build(&target, Rebuild::Replace { inputs: &["recipe"] }, &[("recipe", "2")]).unwrap();
+    assert_eq!(held(&target), ["recipe=2", "recipe.changed=mine"]);
 }
 
 #[test]
