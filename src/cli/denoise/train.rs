@@ -2,10 +2,10 @@
 
 use std::collections::BTreeSet;
 use std::fmt::Write;
-use std::fs;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
+use walkdir::WalkDir;
 
 use super::{Channels, warn_of};
 use crate::cli::console::{Console, Outcome, progress};
@@ -84,21 +84,17 @@ pub fn run(arguments: Arguments, console: Console) -> Result<Outcome> {
 
 /// The sound files in a folder and below, in order of name. Hidden ones, such as the `._` twins
 /// that macOS leaves, are passed over.
-fn sound_files(folder: &Path) -> std::io::Result<BTreeSet<PathBuf>> {
+fn sound_files(folder: &Path) -> Result<BTreeSet<PathBuf>, walkdir::Error> {
+    let is_sound = |path: &Path| {
+        path.extension().is_some_and(|own| SOUND_EXTENSIONS.iter().any(|one| own.eq_ignore_ascii_case(one)))
+    };
     let mut found = BTreeSet::new();
-    for entry in fs::read_dir(folder)? {
+    for entry in
+        WalkDir::new(folder).into_iter().filter_entry(|entry| entry.depth() == 0 || !entry.is_hidden())
+    {
         let entry = entry?;
-        let path = entry.path();
-        if entry.file_name().as_encoded_bytes().starts_with(b".") {
-            continue;
-        }
-        if entry.file_type()?.is_dir() {
-            found.extend(sound_files(&path)?);
-        } else if path
-            .extension()
-            .is_some_and(|own| SOUND_EXTENSIONS.iter().any(|one| own.eq_ignore_ascii_case(one)))
-        {
-            found.insert(path);
+        if !entry.file_type().is_dir() && is_sound(entry.path()) {
+            found.insert(entry.into_path());
         }
     }
     Ok(found)
