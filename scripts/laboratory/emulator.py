@@ -27,8 +27,8 @@ class Computer:
     file_systems: tuple[str, ...] = ()
     # Idle time is skipped, unless the guest waits for something on the host, such as a disk.
     waits_for_host: bool = False
-    # Only the compressed kernel wakes from sleep.
-    kernel: str = "vmlinux"
+    # Only the compressed kernel wakes from sleep, and only by a real-time clock that runs on the host's time.
+    sleeps: bool = False
 
 
 @dataclass
@@ -86,14 +86,15 @@ def boot(number: int, computer: Computer, guest: Path, folder: Path) -> float | 
     """Runs until the guest switches off. Returns its uptime if its power was cut."""
     tools = guest / "unpacked"
     machine = f"""-accel tcg -cpu Nehalem -smp 1 -m 1G -nodefaults -nic none -display none -no-reboot -serial stdio
-        -icount shift=0,sleep={"on" if computer.waits_for_host else "off"} -rtc clock=vm -initrd initrd
+        -icount shift=0,sleep={"on" if computer.waits_for_host else "off"} -initrd initrd
+        -rtc clock={"host" if computer.sleeps else "vm"}
         -monitor unix:monitor.socket,server,nowait -drive file=results.img,format=raw,if=virtio,cache=unsafe"""
     command = [
         str(tools / "usr/bin/qemu-system-x86_64"),
         *machine.split(),
         *(word.format(guest=guest) for word in computer.devices.split()),
         *("-L", str(tools / "usr/share/qemu"), "-L", str(tools / "usr/share/seabios")),
-        *("-kernel", str(guest / computer.kernel), "-append", f"{KERNEL_OPTIONS} BOOT={number}"),
+        *("-kernel", str(guest / ("vmlinuz" if computer.sleeps else "vmlinux")), "-append", f"{KERNEL_OPTIONS} BOOT={number}"),
     ]
     libraries = tools / "usr/lib/x86_64-linux-gnu"
     environment = os.environ | {

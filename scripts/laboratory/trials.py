@@ -174,7 +174,7 @@ TRIALS: dict[str, tuple[Callable[[Results], Claims], Computer]] = {
         (replugging, Computer()),
         (drift, Computer()),
         (serial, Computer(SERIAL_LINE, waits_for_host=True)),
-        (suspend, Computer(kernel="vmlinuz", waits_for_host=True)),
+        (suspend, Computer(sleeps=True, waits_for_host=True)),
         (battery, Computer("-acpitable file={guest}/battery.aml")),
         (power_cuts, Computer(DISKS, FILE_SYSTEMS, waits_for_host=True)),
         (pulled_disk, Computer("-device qemu-xhci", ("exfat",), waits_for_host=True)),

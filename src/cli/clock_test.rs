@@ -77,7 +77,7 @@ pub fn run(Arguments { inputs, duration, out, force, plot }: Arguments, console:
             let advice = "--duration, --out and --force are for recording with a profile; for sessions, --plot names the page";
             return Err(UsageError(advice.to_owned()).into());
         }
-        _ => inputs,
+        _ => super::interrupt::watch().map(|()| inputs)?,
     };
     let sessions: Vec<Session> = folders.iter().map(|folder| Session::open(folder)).collect::<Result<_>>()?;
     let plot = plot.unwrap_or_else(|| usual_page(&folders));

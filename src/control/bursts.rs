@@ -28,6 +28,11 @@ pub enum Reception {
 impl Reception {
     /// Judges one of `all` the microphones, whose `own` level of a burst may be known from earlier.
     pub fn of(profile: &Profile, sound: &MicSound, all: &[&MicSound], own: Option<Dbfs>) -> Self {
+        let prototype = profile.prototype(&sound.burst.prototype);
+        Self::with_wind(prototype.is_some_and(|prototype| prototype.role == Role::Exposed), sound, all, own)
+    }
+
+    fn with_wind(is_exposed: bool, sound: &MicSound, all: &[&MicSound], own: Option<Dbfs>) -> Self {
         let peers = all.iter().filter(|peer| peer.burst.prototype == sound.burst.prototype);
         let among_peers = median(peers.filter_map(|peer| Some(peer.burst.level_dbfs?.0))).map(Dbfs);
         let is_strong = |level: Dbfs| {
@@ -36,9 +41,6 @@ impl Reception {
         };
         let expected =
             own.or_else(|| median(all.iter().filter_map(|any| Some(any.burst.level_dbfs?.0))).map(Dbfs));
-        let is_exposed = profile
-            .prototype(&sound.burst.prototype)
-            .is_some_and(|prototype| prototype.role == Role::Exposed);
         if sound.burst.level_dbfs.is_some_and(is_strong) {
             Self::Heard
         } else if is_exposed && expected.is_some_and(|expected| sound.level - expected > BURYING) {
@@ -87,8 +89,16 @@ impl BurstWatch {
     }
 
     /// Journals what was heard. A burst that was missed is held against a device only if
-    /// `undisturbed`: neither capture nor playback broke off around it.
-    pub fn heard(&mut self, profile: &Profile, heard: &Heard, undisturbed: bool, ledger: &mut Ledger) {
+    /// `undisturbed`: neither capture nor playback broke off around it. If the roles may be
+    /// `swapped`, wind may bury any microphone.
+    pub fn heard(
+        &mut self,
+        profile: &Profile,
+        heard: &Heard,
+        undisturbed: bool,
+        swapped: bool,
+        ledger: &mut Ledger,
+    ) {
         let &Heard { number, played, ref cards } = heard;
         for hearing in cards {
             let (card, frame) =
@@ -100,10 +110,11 @@ impl BurstWatch {
             );
         }
         let sounds: Vec<&MicSound> = cards.iter().flat_map(|card| &card.mics).collect();
-        let mics: BTreeMap<_, _> = sounds
-            .iter()
-            .map(|sound| (key(sound), Reception::of(profile, sound, &sounds, self.first_level(sound))))
-            .collect();
+        let reception = |sound| match swapped {
+            true => Reception::with_wind(true, sound, &sounds, self.first_level(sound)),
+            false => Reception::of(profile, sound, &sounds, self.first_level(sound)),
+        };
+        let mics: BTreeMap<_, _> = sounds.iter().map(|sound| (key(sound), reception(sound))).collect();
         let any = |reception| mics.values().any(|&own| own == reception);
         let arrived = cards.iter().find_map(|card| Some(card.arrival?.1)).filter(|_| any(Reception::Heard));
         match arrived {
@@ -224,6 +235,7 @@ mod tests {
                 &profile,
                 &Heard { number: BurstNumber(number), played, cards: vec![card] },
                 undisturbed,
+                false,
                 &mut ledger,
             );
         }

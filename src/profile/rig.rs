@@ -126,9 +126,15 @@ pub struct Playback {
     /// Each gets the same signal.
     pub channels: u16,
     /// Played in order and looped; empty for the generated programme.
+    #[serde(serialize_with = "lossy_paths")]
     pub stimulus: Vec<PathBuf>,
     /// RMS of the programme and of the bursts.
     pub level_dbfs: Dbfs,
+}
+
+/// A session keeps these only to be read by people, and a folder's name need not be Unicode.
+fn lossy_paths<S: serde::Serializer>(paths: &[PathBuf], serializer: S) -> Result<S::Ok, S::Error> {
+    serializer.collect_seq(paths.iter().map(|path| path.to_string_lossy()))
 }
 
 impl Default for Playback {

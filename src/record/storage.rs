@@ -241,11 +241,13 @@ impl Writer {
             outcome =
                 outcome.and(segments.close().map(|name| name.iter().for_each(|name| self.sealer.add(name))));
         }
-        if logs_are_whole {
-            // The journal goes last: `verify` takes a list that has it for a complete one.
-            [names::WIND, names::HEAD, names::JOURNAL].into_iter().for_each(|name| self.sealer.add(name));
-        }
-        outcome.and(self.sealer.finish())
+        outcome = outcome.and(self.sealer.finish());
+        // The journal carries the session's lock, and on a network share a locked file cannot be read.
+        let folder = self.logs.place().path();
+        drop(self.logs);
+        // `verify` takes a list that has the journal for a complete one, so the logs go last.
+        let logs = [names::WIND, names::HEAD, names::JOURNAL];
+        outcome.and(if logs_are_whole { checksums::seal(&folder, &logs, &Silent) } else { Ok(()) })
     }
 }
 

@@ -53,6 +53,12 @@ impl Session {
                 .as_mut()
                 .zip(subject.mic.as_mut())
                 .is_none_or(|(name, mic)| rewire(name, mic)),
+            Event::Fault { device, prototype: Some(name), mic: Some(mic), .. }
+            | Event::Recovered { device, prototype: Some(name), mic: Some(mic), .. } => {
+                let is_there = rewire(name, mic);
+                *device = Some(mic.name_on(name));
+                is_there
+            }
             Event::BurstHeard { mics, .. } => {
                 mics.retain_mut(|hearing| rewire(&mut hearing.prototype, &mut hearing.mic));
                 true

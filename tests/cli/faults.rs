@@ -201,6 +201,15 @@ fn swapped_roles_are_excluded_from_the_last_wind_that_was_right_to_the_next() {
 }
 
 #[test]
+fn a_gale_on_the_shielded_prototype_is_a_swap_and_not_dead_microphones() {
+    let desk =
+        bench("wind = { speed_mps = 22, calm = '0s' }\nfault = [{ kind = 'swapped_prototypes', at = '9s' }]");
+    let run = desk.run("record rig.toml --out trip --duration 25s".split(' '));
+    let trip = Trip { session: Session::open(&desk.path("trip")).unwrap(), desk, run };
+    assert_eq!(trip.faults(), [FaultKind::RolesSwapped]);
+}
+
+#[test]
 fn neither_a_deaf_nor_a_quiet_nor_a_dead_design_is_taken_for_a_swap() {
     for (code, settings) in [
         (0, "prototype.exposed.gain_db = -35"),

@@ -5,6 +5,7 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use anyhow::Result;
 
+use crate::cli::interrupt;
 use windrig::control::Command;
 use windrig::device::platform::catch_end_requests;
 
@@ -34,9 +35,9 @@ pub(super) fn listen() -> Result<()> {
     Ok(())
 }
 
-fn end(status: i32) {
+fn end(signal: i32) {
     match &mut *route() {
-        Route::Uncaught | Route::Exit => std::process::exit(status),
+        Route::Uncaught | Route::Exit => interrupt::end(signal),
         Route::Held { asked } => *asked = true,
         // A trip that no longer listens is taking its checksums, and is left to finish.
         Route::Trip(trip) => drop(trip.send(Command::End)),

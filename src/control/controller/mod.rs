@@ -280,7 +280,8 @@ impl Controller {
 
     fn heard(&mut self, heard: &Heard) {
         let undisturbed = self.searches.pop_front().unwrap_or(false);
-        self.bursts.heard(&self.profile, heard, undisturbed, &mut self.ledger);
+        let swapped = self.roles.may_be_swapped(&self.ledger);
+        self.bursts.heard(&self.profile, heard, undisturbed, swapped, &mut self.ledger);
     }
 
     /// Whether this moment counts towards coverage, the head's own doings apart.

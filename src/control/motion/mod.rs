@@ -123,9 +123,10 @@ impl Motion {
         &self.coverage
     }
 
-    /// Whether the operator has paused or stopped the head.
+    /// Whether the operator has paused or stopped the head, or it has stalled and waits for them.
     pub fn is_paused(&self) -> bool {
-        self.paused
+        let waits = |supervisor: &Supervisor| matches!(supervisor.phase(), Phase::Stalled { retry_at: None });
+        self.paused || self.supervisor.as_ref().is_some_and(waits)
     }
 
     /// Whether no move is under way.

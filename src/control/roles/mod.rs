@@ -25,8 +25,10 @@ pub const RUMBLE_RATE_HZ: f64 = 2.0 * RUMBLE_HZ;
 const USUAL_SOUND: Dbfs = Dbfs(-64.0);
 /// Against the speaker's level, less rumble than this may be self-noise, or a gale's leak.
 const TELLING_RUMBLE: Decibels = Decibels(-6.0);
-/// Rumble of which a neighbour explains more than this share is sound.
-const SHARED: f64 = 0.7;
+/// Rumble is sound if another microphone explains more than this share of it. Close neighbours
+/// share some of their eddies. Other prototypes share none, but may filter the sound differently.
+const SHARED_NEARBY: f64 = 0.7;
+const SHARED_AFAR: f64 = 0.15;
 /// When one of several designs is swapped, the others stay in the wind, and one may hear somewhat
 /// more of it than the shielded prototype. One that hears this much more shows a shield at work.
 const SHELTER: Decibels = Decibels(15.0);
@@ -136,9 +138,11 @@ impl<'a> Hearing<'a> {
         let middle = own.remove(own.len().checked_sub(1)? / 2);
         let shared_with = |other: &&Working| explained_share(&middle.sound.rumble, &other.sound.rumble);
         // A lone microphone has only those of other prototypes to go by, and wind may bury some of them.
-        let shared =
-            || median(own.iter().map(shared_with)).or(others.iter().map(shared_with).reduce(f64::max));
-        let is_wind = middle.rumble_db > TELLING_RUMBLE.0 && shared().is_none_or(|share| share < SHARED);
+        let is_sound = match median(own.iter().map(shared_with)) {
+            Some(share) => share > SHARED_NEARBY,
+            None => others.iter().any(|other| shared_with(other) > SHARED_AFAR),
+        };
+        let is_wind = middle.rumble_db > TELLING_RUMBLE.0 && !is_sound;
         Some(Self { prototype, rumble_db: middle.rumble_db, is_wind })
     }
 }
@@ -167,6 +171,10 @@ pub(super) struct RolesWatch {
 impl RolesWatch {
     pub fn new(started: HostTime) -> Self {
         Self { right_at: started, votes: Vec::new() }
+    }
+
+    pub fn may_be_swapped(&self, ledger: &Ledger) -> bool {
+        ledger.is_active(FaultKind::RolesSwapped) || !self.votes.is_empty()
     }
 
     /// `roles` were judged by the sound from `since` on.

@@ -186,8 +186,9 @@ impl Supervisor {
     /// The operator has seen to the head, so a stalled one is tried at once.
     pub fn resume(&mut self, now: HostTime) {
         self.failed_tries = 0;
-        if let Phase::Stalled { retry_at } = &mut self.phase {
-            *retry_at = Some(now);
+        if let Phase::Stalled { .. } = self.phase {
+            self.phase =
+                if self.target.is_some() { Phase::Stalled { retry_at: Some(now) } } else { Phase::Idle };
         }
     }
 

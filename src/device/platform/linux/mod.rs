@@ -41,8 +41,8 @@ pub fn detach(command: &mut Command) -> &mut Command {
     command.process_group(0)
 }
 
-/// From now on, Ctrl-C and the system's request to end call `end`, with the exit status that they
-/// would have given. A terminal that closes does nothing.
+/// From now on, Ctrl-C and the system's request to end call `end`, with the number of their
+/// signal. A terminal that closes does nothing.
 pub fn catch_end_requests(end: impl Fn(i32) + Send + 'static) -> Result<()> {
     let runtime = tokio::runtime::Builder::new_current_thread().enable_io().build()?;
     let [interrupt, terminate, hangup] = runtime.block_on(async {
@@ -53,8 +53,8 @@ pub fn catch_end_requests(end: impl Fn(i32) + Send + 'static) -> Result<()> {
         runtime.block_on(async {
             loop {
                 tokio::select! {
-                    _ = interrupt.recv() => end(128 + SignalKind::interrupt().as_raw_value()),
-                    _ = terminate.recv() => end(128 + SignalKind::terminate().as_raw_value()),
+                    _ = interrupt.recv() => end(SignalKind::interrupt().as_raw_value()),
+                    _ = terminate.recv() => end(SignalKind::terminate().as_raw_value()),
                     _ = hangup.recv() => {}
                 }
             }
