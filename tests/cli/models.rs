@@ -168,6 +168,16 @@ fn evaluate_says_when_it_cannot_tell_what_was_trained_on() {
     assert!(is_in_doubt("model.json"));
 }
 
+#[test]
+fn a_table_that_lacks_one_of_its_files_is_pointed_out() {
+    let desk = desk_with_dataset(2);
+    let line = "evaluate published-logistic data";
+    assert!(!desk.expect(0, line).err.contains("is missing"));
+    let file = fs::read_dir(desk.path("data/frames")).unwrap().next().unwrap().unwrap().path();
+    fs::rename(file, desk.path("data/frames/another.parquet")).unwrap();
+    assert!(desk.expect(0, line).err.contains("is missing"));
+}
+
 /// Saves a dataset's one table without its metadata, as pandas does, with each column edited or dropped.
 fn save_again(desk: &Desk, dataset: &str, edit: impl Fn(&str, ArrayRef) -> Option<ArrayRef>) {
     let path = fs::read_dir(desk.path(dataset).join("frames")).unwrap().next().unwrap().unwrap().path();

@@ -21,7 +21,7 @@ use crate::dataset::split::Shares;
 use crate::dataset::{Recipe, names};
 use crate::dsp::pipeline::in_order;
 use crate::progress::Progress;
-use crate::store::version;
+use crate::store::{Manifest, version};
 
 /// Which labelled rows to use.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
@@ -79,6 +79,7 @@ impl Table {
     /// Refuses files that were made with different settings, or hold a session twice.
     pub fn open(dataset: &Path) -> Result<Self> {
         let files = find_files(dataset)?;
+        warn_of_missing_files(dataset, &files)?;
         let (mut rows, mut stamps, mut columns) = (0, Vec::new(), Vec::<BTreeSet<String>>::new());
         for path in &files {
             let footer = read_footer(path)?;
@@ -191,6 +192,20 @@ fn find_files(dataset: &Path) -> Result<Vec<PathBuf>> {
         dataset.display()
     );
     Ok(files)
+}
+
+/// Only a warning, since an analyst may delete a session's file on purpose.
+fn warn_of_missing_files(dataset: &Path, files: &[PathBuf]) -> Result<()> {
+    let homes = files.iter().filter(|&file| file != dataset).filter_map(|file| file.parent()?.parent());
+    for folder in homes.collect::<BTreeSet<_>>() {
+        if Manifest::read(folder)?.is_some_and(|manifest| manifest.lacks_a_file(folder, names::FRAMES)) {
+            tracing::warn!(
+                "part of the table of {} is missing; unless you left it out on purpose, make the dataset again",
+                folder.display()
+            );
+        }
+    }
+    Ok(())
 }
 
 fn read_footer(path: &Path) -> Result<ParquetMetaData> {
