@@ -44,7 +44,8 @@ pub struct Arguments {
     /// The seed that `windrig stimulus` printed [default: the profile's, or else no bursts]
     #[arg(long, value_name = "N")]
     seed: Option<Seed>,
-    /// A table with the columns time_s or utc, speed_mps, wind_from_deg, and optionally head_deg
+    /// A table with the columns time_s or utc, speed_mps, wind_from_deg, and optionally head_deg;
+    /// or of steps, as of a fan, with start_s, end_s and speed_mps
     #[arg(long, value_name = "FILE.csv")]
     wind: Option<PathBuf>,
     /// When the reference recording began, such as 2024-05-17T10:30:00Z

@@ -12,6 +12,9 @@ use crate::profile::{Playback, Profile, Prototype, Role};
 use crate::session::{Header, Origin, Session, names};
 use crate::units::Channel;
 
+/// The name of a profile that nobody gave.
+const GUESSED: &str = "imported";
+
 pub(super) fn for_new_session(
     request: &Request,
     sources: &[Source],
@@ -45,7 +48,7 @@ pub(super) fn newcomers(
     check_options_agree(request, session)?;
     let known = &session.header.profile;
     let Some(profile) = &request.profile else {
-        return guess_prototypes(&known.prototypes, sources, warnings);
+        return guess_prototypes(known, sources, warnings);
     };
     let mut newcomers: Vec<Prototype> = Vec::new();
     for source in sources {
@@ -111,7 +114,8 @@ fn listed<'a>(profile: &'a Profile, source: &Source) -> Result<&'a Prototype> {
 }
 
 fn bare_profile(request: &Request, sources: &[Source], warnings: &mut Vec<String>) -> Result<Profile> {
-    let mut profile = Profile::of_prototypes("imported", guess_prototypes(&[], sources, warnings)?);
+    let mut profile = Profile::of_prototypes(GUESSED, Vec::new());
+    profile.prototypes = guess_prototypes(&profile, sources, warnings)?;
     if request.seed.is_some() {
         profile.playback = Some(Playback::default());
         warnings.push(format!(
@@ -123,13 +127,18 @@ fn bare_profile(request: &Request, sources: &[Source], warnings: &mut Vec<String
     Ok(profile)
 }
 
-/// A prototype with all of its file's channels for each name that is not `known`.
+/// A prototype with all of its file's channels for each name that the `profile` lacks.
 fn guess_prototypes(
-    known: &[Prototype],
+    profile: &Profile,
     sources: &[Source],
     warnings: &mut Vec<String>,
 ) -> Result<Vec<Prototype>> {
-    let mut all = known.to_vec();
+    let known = &profile.prototypes;
+    // It was taken as exposed for being alone. Which of two was shielded, only the user can say.
+    let was_lone = known.first().filter(|first| {
+        profile.name == GUESSED && first.role == Role::Exposed && role_named(&first.name).is_none()
+    });
+    let mut all = known.clone();
     for source in sources {
         let name = &source.prototype;
         if all.iter().any(|prototype| prototype.name == *name) {
@@ -153,8 +162,10 @@ fn guess_prototypes(
                 source.path.display()
             );
         }
-        let role = role_named(name).unwrap_or_else(|| {
-            let taken = all.iter().any(|prototype| prototype.role == Role::Shielded)
+        let is_lone = known.is_empty() && sources.iter().all(|other| other.prototype == *name);
+        let role = role_named(name).or(is_lone.then_some(Role::Exposed)).unwrap_or_else(|| {
+            let taken = was_lone.is_some()
+                || all.iter().any(|prototype| prototype.role == Role::Shielded)
                 || sources.iter().any(|other| role_named(&other.prototype) == Some(Role::Shielded));
             let (role, word) = if taken { (Role::Exposed, "exposed") } else { (Role::Shielded, "shielded") };
             warnings.push(format!(
@@ -173,6 +184,14 @@ fn guess_prototypes(
             mic_pairs: None,
             mic_dbfs_at_94_db: None,
         });
+    }
+    if let Some(Prototype { name, .. }) = was_lone.filter(|_| all.len() > known.len())
+        && all.iter().all(|prototype| prototype.role == Role::Exposed)
+    {
+        warnings.push(format!(
+            "no prototype is shielded; if `{name}` was, set `role = \"shielded\"` under [prototype.{name}] in the session's {}",
+            names::CORRECTIONS
+        ));
     }
     Ok(all.split_off(known.len()))
 }

@@ -40,7 +40,7 @@ impl WindLog {
             return Ok(None);
         }
         let mut remarks = table.remarks.clone();
-        remarks.extend(gap_remark(&wind, recording));
+        remarks.extend(gap_remark(&wind, recording).filter(|_| !table.is_steps));
 
         let mut head: Vec<_> = table.rows.iter().map(|row| (host_time(row.time), row.head)).collect();
         if head.iter().all(|reading| reading.1.is_none()) {

@@ -7,7 +7,7 @@ use serde::{Deserialize, Deserializer};
 
 use super::{Exclusion, Reason};
 use crate::profile::{Profile, Role, parse_toml};
-use crate::units::{Bearing, Channel, Mic, RelativeAngle, Seconds, Span, Speed, SpeedUnit};
+use crate::units::{Bearing, Channel, Dbfs, Mic, RelativeAngle, Seconds, Span, Speed, SpeedUnit};
 
 /// The contents of `corrections.toml`.
 #[derive(Clone, Debug, Default, PartialEq, Deserialize)]
@@ -51,6 +51,7 @@ struct PrototypeCorrection {
     /// The inputs that its microphones really were on, from microphone 1.
     channels: Option<Vec<Channel>>,
     mic_azimuth_deg: Option<Vec<RelativeAngle>>,
+    mic_dbfs_at_94_db: Option<Vec<Dbfs>>,
 }
 
 /// In aligned time, as an editor shows it for the aligned files.
@@ -166,6 +167,8 @@ impl Corrections {
             }
             prototype.mic_azimuth_deg =
                 correction.mic_azimuth_deg.clone().or(prototype.mic_azimuth_deg.take());
+            prototype.mic_dbfs_at_94_db =
+                correction.mic_dbfs_at_94_db.clone().or(prototype.mic_dbfs_at_94_db.take());
         }
         self.swap_is_whole(recorded, &profile)?;
         let swaps = self.swaps(&profile);

@@ -110,12 +110,12 @@ fn files_of_one_name_from_two_recorders_are_both_kept() {
 #[test]
 fn without_a_profile_prototypes_can_be_added_one_by_one() {
     let desk = desk();
-    assert!(desk.expect(0, "import trip --audio phone=a.wav").err.contains("taken as shielded"));
-    desk.expect(0, "import trip --audio recorder=b.wav");
+    desk.expect(0, "import trip --audio phone=a.wav");
+    assert!(desk.expect(0, "import trip --audio recorder=b.wav").err.contains("no prototype is shielded"));
     desk.expect(0, "import trip --wind wind.csv");
     let session = open(&desk);
     let roles: Vec<_> = session.profile.prototypes.iter().map(|one| (one.role, one.channels.len())).collect();
-    assert_eq!(roles, [(Role::Shielded, 2), (Role::Exposed, 2)]);
+    assert_eq!(roles, [(Role::Exposed, 2), (Role::Exposed, 2)]);
     assert_eq!(session.wind.readings().len(), 3);
 }
 

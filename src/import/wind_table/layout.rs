@@ -8,8 +8,8 @@ use super::{Clock, number};
 const SEPARATORS: [u8; 4] = *b",;\t|";
 /// Room for a logger's preamble.
 const MAX_LINES_ABOVE_HEADER: usize = 1000;
-const COLUMNS: [&str; 5] = ["time_s", "utc", "speed_mps", "wind_from_deg", "head_deg"];
-const EXPECTED: &str = "it needs the columns time_s or utc, speed_mps and wind_from_deg";
+const COLUMNS: [&str; 7] = ["time_s", "utc", "start_s", "end_s", "speed_mps", "wind_from_deg", "head_deg"];
+const EXPECTED: &str = "it needs the columns time_s or utc, speed_mps and wind_from_deg; or for steps start_s, end_s and speed_mps";
 /// A row of units that has one of these words is not in metres per second and degrees.
 const OTHER_UNITS: &str = "kn kt kts knot knots knoten km kmh kph kmph kilometers kilometres h hr hour mph mi miles \
                            ft feet fpm fps cm mm bft beaufort rad radian radians mrad gon";
@@ -20,14 +20,16 @@ pub(super) struct Cells<'a> {
     pub speed: &'a str,
     pub from: &'a str,
     pub head: &'a str,
+    /// Of a step, whose start is its `time`.
+    pub end: &'a str,
 }
 
 pub(super) struct Layout<'a> {
     pub clock: Clock,
     separator: u8,
     header: Vec<String>,
-    /// Of time, speed, direction and head angle.
-    places: [Option<usize>; 4],
+    /// Of time, speed, direction, head angle and a step's end.
+    places: [Option<usize>; 5],
     /// The text from the header on, and the header's line number.
     body: &'a str,
     first_line: u64,
@@ -56,6 +58,11 @@ impl<'a> Layout<'a> {
         Ok(Self { clock, separator, header, places, body: &text[offset..], first_line })
     }
 
+    /// Whether each row is a stretch of steady wind, and not a reading.
+    pub fn is_steps(&self) -> bool {
+        matches!(self.places, [.., Some(_)])
+    }
+
     /// Calls `visit` with the line number and cells of each row of readings. Empty rows, comments,
     /// repeated headers, a row of units and text under the table are passed over.
     pub fn for_each_row(
@@ -73,7 +80,7 @@ impl<'a> Layout<'a> {
             line += line_ends(&self.body[counted..start]);
             counted = start;
 
-            let [time, speed, from, head] =
+            let [time, speed, from, head, end] =
                 self.places.map(|place| place.and_then(|place| record.get(place)).map_or("", unquoted));
             self.check_shape(&record).with_context(|| format!("line {line}"))?;
             let is_empty = [time, speed, from, head].iter().all(|cell| cell.is_empty());
@@ -89,7 +96,7 @@ impl<'a> Layout<'a> {
                     bail!("line {line} has a reading but no time; fill it in, or delete the row");
                 }
                 began = true;
-                visit(line, Cells { time, speed, from, head })?;
+                visit(line, Cells { time, speed, from, head, end })?;
             } else if [speed, from]
                 .iter()
                 .any(|cell| has_digits(cell) && !cell.starts_with(char::is_alphabetic))
@@ -166,19 +173,24 @@ fn column_name(cell: &str) -> String {
         .join("_")
 }
 
-fn places(header: &[String]) -> Result<(Clock, [Option<usize>; 4])> {
+fn places(header: &[String]) -> Result<(Clock, [Option<usize>; 5])> {
     for column in COLUMNS {
         let count = header.iter().filter(|name| *name == column).count();
         ensure!(count <= 1, "{count} columns are named {column}; keep one");
     }
-    let [seconds, utc, speed, from, head] =
+    let [seconds, utc, start, end, speed, from, head] =
         COLUMNS.map(|column| header.iter().position(|name| name == column));
     ensure!(
         seconds.is_none() || utc.is_none(),
         "it has both time_s and utc, which may disagree; rename or delete the one that is not to be used"
     );
-    for (place, column) in [(seconds.or(utc), "time_s or utc"), (speed, "speed_mps"), (from, "wind_from_deg")]
-    {
+    let is_steps = seconds.or(utc).is_none() && start.or(end).is_some();
+    let needed = if is_steps {
+        [(start, "start_s"), (end, "end_s"), (speed, "speed_mps")]
+    } else {
+        [(seconds.or(utc), "time_s or utc"), (speed, "speed_mps"), (from, "wind_from_deg")]
+    };
+    for (place, column) in needed {
         let found =
             || header.iter().filter(|name| !name.is_empty()).take(20).cloned().collect::<Vec<_>>().join(", ");
         ensure!(place.is_some(), "there is no column {column} among {}; {EXPECTED}", found());
@@ -188,5 +200,8 @@ fn places(header: &[String]) -> Result<(Clock, [Option<usize>; 4])> {
             "is the column {near} the head's angle? Name it head_deg if so, and something without `head` if not"
         );
     }
-    Ok((if utc.is_some() { Clock::Utc } else { Clock::Recording }, [seconds.or(utc), speed, from, head]))
+    Ok((
+        if utc.is_some() { Clock::Utc } else { Clock::Recording },
+        [needed[0].0, speed, from, head, end.filter(|_| is_steps)],
+    ))
 }

@@ -3,6 +3,7 @@
 mod date;
 mod layout;
 mod number;
+mod steps;
 #[cfg(test)]
 mod tests;
 
@@ -55,6 +56,8 @@ pub(super) struct Row {
 #[derive(Debug)]
 pub(super) struct WindTable {
     pub clock: Clock,
+    /// Whether it was typed as steps, between which the wind is meant to be unknown.
+    pub is_steps: bool,
     /// In order of time.
     pub rows: Vec<Row>,
     /// What was assumed or left out.
@@ -66,6 +69,10 @@ impl WindTable {
     pub fn parse(text: &str, start: Option<DateTime<Utc>>, length: Seconds) -> Result<Self> {
         let layout = Layout::find(text)?;
         let mut remarks = Vec::new();
+        if layout.is_steps() {
+            let rows = steps::rows(&layout, length, &mut remarks)?;
+            return Ok(Self { clock: layout.clock, is_steps: true, rows, remarks });
+        }
         let (mut rows, mut stamps, mut implausible) = (Vec::new(), Vec::new(), 0);
         let (mut marks, mut negatives) = (number::Marks::default(), Vec::new());
         let (near, mut distant) = (-NEAR.0..=(length + NEAR).0, 0);
@@ -125,7 +132,7 @@ impl WindTable {
             );
         }
         put_in_order(&mut rows, &mut remarks)?;
-        Ok(Self { clock: layout.clock, rows, remarks })
+        Ok(Self { clock: layout.clock, is_steps: false, rows, remarks })
     }
 }
 

@@ -148,3 +148,26 @@ fn a_long_table_keeps_every_row_near_the_recording_and_few_others() {
         WindTable::parse(&format!("time_s,speed_mps,wind_from_deg\n{rows}"), None, Seconds(100.0)).unwrap();
     assert_eq!(table.rows.len(), 200_000 + 2 * 43_200 + 101);
 }
+
+#[test]
+fn typed_steps_are_steady_and_never_blend_into_each_other() {
+    let rows = parse("Start (s);End (s);Speed (m/s)\r\n10;20,5;2,5\r\n0;10;0\r\n30;40;10\r\n").unwrap().rows;
+    let wind = crate::wind::Series::new(rows.iter().map(|row| (row.time, row.wind)).collect());
+    let speeds =
+        [9.9, 9.9995, 10.1, 20.4, 25.0, 35.0].map(|time| wind.at(Seconds(time)).map(|wind| wind.speed.0));
+    assert_eq!(speeds, [Some(0.0), None, Some(2.5), Some(2.5), None, Some(10.0)]);
+}
+
+#[test]
+fn steps_that_cannot_be_meant_are_refused_by_their_line() {
+    for (rows, words) in [
+        ("0,10,0\n8,20,3", "lines 2 and 3 overlap"),
+        ("10,5,3", "line 2: the step runs from 10 to 5"),
+        ("0,,3", "line 2: end_s"),
+        ("0,10,", "line 2: the step has no possible speed"),
+        ("5000,5010,3", "no step lies within"),
+    ] {
+        assert_refused(&format!("start_s,end_s,speed_mps\n{rows}\n"), words);
+    }
+    assert_refused("start_s,speed_mps\n0,3\n", "no column end_s");
+}
