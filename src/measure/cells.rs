@@ -19,22 +19,23 @@ pub struct Place {
     pub sector: Option<usize>,
 }
 
-/// The latest session's cells, widened to hold all wind, and divided until each typed step has its own bin.
+/// The latest session's cells, widened to hold all wind, and divided until no two typed steps of a session share a bin.
 pub(super) fn grid(timelines: &[Timeline]) -> Option<Grid> {
     let mut grid = timelines.last()?.session.profile.coverage.grid();
     let fastest = timelines.iter().flat_map(speeds).fold(0.0, f64::max);
     while let Some(&Speed(top)) = grid.speed_edges.last().filter(|top| top.0 <= fastest) {
         grid.speed_edges.push(Speed((top * FASTER).ceil()));
     }
-    let mut steps: Vec<f64> =
-        timelines.iter().filter(|timeline| is_stepped(timeline)).flat_map(speeds).collect();
-    steps.sort_by(f64::total_cmp);
-    steps.dedup();
-    let shares_a_bin =
-        |pair: &&[f64]| grid.bin(Speed(pair[0])).is_some_and(|bin| Some(bin) == grid.bin(Speed(pair[1])));
-    let dividers: Vec<_> = steps.windows(2).filter(shares_a_bin).map(|pair| Speed(pair[1])).collect();
-    grid.speed_edges.extend(dividers);
-    grid.speed_edges.sort_by(|a, b| a.0.total_cmp(&b.0));
+    for timeline in timelines.iter().filter(|timeline| is_stepped(timeline)) {
+        let mut steps: Vec<f64> = speeds(timeline).collect();
+        steps.sort_by(f64::total_cmp);
+        steps.dedup();
+        for pair in steps.windows(2) {
+            if let Some(bin) = grid.bin(Speed(pair[0])).filter(|&bin| Some(bin) == grid.bin(Speed(pair[1]))) {
+                grid.speed_edges.insert(bin + 1, Speed(pair[1]));
+            }
+        }
+    }
     Some(grid)
 }
 

@@ -7,7 +7,7 @@ use super::cells::Place;
 use super::law::Law;
 use super::setup::{Setup, mean};
 use super::survey::Pool;
-use super::tally::{Cell, Level};
+use super::tally::{Cell, Leaks, Level, Tally};
 use crate::profile::Prototype;
 use crate::units::{Dbfs, Decibels, Mic, Speed};
 
@@ -42,10 +42,13 @@ impl Coherence {
 impl Design {
     pub(super) fn of(pool: Pool) -> Self {
         let Pool { name, prototype, trips, setup, tallies, pairs } = pool;
-        let mut cells: BTreeMap<_, _> = tallies
-            .into_iter()
-            .filter_map(|(place, tally)| Some((place, tally.cell(&setup.widths)?)))
-            .collect();
+        let all_angles =
+            |mic: Mic| tallies.iter().filter(move |(place, _)| place.mic == mic && place.sector.is_none());
+        let leaks: Vec<_> = prototype.mics().map(|mic| Leaks::of(all_angles(mic).map(|own| own.1))).collect();
+        let cell = |(&place, tally): (&Place, &Tally)| {
+            Some((place, tally.cell(&setup.widths, &leaks[place.mic.index()])?))
+        };
+        let mut cells: BTreeMap<_, _> = tallies.iter().filter_map(cell).collect();
         cells.iter_mut().for_each(|(place, cell)| setup.refer(place.mic, cell));
         let keys = prototype.mics().flat_map(|mic| Band::all().map(move |band| (mic, band)));
         let laws = keys.filter_map(|(mic, band)| Some(((mic, band), Law::fit(&cells, mic, band)?))).collect();

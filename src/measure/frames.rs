@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use realfft::num_complex::Complex32;
 
 use super::bands::{BinRun, THIRDS, thirds_at};
@@ -137,26 +137,27 @@ impl Analyser {
             }
         };
         let mut transform = self.transform.clone();
-        let (mut winds, mut programme) = (vec![Vec::new(); sounds.len()], vec![Complex32::ZERO; hop + 1]);
-        let mut rings = vec![[Lingering::new(self.framing.hop()); THIRDS]; sounds.len()];
-        let clips: Vec<_> =
-            sounds.iter().map(|(wind, programme)| clipped_hops(wind, programme, hop)).collect();
-        let mut piece =
-            Piece { mics: vec![Vec::new(); sounds.len()], pairs: vec![Vec::new(); self.pairs.len()] };
-        for frame in 0..PIECE_FRAMES {
-            for (mic, (wind, heard)) in sounds.iter().enumerate() {
-                transform.of(&wind[frame * hop..], &mut winds[mic]);
-                if !heard.is_empty() {
-                    transform.of(&heard[frame * hop..], &mut programme);
+        let (mut winds, mut programme) = ([Vec::new(), Vec::new()], vec![Complex32::ZERO; hop + 1]);
+        let mut piece = Piece { mics: vec![Vec::new(); sounds.len()], pairs: Vec::new() };
+        // A pair or a single microphone at a time, so that its sound stays in the processor's cache.
+        let singles: Vec<_> = (0..sounds.len()).map(Mic::from_index).collect();
+        let unpaired = singles.chunks(1).filter(|mic| !self.pairs.as_flattened().contains(&mic[0]));
+        for group in self.pairs.iter().map(|pair| &pair[..]).chain(unpaired) {
+            let (mut rings, mut between) = ([[Lingering::new(self.framing.hop()); THIRDS]; 2], Vec::new());
+            group.iter().for_each(|mic| piece.mics[mic.index()].clear());
+            for start in (0..PIECE_FRAMES).map(|frame| frame * hop) {
+                for ((mic, spectrum), rings) in group.iter().zip(&mut winds).zip(&mut rings) {
+                    let (wind, heard) = &sounds[mic.index()];
+                    let (wind, heard) = (&wind[start..][..2 * hop], heard.get(start..start + 2 * hop));
+                    let clipped = clips(wind, heard);
+                    transform.of(wind, spectrum);
+                    heard.inspect(|heard| transform.of(heard, &mut programme));
+                    let thirds = self.powers(self.products(spectrum, &programme), rings);
+                    piece.mics[mic.index()].push(Frame { thirds, clipped });
                 }
-                let thirds = self.powers(self.products(&winds[mic], &programme), &mut rings[mic]);
-                piece.mics[mic].push(Frame { thirds, clipped: clips[mic][frame] || clips[mic][frame + 1] });
+                between.extend((group.len() == 2).then(|| self.products(&winds[0], &winds[1])));
             }
-            for (frames, pair) in piece.pairs.iter_mut().zip(&self.pairs) {
-                let [first, second] =
-                    pair.map(|mic| winds.get(mic.index()).context("a microphone has no audio"));
-                frames.push(self.products(first?, second?));
-            }
+            piece.pairs.extend((group.len() == 2).then_some(between));
         }
         Ok(piece)
     }
@@ -190,14 +191,17 @@ impl Analyser {
     }
 }
 
-/// For each hop, whether the sound that these two make up reaches full scale.
-fn clipped_hops(wind: &[f32], programme: &[f32], hop: usize) -> Vec<bool> {
-    let silence = vec![0.0; hop];
-    let clips = |(wind, programme): (&[f32], &[f32])| {
-        vectorised(
-            #[inline(always)]
-            || wind.iter().zip(programme).fold(false, |any, (a, b)| any | ((a + b).abs() >= CLIP_LEVEL)),
-        )
-    };
-    wind.chunks(hop).zip(programme.chunks(hop).chain(std::iter::repeat(&silence[..]))).map(clips).collect()
+/// Whether the sound that these two make up reaches full scale.
+fn clips(wind: &[f32], programme: Option<&[f32]>) -> bool {
+    let (other, share) = programme.map_or((wind, 0.0), |programme| (programme, 1.0));
+    vectorised(
+        #[inline(always)]
+        || {
+            let mut count = 0;
+            for (a, b) in wind.iter().zip(other) {
+                count += u32::from((a + share * b).abs() >= CLIP_LEVEL);
+            }
+            count > 0
+        },
+    )
 }

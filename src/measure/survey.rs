@@ -28,6 +28,12 @@ use crate::wind::Grid;
 const MIB_PER_MIC: usize = 2;
 const WORKERS_MIB: usize = 96;
 
+/// Workers free and ask for megabytes with each piece. The GNU allocator hands those back to the
+/// system, which costs a quarter of the time, until it has once seen a larger block freed (mallopt(3)).
+fn keep_freed_memory() {
+    drop(std::hint::black_box(Vec::<u8>::with_capacity(24 << 20)));
+}
+
 /// The powers of the wind at a pair of microphones, and its cross-power.
 pub(super) type PairSums = [(f64, f64, Complex64); THIRDS];
 
@@ -75,6 +81,7 @@ impl<'a> Survey<'a> {
             self.lacks(timeline, None, Lack::Alignment);
             return Ok(());
         };
+        keep_freed_memory();
         let widest =
             timeline.session.profile.prototypes.iter().map(|own| own.channels.len()).max().unwrap_or(1);
         let workers = (WORKERS_MIB / (MIB_PER_MIC * widest)).clamp(1, rayon::current_num_threads());

@@ -24,11 +24,6 @@ const TABLES: [(&str, Filling); 5] = [
     ("coherence.csv", coherence),
 ];
 
-/// The names of the files that [`write`] makes.
-pub fn names() -> impl Iterator<Item = &'static str> {
-    TABLES.iter().map(|table| table.0)
-}
-
 pub fn write(measurement: &Measurement, folder: &Path) -> Result<()> {
     for (name, fill) in TABLES {
         let write = || {

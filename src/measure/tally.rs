@@ -17,8 +17,13 @@ const CLEAR_OF_MOVING_AIR: f64 = 2.0;
 const CORRECTION_ERROR: f64 = 0.25;
 /// In standard deviations. Wind resembles the programme a little by chance.
 const SIGNIFICANT: f64 = 3.0;
-/// The most by which the response itself may be off in a cell, which is no sign of a leak.
-const RESPONSE_ERROR: f64 = 0.1;
+/// The share by which the response itself may be off in a cell, which looks like a leak.
+const RESPONSE_ERROR: f64 = 0.05;
+/// A leak shows in the frames whose programme is less than so many times what is left without it.
+const QUIET_PROGRAMME: f64 = 4.0;
+/// What lies further under the programme than this, 23 dB, may be the programme itself: echoes
+/// change as the head turns, and a note that only sounds in wind is poorly known.
+const UNCANCELLED_SHARE: f64 = 0.005;
 
 /// The wind noise in one band of one cell.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -96,22 +101,49 @@ struct Sums {
     doubt: f64,
     error: f64,
     moved: f64,
-    twins_own: f64,
     programme: f64,
-    programme_squared: f64,
-    /// These two are weighted by the programme.
-    loud_twins_own: f64,
-    loud_left: f64,
+    /// The wind, with what following the air took of it.
+    residual: f64,
+    quiet: Quiet,
 }
 
-impl Sums {
-    /// The wind that the twin heard, which taking the programme out has put in. An error in the
-    /// response looks the same, but grows with the programme.
-    fn leak(&self, bins: f32) -> f64 {
-        let slope = self.loud_twins_own / self.programme_squared.max(f64::MIN_POSITIVE);
-        let leak = self.twins_own - slope.clamp(0.0, RESPONSE_ERROR) * self.programme;
-        let variance = self.loud_left.max(0.0) * f64::from(Products::BINS_PER_VALUE / bins).min(1.0);
-        if leak > SIGNIFICANT * variance.sqrt() { leak } else { 0.0 }
+/// Sums over the frames in which a leak would show.
+#[derive(Clone, Copy, Default)]
+struct Quiet {
+    twins_own: f64,
+    programme: f64,
+    residual: f64,
+    /// Of what is left and the programme, which gives the variance of `twins_own`.
+    product: f64,
+}
+
+impl Quiet {
+    /// The share of the residual that is wind on the twin, which taking the programme out has put in.
+    fn leak_share(self, bins: f32) -> Option<f64> {
+        let Self { twins_own, programme, residual, product } = self;
+        let variance = product * f64::from(Products::BINS_PER_VALUE / bins).min(1.0) / 2.0;
+        let is_clear = twins_own > SIGNIFICANT * variance.sqrt() + RESPONSE_ERROR * programme;
+        is_clear.then(|| twins_own / residual.max(twins_own))
+    }
+
+    fn plus(self, other: Self) -> Self {
+        Self {
+            twins_own: self.twins_own + other.twins_own,
+            programme: self.programme + other.programme,
+            residual: self.residual + other.residual,
+            product: self.product + other.product,
+        }
+    }
+}
+
+/// For each third octave, what all of a microphone's cells show of a leak, for a cell that shows too little.
+pub(super) struct Leaks([Quiet; THIRDS]);
+
+impl Leaks {
+    pub fn of<'a>(tallies: impl Iterator<Item = &'a Tally>) -> Self {
+        Self(tallies.fold([Quiet::default(); THIRDS], |all, own| {
+            std::array::from_fn(|third| all[third].plus(own.thirds[third].quiet))
+        }))
     }
 }
 
@@ -137,28 +169,37 @@ impl Tally {
             sums.doubt += net.doubt;
             sums.error += net.error;
             sums.moved += net.moved;
-            sums.twins_own += net.twins_own;
             sums.programme += programme;
-            sums.programme_squared += programme * programme;
-            sums.loud_twins_own += programme * net.twins_own;
-            sums.loud_left += programme * left;
+            sums.residual += net.wind + net.moved;
+            let residual = left + f64::from(powers.moved);
+            if programme < QUIET_PROGRAMME * residual {
+                sums.quiet.twins_own += net.twins_own;
+                sums.quiet.programme += programme;
+                sums.quiet.residual += net.wind + net.moved;
+                sums.quiet.product += residual * programme;
+            }
         }
     }
 
     /// For third octaves that are so many bins wide. None if the cell has too little time.
-    pub fn cell(&self, widths: &[f32]) -> Option<Cell> {
+    pub fn cell(&self, widths: &[f32], leaks: &Leaks) -> Option<Cell> {
         let frames = self.winds.frames();
-        let means = |part: &dyn Fn(&Sums, f32) -> f64| {
-            let mean = |third: usize| {
-                widths.get(third).map_or(0.0, |&bins| part(&self.thirds[third], bins) / frames)
-            };
+        let means = |part: &dyn Fn(&Sums, usize) -> f64| {
+            let mean =
+                |third: usize| widths.get(third).map_or(0.0, |_| part(&self.thirds[third], third) / frames);
             with_totals(std::array::from_fn(mean))
         };
-        let (left, doubt, error) =
-            (means(&|sums, _| sums.left), means(&|sums, _| sums.doubt), means(&|sums, _| sums.error));
+        let (left, doubt, error) = (
+            means(&|sums, _| sums.left),
+            means(&|sums, _| sums.doubt.max((UNCANCELLED_SHARE * sums.programme).min(2.0 * sums.left))),
+            means(&|sums, _| sums.error),
+        );
         let moved = means(&|sums, _| sums.moved.max(0.0));
         // Following the air has already taken a part of the leak.
-        let leak = means(&|sums, bins| (sums.leak(bins) - sums.moved.max(0.0)).max(0.0));
+        let leak = means(&|sums, third| {
+            let share = sums.quiet.leak_share(widths[third]).or(leaks.0[third].leak_share(widths[third]));
+            (share.unwrap_or(0.0) * sums.residual - sums.moved.max(0.0)).max(0.0)
+        });
         let level = |band: usize| {
             let mean = self.winds.ratio(band);
             let wind = mean.value - leak[band];

@@ -8,6 +8,7 @@ mod faults;
 mod findings;
 mod import;
 mod instruments;
+mod measure;
 mod models;
 mod profile;
 mod record;

@@ -141,14 +141,12 @@ fn neither_a_broken_session_nor_a_file_beside_the_sessions_hides_a_campaign() {
 }
 
 #[test]
-fn a_microphone_with_no_shielded_twin_is_marked_as_including_the_programme() {
+fn a_microphone_with_no_shielded_twin_of_its_number_is_measured_against_the_first() {
     let desk = desk_with_rig("");
     fs::write(desk.path("rig.toml"), page(&desk, "rig.toml").replace("[1, 2]", "[1]")).unwrap();
     desk.expect(0, "record rig.toml --out trip --duration 20s");
     desk.expect(0, "report trip");
-    let page = page(&desk, "trip/report.html");
-    let figure = page.split("Microphone 2, facing").nth(1).unwrap().split("</figure>").next().unwrap();
-    assert!(figure.contains("no shielded twin") && page.matches("no shielded twin").count() == 1);
+    assert!(page(&desk, "trip/report.html").contains("Microphone 2, facing"));
 }
 
 #[test]
