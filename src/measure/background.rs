@@ -1,9 +1,11 @@
 //! What one microphone is left with when there is no wind.
 
 use super::bands::{THIRDS, with_totals};
-use super::frames::Frame;
+use super::frames::{Frame, Powers};
 use super::ratio::Ratios;
+use super::setup::mean;
 use crate::acoustics::{Floor, FloorTally};
+use crate::dsp::quantile;
 
 /// The share of a floor by which it may differ between the calm and the wind, beyond what the
 /// calm's own scatter shows.
@@ -13,13 +15,19 @@ const UNCANCELLED_DOUBT: f64 = 2.0;
 /// Wind must be so many times a floor that is not subtracted, which then adds under 1 dB to it.
 const CLEAR_OF_BOUND: f64 = 4.0;
 
+/// A knock or a stray gust is no background. It is so many times what this share of the frames stay
+/// under, and more than this share of the programme, which even a room does not leave.
+const KNOCK: f64 = 10.0;
+const USUAL_SHARE: f64 = 0.75;
+const MOST_UNCANCELLED: f64 = 0.1;
+
 /// One third octave of a [`Background`].
 #[derive(Clone, Copy, Debug, Default)]
 struct Third {
     floor: Floor,
     /// Half the floor's 95 % interval, as a share of it.
     error_share: f64,
-    /// The means of these [`Powers`](super::frames::Powers).
+    /// The means of these [`Powers`].
     moved: f64,
     twins_own: f64,
 }
@@ -46,32 +54,36 @@ pub(super) struct Net {
 impl Background {
     /// From frames in order of time, each with the number of its block.
     pub fn of(frames: &[(u64, &Frame)], is_still: bool) -> Self {
+        let powers = |third: usize| frames.iter().map(move |(_, frame)| frame.thirds[third]);
+        let usual: [f64; THIRDS] = std::array::from_fn(|third| {
+            let is_separated = powers(third).any(|powers| powers.programme > 0.0);
+            let usual = quantile(powers(third).map(|powers| powers.left.into()), USUAL_SHARE);
+            // Without a twin, a peak may be sound that goes on in the wind too.
+            usual.filter(|_| is_separated).unwrap_or(f64::INFINITY)
+        });
+        let is_usual = |third: usize, powers: &Powers| {
+            f64::from(powers.left) <= KNOCK * usual[third] + MOST_UNCANCELLED * f64::from(powers.lingering)
+        };
+        let kept = |third: usize| powers(third).filter(move |powers| is_usual(third, powers));
         let floors: [Floor; THIRDS] = std::array::from_fn(|third| {
             let mut tally = FloorTally::default();
-            frames
-                .iter()
-                .for_each(|(_, frame)| tally.add(frame.thirds[third].left, frame.thirds[third].lingering));
+            kept(third).for_each(|powers| tally.add(powers.left, powers.lingering));
             tally.floor().unwrap_or(Floor { steady: f64::from(f32::MAX), uncancelled: 0.0 })
         });
         let mut fit = Ratios::default();
         for &(block, frame) in frames {
-            let expected =
-                std::array::from_fn(|third| floors[third].under(frame.thirds[third].lingering.into()));
-            fit.add(
-                block,
-                &with_totals(frame.thirds.map(|powers| powers.left.into())),
-                &with_totals(expected),
-            );
+            let usual = |third: usize| Some(frame.thirds[third]).filter(|powers| is_usual(third, powers));
+            let left = std::array::from_fn(|third| usual(third).map_or(0.0, |powers| powers.left.into()));
+            let expected = std::array::from_fn(|third| {
+                usual(third).map_or(0.0, |own| floors[third].under(own.lingering.into()))
+            });
+            fit.add(block, &with_totals(left), &with_totals(expected));
         }
-        let third = |third: usize| {
-            let powers = || frames.iter().map(|(_, frame)| frame.thirds[third]);
-            let count = frames.len().max(1) as f64;
-            Third {
-                floor: floors[third],
-                error_share: fit.ratio(third).half.min(1.0).hypot(WANDERING_SHARE),
-                moved: powers().map(|powers| f64::from(powers.moved)).sum::<f64>() / count,
-                twins_own: powers().map(|powers| f64::from(powers.twins_own)).sum::<f64>() / count,
-            }
+        let third = |third: usize| Third {
+            floor: floors[third],
+            error_share: fit.ratio(third).half.min(1.0).hypot(WANDERING_SHARE),
+            moved: mean(kept(third).map(|powers| powers.moved.into())).unwrap_or_default(),
+            twins_own: mean(kept(third).map(|powers| powers.twins_own.into())).unwrap_or_default(),
         };
         Self { thirds: std::array::from_fn(third), is_still: is_still && !frames.is_empty() }
     }
@@ -100,7 +112,7 @@ impl Background {
                     doubt: third.floor.steady + UNCANCELLED_DOUBT * (floor - third.floor.steady),
                     error: third.error_share * floor,
                     moved: moved - third.moved.max(0.0),
-                    twins_own: twins_own - third.twins_own.clamp(0.0, floor),
+                    twins_own: twins_own - third.twins_own.min(floor).max(0.0),
                 }
             } else {
                 Net { wind: left, doubt: CLEAR_OF_BOUND * floor, error: floor, moved, twins_own }

@@ -63,7 +63,7 @@ impl fmt::Display for Caveat {
                  slowest step gets only a ceiling. Record some seconds with the fan off, and type them as a step"
             }
             Lack::Twin => {
-                "has no shielded prototype, so the programme counts as background, and wind under it gets only a \
+                "has no shielded prototype, so the programme counts as background, and wind near it gets only a \
                  ceiling. Record with a shielded twin, or with the speaker off"
             }
             Lack::Response => {

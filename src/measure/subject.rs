@@ -129,6 +129,8 @@ impl<'a> Subject<'a> {
                 numbers.dedup();
             }
         }
+        // A programme that cannot be taken out is too unsteady to subtract.
+        let has_programme = !self.setup.has_twin() && weather.timeline.session.profile.playback.is_some();
         let pieces = read(&self.analyser, &numbers)?;
         for (mic, (wanted, is_still)) in stillest.iter().enumerate() {
             let all = numbers
@@ -143,7 +145,7 @@ impl<'a> Subject<'a> {
             }
             let frames: Vec<_> =
                 frames.into_iter().map(|(number, frame)| (weather.block(number), frame)).collect();
-            self.backgrounds.push(Background::of(&frames, *is_still));
+            self.backgrounds.push(Background::of(&frames, *is_still && !has_programme));
         }
         Ok(numbers)
     }

@@ -25,8 +25,8 @@ use crate::units::Seconds;
 use crate::wind::Grid;
 
 /// A worker's memory for each microphone of a prototype, and what all workers may have together.
-const MIB_PER_MIC: usize = 2;
-const WORKERS_MIB: usize = 96;
+const MIB_PER_MIC: usize = 4;
+const WORKERS_MIB: usize = 128;
 
 /// Workers free and ask for megabytes with each piece. The GNU allocator hands those back to the
 /// system, which costs a quarter of the time, until it has once seen a larger block freed (mallopt(3)).
@@ -147,11 +147,10 @@ impl<'a> Survey<'a> {
         }
         let is_usable = |subject: &&Subject| subject.clear.iter().any(|clear| !clear.is_empty());
         let has_calm = |subject: &Subject| subject.backgrounds.iter().any(|background| background.is_still());
-        if weather.has_readings && !subjects.iter().filter(is_usable).all(has_calm) {
-            self.lacks(timeline, None, if is_stepped(timeline) { Lack::StillStep } else { Lack::Calm });
-        }
         if twin.is_none() && timeline.session.profile.playback.is_some() {
             self.lacks(timeline, None, Lack::Twin);
+        } else if weather.has_readings && !subjects.iter().filter(is_usable).all(has_calm) {
+            self.lacks(timeline, None, if is_stepped(timeline) { Lack::StillStep } else { Lack::Calm });
         }
         for subject in subjects {
             if !is_usable(&subject) {

@@ -85,6 +85,7 @@ struct Trip {
     speeds: [f64; 2],
     calm_mps: f64,
     has_readings: bool,
+    has_knock: bool,
 }
 
 impl Trip {
@@ -95,6 +96,7 @@ impl Trip {
             speeds: [2.5, 5.5],
             calm_mps: 0.0,
             has_readings: true,
+            has_knock: false,
         }
     }
 
@@ -111,7 +113,10 @@ impl Trip {
             "name = 'rig'\n[[prototype]]\nname = 'twin'\nrole = 'shielded'\nchannels = [1]\n".to_owned();
         let mut audio = "twin=take.wav".to_owned();
         for (Design(name, wind_db, gain_db), channel) in self.designs.iter().zip(2..) {
-            let wind = noise(10 + channel, |time| wind_dbfs(self.speed(time)) + wind_db);
+            let is_knocked = |time: f64| self.has_knock && (7.0..7.2).contains(&time);
+            let wind = noise(10 + channel, |time| {
+                if is_knocked(time) { -42.0 } else { wind_dbfs(self.speed(time)) + wind_db }
+            });
             let (gain, own) = (10f64.powf(gain_db / 20.0), noise(20 + channel, |_| -90.0));
             channels.push(mix(&[
                 (gain, &delayed(80)),
@@ -140,7 +145,8 @@ impl Trip {
 #[test]
 fn wind_under_the_programme_is_measured_and_a_deaf_design_wins_nothing() {
     let desk = Desk::new();
-    Trip::of(&[BARE, Design("deaf", 0.0, -20.0), FOAM, Design("fur", -60.0, 0.0)]).import(&desk);
+    let designs = [BARE, Design("deaf", 0.0, -20.0), FOAM, Design("fur", -60.0, 0.0)];
+    Trip { has_knock: true, ..Trip::of(&designs) }.import(&desk);
     fs::write(desk.path("trip/corrections.toml"), "[prototype.twin]\nmic_dbfs_at_94_db = [-26]").unwrap();
     let result = desk.expect(0, "measure trip --out out --json").json();
 
@@ -178,7 +184,7 @@ fn wind_under_the_programme_is_measured_and_a_deaf_design_wins_nothing() {
         10.0,
     );
     let verdict: Vec<String> = serde_json::from_value(result["verdict"].clone()).unwrap();
-    for (sentence, start) in verdict.iter().zip(["fur is at least", "foam is 12.0 ± 0.", "deaf is within 0."])
+    for (sentence, start) in verdict.iter().zip(["fur is at least", "foam is 12.0 ± 0.", "deaf is within 1."])
     {
         assert!(sentence.starts_with(start), "{verdict:?}");
     }

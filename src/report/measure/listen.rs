@@ -26,7 +26,7 @@ pub(super) fn section(excerpts: &[Excerpt]) -> Result<Markup> {
         }
         div.figures { @for (excerpt, sound) in excerpts.iter().zip(sounds) { figure {
             h4 { (excerpt.prototype) @if excerpt.design.is_none() { " (in the windshield)" } }
-            audio controls preload="none" src=(sound) {}
+            audio controls src=(sound) {}
             figcaption {
                 "Microphone " (excerpt.mic) ", from " (clock(excerpt.start)) " of trip " (excerpt.session)
                 @if let Some(speed) = excerpt.speed { ", at " (number(speed.0, 1)) " m/s" } "."

@@ -263,7 +263,7 @@ fn method(designs: &[Design]) -> Markup {
             }
             "What is left in still air is the background, and its power is subtracted from the wind's. Intervals come from "
             "the scatter between blocks of five seconds, and from the background's own error. They leave out the errors of the "
-            "anemometer and the calibrator. A full-scale sine is −3 dBFS. No conformance with any standard is claimed."
+            "anemometer and the calibrator, and the echoes that colour the response at each place on the rig. A full-scale sine is −3 dBFS. No conformance with any standard is claimed."
         }
     }
 }

@@ -4,12 +4,13 @@ use std::ops::Range;
 
 use crate::measure::{Band, Basis, Certainty, Design, Level, Measurement, Standing, TREBLE_HZ, Unit};
 use crate::report::page::number;
-use crate::units::Speed;
+use crate::units::{Decibels, Speed};
 
 /// A smaller difference in response is not worth a word.
 const WORTH_TELLING_DB: f64 = 1.0;
-/// The echoes at two places colour a band by this much, so only more is a difference in sensitivity.
-const OTHER_SENSITIVITY_DB: f64 = 3.0;
+/// The echoes at two places on the rig make responses differ by about this much, whatever the designs.
+const ECHOES_DB: f64 = 1.5;
+const OTHER_SENSITIVITY_DB: f64 = 2.0 * ECHOES_DB;
 
 /// The result in sentences, the most important first.
 pub fn verdict(measurement: &Measurement) -> Vec<String> {
@@ -54,7 +55,12 @@ fn standing(standing: &Standing) -> String {
     let Standing { design, against, difference, .. } = standing;
     let (recorded, net) = (difference.recorded.0, standing.merit().0);
     let is_unlike = (net - recorded).abs() >= OTHER_SENSITIVITY_DB;
-    let margin = margin(if is_unlike { net } else { recorded }, difference.certainty);
+    let margin = match difference.certainty {
+        Certainty::Within(half) if is_unlike => {
+            margin(net, Certainty::Within(Decibels(half.0.hypot(ECHOES_DB))))
+        }
+        certainty => margin(if is_unlike { net } else { recorded }, certainty),
+    };
     let mut sentence =
         format!("{} is {margin} {} at {}", design.name, against.name, speeds(standing.speeds.clone()));
     let mut remarks = vec![if standing.band == Band::A { "A-weighted" } else { "unweighted" }.to_owned()];
