@@ -74,6 +74,7 @@ pub mod session;
 pub mod sim;
 pub mod stimulus;
 pub mod store;
+pub mod system;
 pub mod units;
 pub mod wind;
 pub mod wording;

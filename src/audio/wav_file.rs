@@ -9,6 +9,7 @@ use positioned_io::ReadAt;
 use waveadapter::{FmtChunk, SampleFormat, WavParams};
 
 use super::{Encoding, Format, LengthFault};
+use crate::system::{SharedFile, share};
 use crate::units::{Frames, SampleRate};
 
 /// Some recorders fill the last disk sector or cluster with zeros.
@@ -22,7 +23,7 @@ const TRAILING_CHUNKS: [&[u8; 4]; 12] = [
 ];
 
 pub(super) struct WavFile {
-    file: File,
+    file: SharedFile,
     path: PathBuf,
     damage_told: Once,
     data_offset: u64,
@@ -59,7 +60,7 @@ impl WavFile {
             let (stated_time, held_time) = (format.rate.seconds(stated), format.rate.seconds(held));
             (held, Some(LengthFault::Understated { stated: stated_time, held: held_time }))
         };
-        let (path, damage_told) = (path.to_owned(), Once::new());
+        let (file, path, damage_told) = (share(file)?, path.to_owned(), Once::new());
         Ok(Self { file, path, damage_told, data_offset: header.data_offset, format, frames, length_fault })
     }
 

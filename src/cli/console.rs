@@ -7,6 +7,7 @@ use anyhow::Result;
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use serde::Serialize;
 use windrig::progress::Progress;
+use windrig::system::is_hangup;
 
 /// How a command that did its job ended.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -53,10 +54,6 @@ impl Console {
             written => Ok(written?),
         }
     }
-}
-
-fn is_hangup(error: &std::io::Error) -> bool {
-    error.raw_os_error() == Some(rustix::io::Errno::IO.raw_os_error())
 }
 
 /// Writes a line to standard error. Unlike `eprintln!`, it survives a terminal that has closed.

@@ -25,8 +25,10 @@ pub fn run(_: Arguments, console: Console) -> Result<Outcome> {
         sound.iter().filter(|device| suits(device)).map(|device| (&*device.id, &*device.name)).collect()
     };
     let ports = serial.iter().map(|port| (&*port.port, &*port.description)).collect();
+    let is_alsa = sound.iter().any(|device| device.id.starts_with("alsa:"));
+    let inputs = if is_alsa { "Inputs, for [[card]] (prefer a `plughw` id)" } else { "Inputs, for [[card]]" };
     let text = [
-        section("Inputs, for [[card]] (prefer a `plughw` id)", "device", cards(|device| device.input))?,
+        section(inputs, "device", cards(|device| device.input))?,
         section("Outputs, for [playback]", "device", cards(|device| device.output))?,
         section("Serial ports, for [anemometer] and [gnss]", "port", ports)?,
     ];

@@ -1,13 +1,13 @@
 //! `windrig import`.
 
-use std::ffi::{OsStr, OsString};
+use std::ffi::OsString;
 use std::fmt::Write;
-use std::os::unix::ffi::OsStrExt;
 use std::path::PathBuf;
 
 use anyhow::Result;
 use chrono::{DateTime, Utc};
 use clap::builder::{OsStringValueParser, TypedValueParser};
+use clap_lex::OsStrExt;
 
 use super::console::{Console, Outcome, progress, say};
 use windrig::import::{AudioFile, Request, Summary, import, parse_utc};
@@ -61,13 +61,9 @@ pub struct Arguments {
 
 /// The file's path need not be UTF-8.
 fn parse_audio(text: OsString) -> Result<AudioFile, &'static str> {
-    let mut sides = text.as_bytes().splitn(2, |&byte| byte == b'=').filter(|side| !side.is_empty());
-    let (name, path) = (sides.next().zip(sides.next()))
+    let (name, path) = (text.split_once("=").filter(|(name, path)| !name.is_empty() && !path.is_empty()))
         .ok_or("give the prototype's name and its file, such as exposed=take1.wav")?;
-    Ok(AudioFile {
-        prototype: String::from_utf8_lossy(name).into_owned(),
-        path: OsStr::from_bytes(path).into(),
-    })
+    Ok(AudioFile { prototype: name.to_string_lossy().into_owned(), path: path.into() })
 }
 
 fn parse_bearing(text: &str) -> Result<Bearing, &'static str> {

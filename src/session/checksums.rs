@@ -64,7 +64,7 @@ pub fn update(session: &Path, entries: impl IntoIterator<Item = (String, String)
         fs::rename(&draft, &path)?;
         // FAT keeps a file's length with its name, so the new name must be written through too.
         file.sync_all()?;
-        File::open(session)?.sync_all()
+        crate::system::sync(session)
     };
     replace().with_context(|| format!("cannot write {}", path.display()))
 }

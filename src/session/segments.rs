@@ -138,7 +138,7 @@ impl SegmentWriter {
         let mut writer = WavWriter::new_with_chunks(file.try_clone()?, spec, &[bext.to_chunk()])?;
         writer.update_header()?;
         // Without this the file's name might not survive a power cut.
-        File::open(self.session.path().join(names::RAW))?.sync_all()?;
+        crate::system::sync(&self.session.path().join(names::RAW))?;
         Ok(Segment { writer, file, frames: 0 })
     }
 }

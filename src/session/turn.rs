@@ -1,5 +1,5 @@
-//! Commands on one session take turns. The lock is on the folder itself, so it needs no right to
-//! write, ends with its process, and is nothing to a recorder, which locks the journal.
+//! Commands on one session take turns. The lock is on the folder, so it needs no right to write,
+//! ends with its process, and is nothing to a recorder, which claims the journal.
 
 use std::fs::{File, TryLockError};
 use std::path::Path;
@@ -29,7 +29,7 @@ impl Turn {
     /// Waits for a turn at the session in `folder`, and says so if it must.
     pub fn take(folder: &Path, access: Access) -> Result<Self> {
         let take = || {
-            let file = File::open(folder)?;
+            let file = crate::system::folder_lock(folder)?;
             let is_shared = access == Access::Read;
             match if is_shared { file.try_lock_shared() } else { file.try_lock() } {
                 Err(TryLockError::WouldBlock) => {

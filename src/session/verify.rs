@@ -93,7 +93,7 @@ impl Verification {
         files.extend(copy.join(names::CORRECTIONS).exists().then(|| names::CORRECTIONS.into()));
         for file in files {
             let (name, own, theirs) =
-                (file.to_string_lossy().into_owned(), copy.join(&file), original.join(&file));
+                (crate::store::portable_name(&file), copy.join(&file), original.join(&file));
             let is_proven = true_sums.get(&name).is_some_and(|sum| own_sums.get(&name) == Some(sum));
             if is_proven || found.damaged.contains(&name) || found.missing.contains(&name) {
                 continue;

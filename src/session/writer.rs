@@ -11,8 +11,11 @@ use super::logs::{self, HEAD_COLUMNS, HeadReading, WIND_COLUMNS};
 use super::{Entry, Header, Place, names};
 use crate::stimulus::Programme;
 use crate::store::is_vacant;
+use crate::system;
 use crate::units::HostTime;
 use crate::wind::Wind;
+
+type Opener = fn(&Path, &mut OpenOptions) -> std::io::Result<File>;
 
 /// Lines wait in memory until the next sync, so that appending cannot fail or block.
 struct Log {
@@ -22,8 +25,8 @@ struct Log {
 }
 
 impl Log {
-    fn open(path: &Path, columns: Option<&str>) -> std::io::Result<Self> {
-        let file = OpenOptions::new().read(true).append(true).create(true).open(path)?;
+    fn open(path: &Path, columns: Option<&str>, open: Opener) -> std::io::Result<Self> {
+        let file = open(path, OpenOptions::new().read(true).append(true).create(true))?;
         let mut log = Self { file, waiting: Vec::new(), unsynced: false };
         let mut last = [b'\n'];
         match log.file.metadata()?.len() {
@@ -91,7 +94,7 @@ impl SessionWriter {
             programme.map_or(Ok(()), |programme| programme.save(&folder.join(names::PROGRAMME)))?;
             fs::create_dir(folder.join(names::RAW))?;
             writer.sync()?;
-            File::open(folder)?.sync_all()?;
+            system::sync(folder)?;
             Ok(writer)
         };
         create().with_context(|| format!("cannot create the session {}", folder.display()))
@@ -99,15 +102,14 @@ impl SessionWriter {
 
     /// Opens an existing session to add to it, unless something else is writing it.
     pub fn append_to(folder: &Path) -> Result<Self> {
-        let open = |name: &str, columns| {
+        let open = |name: &str, columns, opener: Opener| {
             let path = folder.join(name);
-            Log::open(&path, columns).with_context(|| format!("cannot write {}", path.display()))
+            Log::open(&path, columns, opener).with_context(|| format!("cannot write {}", path.display()))
         };
         ensure!(!is_locked(folder), "{} is being recorded; wait until that has ended", folder.display());
-        let journal = open(names::JOURNAL, None)?;
-        // A reader holds a shared lock for an instant, so this waits rather than fails.
-        journal.file.lock()?;
-        let (wind, head) = (open(names::WIND, Some(WIND_COLUMNS))?, open(names::HEAD, Some(HEAD_COLUMNS))?);
+        let journal = open(names::JOURNAL, None, system::claim)?;
+        let table = |name, columns| open(name, Some(columns), |path, options| options.open(path));
+        let (wind, head) = (table(names::WIND, WIND_COLUMNS)?, table(names::HEAD, HEAD_COLUMNS)?);
         Ok(Self { place: Place::of(folder)?, journal, wind, head })
     }
 
@@ -150,6 +152,5 @@ impl SessionWriter {
 }
 
 pub(super) fn is_locked(folder: &Path) -> bool {
-    File::open(folder.join(names::JOURNAL))
-        .is_ok_and(|journal| matches!(journal.try_lock_shared(), Err(fs::TryLockError::WouldBlock)))
+    system::is_claimed(&folder.join(names::JOURNAL))
 }

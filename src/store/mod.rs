@@ -16,7 +16,7 @@ mod workshop;
 
 pub use digest::{Digest, Digesting};
 pub use manifest::{MANIFEST, Manifest};
-pub use quoting::{lossy_path, lossy_path_if_any, printable, shell_word, spreadsheet_text};
+pub use quoting::{lossy_path, lossy_path_if_any, portable_name, printable, shell_word, spreadsheet_text};
 pub use staged_file::{StagedFile, starts_with};
 pub use staged_folder::{Rebuild, StagedFolder};
 pub use staged_update::StagedUpdate;

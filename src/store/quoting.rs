@@ -1,6 +1,7 @@
 //! Users' text, kept as text in a spreadsheet, a terminal and a shell.
 
 use std::borrow::Cow;
+use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 
 use serde::{Serialize, Serializer};
@@ -21,7 +22,12 @@ pub fn printable(text: &str) -> String {
 pub fn shell_word(path: &Path) -> String {
     let text = path.to_string_lossy();
     let text = if text.starts_with('-') { format!("./{text}") } else { text.into_owned() };
-    shlex::try_quote(&text).map_or_else(|_| printable(&text), Cow::into_owned)
+    crate::system::quote(&text).unwrap_or_else(|| printable(&text))
+}
+
+/// A path within a folder as stored files spell it: with `/` between its parts, on every system.
+pub fn portable_name(path: &Path) -> String {
+    path.iter().map(OsStr::to_string_lossy).collect::<Vec<_>>().join("/")
 }
 
 /// For `serialize_with`: serde refuses a path that is not UTF-8, as on an old memory card.

@@ -8,9 +8,8 @@ use anyhow::{Context, Result, bail, ensure};
 
 use super::Digest;
 use super::digest::Stamp;
-use super::workshop::{
-    Workshop, hold_off_signals, inherit_permissions, keep_beside, refusal, rename_to_new, sync,
-};
+use super::workshop::{Workshop, hold_off_signals, inherit_permissions, keep_beside, refusal, rename_to_new};
+use crate::system::sync;
 
 /// A file that appears at its target only on [`commit`](Self::commit).
 pub struct StagedFile {

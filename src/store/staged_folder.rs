@@ -5,7 +5,7 @@
 //! and a run that was killed leaves only files missing. The user's own files are never moved.
 
 use std::collections::BTreeMap;
-use std::fs::{self, File};
+use std::fs;
 use std::path::Path;
 
 use anyhow::{Context, Result, bail, ensure};
@@ -14,10 +14,10 @@ use rayon::prelude::*;
 use super::digest::Stamp;
 use super::manifest::Digests;
 use super::workshop::{
-    Workshop, files_in, hold_off_signals, inherit_permissions, is_vacant, keep_beside, refusal,
-    rename_to_new, sync,
+    Workshop, files_in, hold_off_signals, inherit_permissions, is_vacant, keep_beside, refusal, rename_to_new,
 };
 use super::{Digest, MANIFEST, Manifest, unlisted};
+use crate::system::{folder_lock, sync};
 
 /// How a folder treats the files of an earlier run.
 #[derive(Clone, Debug)]
@@ -103,7 +103,7 @@ impl StagedFolder {
         }
         fs::create_dir_all(target)?;
         // Two runs into one folder take turns.
-        let turn = File::open(target)?;
+        let turn = folder_lock(target)?;
         turn.lock()?;
         let earlier = self.earlier()?;
         let names: Vec<String> = manifest.files.keys().cloned().collect();

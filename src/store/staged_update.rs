@@ -6,9 +6,8 @@ use std::path::Path;
 
 use anyhow::{Context, Result};
 
-use super::workshop::{
-    PROMISED, Workshop, clear_away, files_in, hold_off_signals, lock_file, sync, workshops_in,
-};
+use super::workshop::{PROMISED, Workshop, clear_away, files_in, hold_off_signals, lock_file, workshops_in};
+use crate::system::sync;
 
 /// New files for a folder, and new versions of its files. One rename promises them all; if the
 /// process dies after that, [`finish`](Self::finish) keeps the promise.
@@ -49,7 +48,7 @@ impl StagedUpdate {
                 let lock = lock_file(&workshop)?;
                 lock.lock()?;
                 deliver(&workshop, target)?;
-                anyhow::Ok(clear_away(&workshop)?)
+                anyhow::Ok(clear_away(&workshop, Some(lock))?)
             };
             if let Err(error) = finish()
                 && workshop.join(PROMISED).exists()

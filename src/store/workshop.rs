@@ -10,6 +10,8 @@ use anyhow::{Context, Result};
 use tempfile::{Builder, TempPath};
 use walkdir::WalkDir;
 
+use super::portable_name;
+
 /// Ends the name of a workshop, but for a random part.
 const MARK: &str = ".unfinished-";
 /// Locked for as long as the process that owns a workshop lives.
@@ -33,7 +35,7 @@ pub fn discard_drafts() {
     let open = hold_off_signals();
     for folder in open.iter() {
         // The threads that write there are still running, and may add a file meanwhile.
-        let _ = (0..10).find(|_| clear_away(folder).is_ok());
+        let _ = (0..10).find(|_| clear_away(folder, None).is_ok());
     }
     std::mem::forget(open);
 }
@@ -44,7 +46,7 @@ pub(super) struct Workshop {
     pub draft: PathBuf,
     /// Resolved, so that a link to another disk is followed and not replaced.
     pub target: PathBuf,
-    _lock: File,
+    lock: Option<File>,
 }
 
 impl Workshop {
@@ -68,7 +70,7 @@ impl Workshop {
                     Ok(lock) if folder.join(LOCK).exists() => {
                         open.push(folder.clone());
                         let (draft, target) = (folder.join(DRAFT), target.clone());
-                        return Ok(Self { folder, draft, target, _lock: lock });
+                        return Ok(Self { folder, draft, target, lock: Some(lock) });
                     }
                     Err(error) if error.kind() != ErrorKind::NotFound => return Err(error),
                     _ => {}
@@ -98,7 +100,7 @@ impl Drop for Workshop {
         let mut open = hold_off_signals();
         open.retain(|folder| *folder != self.folder);
         // Only space is at stake, and the next run tries again.
-        let _ = clear_away(&self.folder);
+        let _ = clear_away(&self.folder, self.lock.take());
     }
 }
 
@@ -106,8 +108,13 @@ pub(super) fn lock_file(workshop: &Path) -> io::Result<File> {
     File::options().append(true).read(true).create(true).open(workshop.join(LOCK))
 }
 
-pub(super) fn clear_away(workshop: &Path) -> io::Result<()> {
-    if workshop.join(PROMISED).exists() { Ok(()) } else { fs::remove_dir_all(workshop) }
+pub(super) fn clear_away(workshop: &Path, lock: Option<File>) -> io::Result<()> {
+    if workshop.join(PROMISED).exists() || fs::remove_dir_all(workshop).is_ok() {
+        return Ok(());
+    }
+    // Some file systems keep a deleted file in its folder for as long as it is open.
+    drop(lock);
+    fs::remove_dir_all(workshop)
 }
 
 /// The workshops inside the folder `target`.
@@ -128,7 +135,7 @@ fn remove_abandoned(folder: &Path, prefix: &str) {
         if let Ok(lock) = lock_file(&workshop)
             && lock.try_lock().is_ok()
         {
-            let _ = clear_away(&workshop);
+            let _ = clear_away(&workshop, Some(lock));
         }
     }
 }
@@ -149,17 +156,10 @@ pub(super) fn files_in(folder: &Path) -> Result<Vec<String>> {
     for entry in WalkDir::new(folder).sort_by_file_name() {
         let entry = entry?;
         if entry.file_type().is_file() {
-            let parts: Vec<_> =
-                entry.path().strip_prefix(folder)?.iter().map(OsStr::to_string_lossy).collect();
-            names.push(parts.join("/"));
+            names.push(portable_name(entry.path().strip_prefix(folder)?));
         }
     }
     Ok(names)
-}
-
-/// Writes a file through to the disk.
-pub(super) fn sync(path: &Path) -> io::Result<()> {
-    File::open(path)?.sync_all()
 }
 
 /// Renames a file, unless the new name is taken.

@@ -169,7 +169,7 @@ pub fn trouble(trouble: &Trouble) -> Phrase {
         ),
         PortForbidden { port } => say(
             format!("the serial port {port} may not be opened"),
-            "join the port's group (`sudo adduser $USER dialout`) and log in again",
+            crate::device::platform::ADVICE.port_access,
         ),
         PortUnusable { port, cause } => say(
             format!("cannot open the serial port {port} ({cause})"),

@@ -1,6 +1,5 @@
 //! The folder that aligned files go into.
 
-use std::io::{Seek, SeekFrom};
 use std::path::Path;
 
 use anyhow::{Result, ensure};
@@ -25,9 +24,8 @@ pub fn check_room(file_bytes: &[u64], scratch: &Path) -> Result<()> {
         free as f64 / 1e6
     );
     let largest = file_bytes.iter().copied().max().unwrap_or(0);
-    // A file system refuses to seek beyond the largest file that it can hold.
     ensure!(
-        tempfile::tempfile_in(scratch)?.seek(SeekFrom::Start(largest)).is_ok(),
+        crate::system::can_grow(tempfile::tempfile_in(scratch)?, largest),
         "an aligned file needs {:.1} GB, and this disk cannot hold so large a file (FAT32 stops at 4.29 GB); \
          work on a copy on another disk, such as one with exFAT, ext4 or NTFS",
         largest as f64 / 1e9

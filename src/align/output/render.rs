@@ -5,7 +5,6 @@ use std::path::Path;
 
 use anyhow::Result;
 use rayon::prelude::*;
-use rustix::fs::{Advice, fadvise};
 
 use super::destination::check_room;
 use crate::align::drift::TimeMap;
@@ -95,8 +94,7 @@ impl AlignedFile<'_> {
         for (batch, done) in (0..frames.0).step_by(batch_frames).enumerate() {
             let release = || {
                 if done * size as u64 > CACHED_BYTES && batch.is_multiple_of(BATCHES_PER_RELEASE) {
-                    // Only advice: the file is the same without it.
-                    let _ = fadvise(&file, 0, None, Advice::DontNeed);
+                    crate::system::release_cache(&file);
                 }
             };
             let count = (frames.0 - done).min(batch_frames as u64);

@@ -239,7 +239,7 @@ fn provenance(
     let audio = session.recordings().into_iter().flat_map(|recording| recording.parts).map(|part| part.path);
     let others = [names::HEADER, names::JOURNAL, names::WIND, names::HEAD, names::CORRECTIONS];
     for path in audio.chain(others.map(|name| session.folder.join(name))).filter(|path| path.is_file()) {
-        let name = path.strip_prefix(&session.folder)?.to_string_lossy().into_owned();
+        let name = crate::store::portable_name(path.strip_prefix(&session.folder)?);
         if !checksums.contains_key(&name) || name == names::CORRECTIONS {
             checksums.insert(name, checksums::of_file(&path, &Silent)?);
         }

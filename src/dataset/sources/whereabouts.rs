@@ -22,7 +22,5 @@ pub(super) fn recall(key: &str) -> Option<PathBuf> {
 }
 
 fn entry(key: &str) -> Option<PathBuf> {
-    let state = std::env::var_os("XDG_STATE_HOME").map(PathBuf::from).filter(|path| path.is_absolute());
-    let state = state.or_else(|| Some(std::env::home_dir()?.join(".local").join("state")))?;
-    Some(state.join("windrig").join("sessions").join(hex::encode(&Sha256::digest(key)[..16])))
+    Some(crate::system::state_folder()?.join("sessions").join(hex::encode(&Sha256::digest(key)[..16])))
 }

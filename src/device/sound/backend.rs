@@ -12,7 +12,7 @@ use super::naming::{SoundDevice, choose};
 use super::rings::{CaptureOutlet, PlaybackInlet, capture_ring, playback_ring};
 use super::stream::{Facts, OpenError, Pulse, Stream};
 use crate::device::platform::CardError;
-use crate::device::{HostClock, platform};
+use crate::device::{HostClock, SoundTrouble, platform};
 use crate::profile::Card;
 use crate::units::{Frames, HostTime, SampleRate, Seconds};
 
@@ -69,26 +69,24 @@ fn on_error(pulse: &Arc<Pulse>) -> impl FnMut(cpal::Error) + Send + 'static {
     }
 }
 
+/// What was built, and the size that it was asked for.
 fn with_longest_period<T>(
     rate: SampleRate,
     channels: u16,
     build: impl Fn(StreamConfig) -> Result<T, cpal::Error>,
-) -> Result<T, cpal::Error> {
+) -> Result<(T, Frames), cpal::Error> {
     for periods in PERIODS_PER_BUFFER {
-        match build(StreamConfig {
-            channels,
-            sample_rate: rate.0,
-            buffer_size: BufferSize::Fixed(rate.frames(DRIVER_BUFFER).0 as u32 / periods),
-        }) {
+        let size = rate.frames(DRIVER_BUFFER).0 as u32 / periods;
+        match build(StreamConfig { channels, sample_rate: rate.0, buffer_size: BufferSize::Fixed(size) }) {
             Err(error) if error.kind() == ErrorKind::UnsupportedConfig => {}
-            built => return built,
+            built => return Ok((built?, Frames(size.into()))),
         }
     }
     Err(ErrorKind::UnsupportedConfig.into())
 }
 
-fn running(stream: cpal::Stream, id: String, rate: SampleRate, pulse: Arc<Pulse>) -> Stream {
-    let slack = rate.seconds(Frames(stream.buffer_size().unwrap_or_default().into()));
+fn running(stream: cpal::Stream, asked: Frames, id: String, rate: SampleRate, pulse: Arc<Pulse>) -> Stream {
+    let slack = rate.seconds(platform::slack(asked, Frames(stream.buffer_size().unwrap_or_default().into())));
     Stream { _running: Box::new(stream), facts: Facts { id, hardware: None, slack }, pulse }
 }
 
@@ -127,17 +125,22 @@ pub(super) fn start_capture(
         true => capture::<f32>(device, config, card, clock, &pulse),
         false => capture::<i32>(device, config, card, clock, &pulse),
     };
+    let own = platform::OPENS_ALL_INPUTS.then(|| device.default_input_config().ok()).flatten();
     // Asked for one channel, a system gives the mean of all inputs.
-    let built = match with_longest_period(rate, card.channels.max(2), build) {
-        Err(_) if card.channels == 1 => with_longest_period(rate, 1, build),
+    let channels = own.map_or(card.channels.max(2), |own| own.channels());
+    if channels < card.channels {
+        return Err(OpenError::Unfit(SoundTrouble::OtherFormat { rate, channels }));
+    }
+    let built = match with_longest_period(rate, channels, build) {
+        Err(_) if card.channels == 1 && own.is_none() => with_longest_period(rate, 1, build),
         built => built,
     };
-    let (stream, outlet) = built.map_err(|error| {
+    let ((stream, outlet), asked) = built.map_err(|error| {
         explain(&error, &id, rate, card.channels, || {
             offer(device.supported_input_configs().into_iter().flatten())
         })
     })?;
-    Ok((running(stream, id, rate, pulse), outlet))
+    Ok((running(stream, asked, id, rate, pulse), outlet))
 }
 
 fn capture<T: SizedSample + bytemuck::Pod>(
@@ -176,12 +179,12 @@ pub(super) fn start_playback(
     let build = |config| {
         play::<i32>(&device, config, clock, &pulse).or_else(|_| play::<i16>(&device, config, clock, &pulse))
     };
-    let (stream, inlet) = with_longest_period(rate, channels, build).map_err(|error| {
+    let ((stream, inlet), asked) = with_longest_period(rate, channels, build).map_err(|error| {
         explain(&error, &id, rate, channels, || {
             offer(device.supported_output_configs().into_iter().flatten())
         })
     })?;
-    Ok((running(stream, id, rate, pulse), inlet))
+    Ok((running(stream, asked, id, rate, pulse), inlet))
 }
 
 fn play<T: SizedSample + Default + cpal::FromSample<f32>>(
@@ -224,8 +227,9 @@ fn explain(
         ErrorKind::UnsupportedConfig | ErrorKind::InvalidInput => {
             return OpenError::Failed(anyhow!(
                 "{id} cannot do {channels} channels at {rate} in 32-bit words{}; correct the profile's `channels` or \
-                 `rate_hz`, or set `device` to the card's `plughw` id from `windrig devices`",
-                offer().map(|offer| format!(" (it offers {offer})")).unwrap_or_default()
+                 `rate_hz`, or {}",
+                offer().map(|offer| format!(" (it offers {offer})")).unwrap_or_default(),
+                platform::ADVICE.exact_format
             ));
         }
         ErrorKind::DeviceBusy => CardError::Busy,

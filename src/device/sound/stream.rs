@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicU64};
 
 use crate::device::SoundTrouble;
-use crate::device::platform::{CardError, HardwareFormat};
+use crate::device::platform::{ADVICE, CardError, HardwareFormat};
 use crate::units::Seconds;
 
 /// Signs of life from a stream. Errors only set flags, since they can come in floods.
@@ -51,7 +51,7 @@ impl OpenError {
             CardError::Busy => format!(
                 "{id} is in use; close the other recorder, or switch the card off in the desktop's sound settings"
             ),
-            CardError::Forbidden => format!("{id} may not be opened; add this user to the group `audio`"),
+            CardError::Forbidden => format!("{id} may not be opened; {}", ADVICE.sound_access),
             CardError::Absent => format!("{id} is not there; plug it in and switch it on"),
             CardError::Other(cause) => format!(
                 "cannot open {id} ({cause}); check that it is connected, or choose another from `windrig devices`"

@@ -27,6 +27,7 @@ pub(super) fn items(rig: &mut Rig, profile: &Profile, out: &Path, duration: Opti
     let sleep = match rig.host.keep_awake() {
         Ok(Wakefulness::Assured) => Pass.of("sleep", "held off while windrig runs, even with the lid closed"),
         Ok(Wakefulness::LidOnly) => Warn.of("sleep", "the lid may be closed, but this system lets a desktop sleep by its own timer; if one is running, turn that off"),
+        Ok(Wakefulness::TimerOnly) => Warn.of("sleep", "held off while windrig runs, but this system may sleep if its lid is closed; keep it open"),
         Err(error) => Warn.of(
             "sleep",
             format!("cannot be held off ({error:#}); keep the lid open, and turn automatic sleep off"),

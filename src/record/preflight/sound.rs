@@ -8,6 +8,7 @@ use super::{Item, Purpose};
 use crate::control::roles::MicRumble;
 use crate::control::{CardHearing, Event, listening_window};
 use crate::device::SoundTrouble;
+use crate::device::platform::ADVICE;
 use crate::device::sound::{Capture, CaptureReport, PlaybackReport};
 use crate::profile::{Card, Profile, Seed};
 use crate::record::listener::Recent;
@@ -207,7 +208,7 @@ fn card_item(card: &Card, trial: &CardTrial, flaw: Option<SoundTrouble>, capture
         Some(real) if real.float => Pass.of(name, format!("{format}, 32-bit floats, all different")),
         Some(real) if real.bits < 24 => Warn.of(name, format!("{format}, but only {} bits; set the card to 24 if it can", real.bits)),
         Some(real) => Pass.of(name, format!("{format}, {} bits, all different", real.bits)),
-        None => Warn.of(name, format!("{format}, but the hardware's own format cannot be read, and the system may be converting; prefer the card's `plughw` id from `windrig devices`, if it has one")),
+        None => Warn.of(name, format!("{format}, but the hardware's own format cannot be read, and the system may be converting; {}", ADVICE.exact_format)),
     }
 }
 

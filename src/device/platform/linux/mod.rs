@@ -2,21 +2,23 @@
 
 mod card;
 mod sleep;
-mod terminal;
 
-use std::os::unix::process::CommandExt;
-use std::process::Command;
-
-use anyhow::Result;
 use rustix::time::{ClockId, clock_gettime};
-use tokio::signal::unix::{SignalKind, signal};
 
 pub use card::{DirectCard, lasting_id};
 pub use sleep::SleepLock;
-pub use terminal::{Keyboard, is_in_foreground};
 
-use crate::units::{HostTime, Seconds};
+use super::Advice;
+use crate::units::{Frames, HostTime, Seconds};
 
+/// What to tell the user on this system.
+pub const ADVICE: Advice = Advice {
+    exact_format: "prefer the card's `plughw` id from `windrig devices`, if it has one",
+    sound_access: "add this user to the group `audio`",
+    port_access: "join the port's group (`sudo adduser $USER dialout`) and log in again",
+};
+/// A sound server does not say how many inputs its card has.
+pub const OPENS_ALL_INPUTS: bool = false;
 /// A folder of links named for each serial adapter's maker and number, which outlast replugging.
 pub const STABLE_PORT_NAMES: Option<&str> = Some("/dev/serial/by-id");
 
@@ -36,30 +38,7 @@ pub fn asleep() -> Seconds {
     Seconds(read_clock(ClockId::Boottime) - read_clock(ClockId::Monotonic))
 }
 
-/// Puts a child out of reach of the terminal's Ctrl-C and hang-up.
-pub fn detach(command: &mut Command) -> &mut Command {
-    command.process_group(0)
-}
-
-/// From now on, Ctrl-C and the system's request to end call `end`, with the number of their
-/// signal. A terminal that closes does nothing.
-pub fn catch_end_requests(end: impl Fn(i32) + Send + 'static) -> Result<()> {
-    let runtime = tokio::runtime::Builder::new_current_thread().enable_io().build()?;
-    let [interrupt, terminate, hangup] = runtime.block_on(async {
-        [SignalKind::interrupt(), SignalKind::terminate(), SignalKind::hangup()].map(signal)
-    });
-    let (mut interrupt, mut terminate, mut hangup) = (interrupt?, terminate?, hangup?);
-    let serve = move || {
-        runtime.block_on(async {
-            loop {
-                tokio::select! {
-                    _ = interrupt.recv() => end(SignalKind::interrupt().as_raw_value()),
-                    _ = terminate.recv() => end(SignalKind::terminate().as_raw_value()),
-                    _ = hangup.recv() => {}
-                }
-            }
-        })
-    };
-    std::thread::Builder::new().name("signals".into()).spawn(serve)?;
-    Ok(())
+/// How long a cpal stream can be left alone, if it was `asked` for a size and reports its `period`.
+pub fn slack(_asked: Frames, period: Frames) -> Frames {
+    period
 }

@@ -5,7 +5,7 @@ use std::process::{Child, Command, Stdio};
 
 use anyhow::{Context, Result, bail};
 
-use crate::device::platform::Wakefulness;
+use crate::device::platform::{Wakefulness, detach};
 
 const PROGRAM: &str = "systemd-inhibit";
 /// Earlier versions let a user's own desktop ignore that user's locks.
@@ -16,7 +16,7 @@ pub struct SleepLock(Child);
 
 impl SleepLock {
     pub fn take() -> Result<(Self, Wakefulness)> {
-        let mut child = super::detach(&mut Command::new(PROGRAM))
+        let mut child = detach(&mut Command::new(PROGRAM))
             .args(["--what=sleep:idle:handle-lid-switch", "--who=windrig", "--why=Recording a trip", "cat"])
             .stdin(Stdio::piped())
             .stdout(Stdio::piped())
