@@ -75,10 +75,28 @@ pub struct ClockTest {
     pub pairs: Vec<ClockPair>,
     /// The speaker and the host.
     pub others: Vec<OtherClock>,
-    /// The prototypes that have no audio, each with its session.
-    pub unrecorded: Vec<String>,
+    pub unrecorded: Vec<Unrecorded>,
     /// The sessions that were simulated.
     pub simulated: Vec<String>,
+}
+
+/// A prototype that has no audio.
+#[derive(Clone, Debug)]
+pub struct Unrecorded {
+    pub session: String,
+    pub prototype: String,
+}
+
+impl fmt::Display for Unrecorded {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{} in {}", self.prototype, self.session)
+    }
+}
+
+impl Serialize for Unrecorded {
+    fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_str(self)
+    }
 }
 
 impl ClockTest {
@@ -88,7 +106,9 @@ impl ClockTest {
         let recordings = session.recordings();
         let absent =
             session.profile.prototypes.iter().filter(|one| !alignment.prototypes.contains_key(&one.name));
-        self.unrecorded.extend(absent.map(|prototype| format!("{} in {name}", prototype.name)));
+        self.unrecorded.extend(
+            absent.map(|prototype| Unrecorded { session: name.clone(), prototype: prototype.name.clone() }),
+        );
         let members: Vec<(usize, &str)> = (recordings.iter().enumerate())
             .flat_map(|(clock, recording)| {
                 recording.prototypes.iter().map(move |prototype| (clock, prototype.name.as_str()))
@@ -292,7 +312,11 @@ impl fmt::Display for ClockTest {
             writeln!(f, "There is no pair to compare: that takes two prototypes with recordings.")?;
         }
         if !self.unrecorded.is_empty() {
-            writeln!(f, "Not tested, for lack of a recording: {}.", self.unrecorded.join(", "))?;
+            writeln!(
+                f,
+                "Not tested, for lack of a recording: {}.",
+                Vec::from_iter(self.unrecorded.iter().map(Unrecorded::to_string)).join(", ")
+            )?;
         }
         if !self.simulated.is_empty() {
             writeln!(f, "Simulated, not measured on hardware: {}.", self.simulated.join(", "))?;

@@ -26,7 +26,7 @@ mod sessions;
 mod solution;
 
 pub use anchors::Unplaced;
-pub use clock_test::{ClockPair, ClockTest, ClockVerdict, OtherClock};
+pub use clock_test::{ClockPair, ClockTest, ClockVerdict, OtherClock, Unrecorded};
 pub use files::align_files;
 pub use output::burst_trials::{BurstLevel, BurstTrials};
 pub use output::shared_file::REMEDY as ONE_CLOCK_REMEDY;

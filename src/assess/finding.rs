@@ -70,6 +70,12 @@ pub enum Problem {
     Damaged(DamagedFile),
     /// The raw files hold less than the journal counted.
     UnfinishedCopy,
+    /// `verify` finds the file at this path within the session damaged, missing, or unlike its original.
+    FailsVerification {
+        name: String,
+    },
+    /// A sound file that was given lacks its end.
+    InputCutShort,
     /// No raw file holds this prototype.
     NoAudio {
         on_card: bool,
@@ -151,7 +157,10 @@ impl Problem {
                 }
             },
             Self::Damaged(DamagedFile { content: Content::Checksums, .. }) => ("no_checksums", Warning),
-            Self::Damaged(_) | Self::UnfinishedCopy => (Reason::DamagedFile.name(), Loss),
+            Self::Damaged(_)
+            | Self::UnfinishedCopy
+            | Self::FailsVerification { .. }
+            | Self::InputCutShort => (Reason::DamagedFile.name(), Loss),
             Self::NoAudio { .. } => ("no_audio", Loss),
             Self::Awaited => ("audio_awaited", Note),
             Self::CutShort => ("cut_short", Loss),

@@ -1,7 +1,6 @@
 //! The findings that concern a session as a whole: its ending, its files and its set-up.
 
 use super::{Finding, Problem, State, Timeline};
-use crate::align::{Placement, Remark};
 use crate::dsp::median;
 use crate::limits::{CALM_NEEDED, WEAK};
 use crate::profile::Role;
@@ -16,18 +15,6 @@ pub(super) fn inspect(timeline: &Timeline, state: State) -> Vec<Finding> {
     findings.extend(weak_microphones(timeline));
     findings.extend(set_up(timeline, state).into_iter().map(Finding::new));
     findings
-}
-
-/// The findings on plain recordings that were aligned.
-pub fn of_files(placement: &Placement) -> Vec<Finding> {
-    let spoilt = placement.exclusions.iter().filter(|own| own.reason.is_a_fault());
-    let spoilt =
-        spoilt.map(|own| Finding::during(own.clone(), Problem::Spoilt { reason: own.reason, cause: None }));
-    remarked(&placement.remarks).chain(spoilt).collect()
-}
-
-pub(super) fn remarked(remarks: &[(String, Remark)]) -> impl Iterator<Item = Finding> {
-    remarks.iter().map(|(prototype, remark)| Finding::on(prototype, None, Problem::Alignment(remark.clone())))
 }
 
 fn files(timeline: &Timeline, state: State) -> Vec<Finding> {

@@ -9,6 +9,7 @@ mod faults;
 mod finding;
 mod inspection;
 mod mask;
+mod other_jobs;
 mod prepare;
 #[cfg(test)]
 mod tests;
@@ -18,8 +19,8 @@ mod verdict;
 pub use campaign::{Campaign, CampaignVerdict};
 pub use faults::Fault;
 pub use finding::{Finding, Problem, Severity, Told, has_loss};
-pub use inspection::of_files;
 pub use mask::logs::within as logged_exclusions;
+pub use other_jobs::{of_clock_test, of_files, of_verification};
 pub use prepare::{prepare, prepare_anew};
 pub use timeline::Timeline;
 pub use verdict::{Action, Note, State, Step, Tally, Verdict};

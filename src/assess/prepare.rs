@@ -3,7 +3,7 @@
 use anyhow::{Context, Result};
 
 use super::timeline::write_heard;
-use super::{Timeline, inspection, mask};
+use super::{Timeline, mask, other_jobs};
 use crate::align::align_session;
 use crate::progress::Progress;
 use crate::session::{Access, Aligned, Recording, Session, names};
@@ -50,7 +50,7 @@ fn draft(session: &Session, recordings: &[Recording], progress: &dyn Progress) -
     let mut aligned = Aligned::drafted(staged.path(), placement.alignment, exclusions)?;
     let mut heard =
         mask::listen(session, &mut aligned, staged.scratch()).context("cannot check the aligned audio")?;
-    heard.extend(inspection::remarked(&placement.remarks));
+    heard.extend(other_jobs::remarked(&placement.remarks));
     Aligned::write_mask(staged.path(), &aligned.alignment, &aligned.exclusions)?;
     write_heard(staged.path(), &heard)?;
     Ok(staged)

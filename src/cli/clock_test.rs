@@ -91,12 +91,10 @@ pub fn run(Arguments { inputs, duration, out, force, plot }: Arguments, console:
     }
     staged.commit_with(clock_plot::render(&test))?;
 
-    let is_lossy = !test.unrecorded.is_empty()
-        || test.pairs.iter().any(|pair| pair.lost_frames.0 > 0 || pair.drift_ppm.is_none());
+    let findings = windrig::assess::of_clock_test(&test);
     let text: String =
         format!("{test}Plot: {}", plot.display()).lines().map(|line| printable(line) + "\n").collect();
-    console.result(&Tested { test, plot }, text)?;
-    Ok(Outcome::lossy_if(is_lossy))
+    console.judged(&Tested { test, plot }, text, &findings)
 }
 
 fn stage(plot: &Path) -> Result<StagedFile> {

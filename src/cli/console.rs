@@ -6,6 +6,7 @@ use std::io::{ErrorKind, Write};
 use anyhow::Result;
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use serde::Serialize;
+use windrig::assess::{Finding, Problem, has_loss};
 use windrig::progress::Progress;
 use windrig::system::is_hangup;
 
@@ -16,19 +17,14 @@ pub enum Outcome {
     Complete,
     /// The command found that the job cannot be done, and its result says why: exit status 1.
     Failed,
-    /// Data was lost or could not be aligned, and the result says what: exit status 3.
+    /// There is a finding of severity `loss`, and the result says which: exit status 3.
     Lossy,
 }
 
 impl Outcome {
     /// `Lossy` if any finding is a loss.
-    pub fn of<'a>(findings: impl IntoIterator<Item = &'a windrig::assess::Finding>) -> Self {
-        Self::lossy_if(windrig::assess::has_loss(findings))
-    }
-
-    /// `Lossy` if `lost`, else `Complete`.
-    pub fn lossy_if(lost: bool) -> Self {
-        if lost { Self::Lossy } else { Self::Complete }
+    pub fn of<'a>(findings: impl IntoIterator<Item = &'a Finding>) -> Self {
+        if has_loss(findings) { Self::Lossy } else { Self::Complete }
     }
 }
 
@@ -45,6 +41,19 @@ pub struct Console {
 }
 
 impl Console {
+    /// As [`result`](Self::result), for a `value` that does not hold its `findings` itself.
+    pub fn judged(self, value: &impl Serialize, text: impl Display, findings: &[Finding]) -> Result<Outcome> {
+        let mut value = serde_json::to_value(value)?;
+        value["findings"] = serde_json::to_value(findings)?;
+        self.result(&value, text)?;
+        Ok(Outcome::of(findings))
+    }
+
+    /// The same for a command that reads sound files, and has warned of any that `is_cut_short`.
+    pub fn of_sound(self, value: &impl Serialize, text: impl Display, is_cut_short: bool) -> Result<Outcome> {
+        self.judged(value, text, is_cut_short.then(|| Finding::new(Problem::InputCutShort)).as_slice())
+    }
+
     /// Prints the command's result, as `value` or as `text`. A command calls this once.
     pub fn result(self, value: &impl Serialize, text: impl Display) -> Result<()> {
         let text = if self.json { serde_json::to_string_pretty(value)? } else { text.to_string() };

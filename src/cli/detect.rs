@@ -66,8 +66,7 @@ pub fn run(
     for warning in &found.0.warnings {
         say(format_args!("warning: {warning}"));
     }
-    console.result(&found, &found)?;
-    Ok(Outcome::lossy_if(found.0.cut_short))
+    console.of_sound(&found, &found, found.0.cut_short)
 }
 
 /// Runs the model over the recording, writes `out`, and prints nothing.

@@ -80,8 +80,7 @@ pub fn run(arguments: Arguments, console: Console) -> Result<Outcome> {
     for warning in &summary.warnings {
         say(format_args!("warning: {warning}"));
     }
-    console.result(&summary, describe(&summary)?)?;
-    Ok(Outcome::lossy_if(!summary.cut_short.is_empty()))
+    console.of_sound(&summary, describe(&summary)?, !summary.cut_short.is_empty())
 }
 
 fn describe(summary: &Summary) -> Result<String> {

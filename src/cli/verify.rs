@@ -58,9 +58,8 @@ pub fn run(arguments: Arguments, console: Console) -> Result<Outcome> {
     anyhow::ensure!(!checked.is_empty(), errors.join("\n"));
     let sound = errors.is_empty() && checked.iter().all(Verification::is_sound);
     let text: String = checked.iter().map(ToString::to_string).collect();
-    console.result(
-        &json!({ "sound": sound, "sessions": checked, "errors": errors }),
-        text + &errors.join("\n"),
-    )?;
-    Ok(if errors.is_empty() { Outcome::lossy_if(!sound) } else { Outcome::Failed })
+    let findings: Vec<_> = checked.iter().flat_map(windrig::assess::of_verification).collect();
+    let value = json!({ "sound": sound, "sessions": checked, "errors": errors });
+    let outcome = console.judged(&value, text + &errors.join("\n"), &findings)?;
+    Ok(if errors.is_empty() { outcome } else { Outcome::Failed })
 }

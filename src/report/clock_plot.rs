@@ -33,7 +33,7 @@ pub fn render(test: &ClockTest) -> String {
             p.warning { "Simulated, not measured on hardware: " (test.simulated.join(", ")) "." }
         }
         @if !test.unrecorded.is_empty() {
-            p.warning { "Not tested, for lack of a recording: " (test.unrecorded.join(", ")) "." }
+            p.warning { "Not tested, for lack of a recording: " (Vec::from_iter(test.unrecorded.iter().map(ToString::to_string)).join(", ")) "." }
         }
         (table(&["Session", "Prototypes", "Drift (95 % interval)", "Lost frames", "Verdict"], pairs))
         div.figures {

@@ -117,6 +117,12 @@ pub(super) fn entry(finding: &Finding, folder: &Path) -> Entry {
         Problem::UnfinishedCopy => {
             row("unfinished copy", "raw/ holds less than was recorded, as in an unfinished copy", copy_again)
         }
+        Problem::FailsVerification { name } => {
+            row(format!("{name} fails"), format!("{name} is not as it should be"), copy_again)
+        }
+        Problem::InputCutShort => {
+            row("a file is cut short", "a sound file lacks its end", "if it is a copy, copy it again")
+        }
         Problem::NoAudio { on_card: true } => row(
             "no audio",
             "raw/ holds no audio of its card",

@@ -74,6 +74,8 @@ enum Side {
     Both,
 }
 
+type WindyFrame = (usize, Side);
+
 pub fn departures(history: &History, expected: &Expected) -> Found {
     let more = MORE_RUMBLE.gain().powi(2) as f32;
     let side = |(frame, moment): (usize, &Moment)| {
@@ -87,7 +89,7 @@ pub fn departures(history: &History, expected: &Expected) -> Found {
         };
         Some((frame, side))
     };
-    let sides: Vec<(usize, Side)> = history.open().filter_map(side).collect();
+    let sides: Vec<WindyFrame> = history.open().filter_map(side).collect();
     let mut found = Found::new();
     for (frames, wrong) in wrong_stretches(&sides, history.moments.len()) {
         // Two microphones in the open take turns at being the louder.
@@ -108,7 +110,7 @@ pub fn departures(history: &History, expected: &Expected) -> Found {
 
 /// The stretches in which the wind was mostly not on the exposed side alone, each with its frames.
 /// One reaches from the last gust that was in its place to the next.
-fn wrong_stretches(sides: &[(usize, Side)], frames: usize) -> Vec<(Range<usize>, &[(usize, Side)])> {
+fn wrong_stretches(sides: &[WindyFrame], frames: usize) -> Vec<(Range<usize>, &[WindyFrame])> {
     // Page's cumulative sum: the evidence for a change starts anew whenever it is used up.
     let (mut is_wrong, mut evidence, mut since, mut edges) = (false, 0, 0, Vec::new());
     for (index, (_, side)) in sides.iter().enumerate() {

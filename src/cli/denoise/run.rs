@@ -101,6 +101,5 @@ pub fn run(arguments: Arguments, console: Console) -> Result<Outcome> {
     if method == Method::Adaptive && model.is_some() {
         text += "This method does not use the dictionary; --method fusion does.\n";
     }
-    console.result(&cleaned, text)?;
-    Ok(Outcome::lossy_if(cleaned.cut_short))
+    console.of_sound(&cleaned, text, cleaned.cut_short)
 }

@@ -78,8 +78,7 @@ pub fn run(arguments: Arguments, console: Console) -> Result<Outcome> {
             fit.name, fit.atoms, fit.examples_s, fit.active_atoms
         )?;
     }
-    console.result(&learned, text)?;
-    Ok(Outcome::lossy_if(learned.cut_short))
+    console.of_sound(&learned, text, learned.cut_short)
 }
 
 /// The sound files in a folder and below, in order of name. Hidden ones, such as the `._` twins
