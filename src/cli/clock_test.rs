@@ -51,6 +51,7 @@ pub struct Arguments {
 struct Tested {
     #[serde(flatten)]
     test: ClockTest,
+    #[serde(serialize_with = "windrig::store::lossy_path")]
     plot: PathBuf,
 }
 

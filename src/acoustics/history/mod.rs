@@ -118,12 +118,15 @@ impl<'a> History<'a> {
     }
 
     fn departures(mut self) -> Found {
-        let expected = shelter::Expected::of(&self);
-        let mut found = shelter::departures(&self, &expected);
+        let mut found = shelter::departures(&self);
         for (frames, _) in found.iter().filter(|(_, cause)| !matches!(cause, Cause::Leak(_))) {
             self.is_open[frames.clone()].fill(false);
         }
-        found.extend(steps::departures(&self, &expected));
+        let leak_share = found.iter().find_map(|(_, cause)| match cause {
+            Cause::Leak(less) => Some(less.gain().powi(-2) as f32),
+            _ => None,
+        });
+        found.extend(steps::departures(&self, leak_share.unwrap_or(0.0)));
         found
     }
 

@@ -21,9 +21,9 @@ const LULL: Seconds = Seconds(5.0);
 const TELLING_SHARE: f32 = 0.25;
 
 /// What the shielded microphone should hear in each frame.
-pub struct Expected {
+struct Expected {
     /// The most that it hears in the low band without wind.
-    pub rumble: Vec<f32>,
+    rumble: Vec<f32>,
     /// About what it hears in the middle band; none if that is unknown or little.
     middle: Vec<Option<f32>>,
 }
@@ -33,7 +33,7 @@ fn level(values: impl Iterator<Item = f32>, share: f64) -> Option<f32> {
 }
 
 impl Expected {
-    pub fn of(history: &History) -> Self {
+    fn of(history: &History) -> Self {
         // Wind on one side adds to that side alone.
         let programme =
             |moment: &Moment| moment.middle.shielded.min(moment.middle.exposed / history.power_gain);
@@ -76,7 +76,8 @@ enum Side {
 
 type WindyFrame = (usize, Side);
 
-pub fn departures(history: &History, expected: &Expected) -> Found {
+pub fn departures(history: &History) -> Found {
+    let expected = &Expected::of(history);
     let more = MORE_RUMBLE.gain().powi(2) as f32;
     let side = |(frame, moment): (usize, &Moment)| {
         let (exposed, shielded) = (moment.low.exposed / history.power_gain, moment.low.shielded);

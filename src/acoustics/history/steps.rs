@@ -7,7 +7,6 @@ use std::ops::Range;
 use realfft::num_complex::Complex64;
 
 use super::moments::{BANDS, Moment, centre_hz, frames_in};
-use super::shelter::Expected;
 use super::{Cause, Found, History};
 use crate::dsp::quantile;
 use crate::limits::FAILED;
@@ -35,8 +34,10 @@ const SIGNIFICANT: f64 = 4.0;
 /// The bands that hold the labels, and those in which moving air does not change the level.
 const LABEL_BANDS: Range<usize> = 1..4;
 const STEADY_BANDS: Range<usize> = 1..5;
-/// A change of shape that is over sooner is a sound from elsewhere, such as a bird or a door.
+/// A change that is over sooner is a sound from elsewhere, such as a bird, a door or an echo,
+/// unless it is a gain of at least this much.
 const LASTING: Seconds = Seconds(3.0);
+const GLARING: Decibels = Decibels(6.0);
 /// A stretch is widened until the usual response is e to this power times likelier.
 const CERTAIN: f64 = 10.0;
 /// So many of the longest stretches are tried as the usual one.
@@ -136,13 +137,14 @@ struct Stretch {
 /// Tells what each frame is worth.
 struct Weigher<'a> {
     history: &'a History<'a>,
-    expected: &'a Expected,
+    /// Wind through the windshield is noise too: this share of the wind outside.
+    leak_share: f32,
     /// For each band, the least power of the programme that tells something.
     telling: [f32; BANDS],
 }
 
 impl<'a> Weigher<'a> {
-    fn new(history: &'a History, expected: &'a Expected) -> Self {
+    fn new(history: &'a History, leak_share: f32) -> Self {
         let telling = |band: usize| {
             let level = |power: fn(&Moment, usize) -> f32, share| {
                 quantile(history.open().map(|(_, moment)| f64::from(power(moment, band))), share)
@@ -153,7 +155,7 @@ impl<'a> Weigher<'a> {
             let noise = level(programme, 0.05).min(level(|moment, band| moment.bands[band].left, 0.05));
             (CLEAR_OF_NOISE * noise).max(TELLING_SHARE * level(programme, 0.75))
         };
-        Self { history, expected, telling: std::array::from_fn(telling) }
+        Self { history, leak_share, telling: std::array::from_fn(telling) }
     }
 
     fn weigh(&self, frame: usize) -> Pool {
@@ -161,11 +163,8 @@ impl<'a> Weigher<'a> {
         if !self.history.is_open[frame] || moment.may_have_clipped() {
             return pool;
         }
-        // Wind through the windshield is noise too, with about the spectrum of the wind outside.
-        let leaked = (moment.low.shielded - self.expected.rumble[frame]).max(0.0) * self.history.power_gain;
         for (index, band) in moment.bands.iter().enumerate() {
-            let leaked = leaked * (band.left / moment.low.exposed).min(1.0);
-            if band.programme > self.telling[index] + CLEAR_OF_NOISE * leaked {
+            if band.programme > self.telling[index] + CLEAR_OF_NOISE * self.leak_share * band.left {
                 let variance = f64::from(band.variance) + LEAST_ERROR.powi(2);
                 let weights = [variance.recip(), (variance + air_rad(index).powi(2)).recip()];
                 pool.sums[index] =
@@ -240,8 +239,8 @@ impl<'a> Weigher<'a> {
     }
 }
 
-pub fn departures(history: &History, expected: &Expected) -> Found {
-    let weigher = Weigher::new(history, expected);
+pub fn departures(history: &History, leak_share: f32) -> Found {
+    let weigher = Weigher::new(history, leak_share);
     let stretches = weigher.stretches();
     let Some(usual) = weigher.usual(&stretches) else { return Found::new() };
     let judged: Vec<_> =
@@ -269,7 +268,8 @@ pub fn departures(history: &History, expected: &Expected) -> Found {
         if frames.len() < frames_in(LASTING) && has_dead_part {
             cause = Cause::Dead(Role::Exposed);
         }
-        if cause == Cause::Shape && frames.len() < frames_in(LASTING) {
+        let is_slight = cause == Cause::Shape || matches!(cause, Cause::Gain(by) if by.0.abs() < GLARING.0);
+        if is_slight && frames.len() < frames_in(LASTING) {
             continue;
         }
         let changed = longest.pool.factors();
