@@ -192,8 +192,7 @@ fn a_dead_microphone_is_named_and_only_it_is_excluded() {
 fn swapped_roles_are_excluded_from_the_last_wind_that_was_right_to_the_next() {
     let swap = r#"fault = [{ kind = "swapped_prototypes", at = "30s", lasts = "25s" }]"#;
     for desk in [bench(swap), altered_bench(swap, r#"anemometer = { driver = "simulated" }"#, "")] {
-        let run = desk.run("record rig.toml --out trip --duration 65s".split(' '));
-        let trip = Trip { session: Session::open(&desk.path("trip")).unwrap(), desk, run };
+        let trip = Trip::at(desk, 3, 65);
         assert_eq!(trip.faults(), [FaultKind::RolesSwapped]);
         assert!(trip.run.err.contains("so they are swapped"), "{}", trip.run.err);
         trip.expect_excluded(Reason::RolesSwapped, 22.0, 55.0, 4.0);
@@ -204,9 +203,7 @@ fn swapped_roles_are_excluded_from_the_last_wind_that_was_right_to_the_next() {
 fn a_gale_on_the_shielded_prototype_is_a_swap_and_not_dead_microphones() {
     let desk =
         bench("wind = { speed_mps = 22, calm = '0s' }\nfault = [{ kind = 'swapped_prototypes', at = '9s' }]");
-    let run = desk.run("record rig.toml --out trip --duration 25s".split(' '));
-    let trip = Trip { session: Session::open(&desk.path("trip")).unwrap(), desk, run };
-    assert_eq!(trip.faults(), [FaultKind::RolesSwapped]);
+    assert_eq!(Trip::at(desk, 3, 25).faults(), [FaultKind::RolesSwapped]);
 }
 
 #[test]

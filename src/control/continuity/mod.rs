@@ -32,6 +32,10 @@ const STEP_SIGMAS: f64 = 6.0;
 /// Timestamps that jitter more than this are estimates, which can be biased too.
 const ROUGH_JITTER_S: f64 = 0.0005;
 
+/// Some drivers move their position only on the system's tick, so one that is asked out of its turn,
+/// as after a stall, may be this far behind.
+const COARSEST_POSITION: Seconds = Seconds(0.011);
+
 /// The blocks since the timestamps stepped, or since a loss was reported.
 struct Doubt {
     evidence: Evidence,
@@ -261,6 +265,10 @@ impl Continuity {
         let time = latest[latest.len() / 2].captured;
         let (before, after) = (self.baseline.level(time)?, self.baseline.level_of(latest.iter(), time)?);
         let step = after.centre - before.centre;
+        let is_backlog = marks.iter().all(|mark| mark.captured < marks[0].delivered);
+        if evidence == Evidence::Timestamps && is_backlog && step.abs() < COARSEST_POSITION.0 {
+            return None;
+        }
 
         let first_agreeing =
             marks.iter().rposition(|mark| !self.agrees(mark, after)).map_or(0, |index| index + 1);

@@ -84,6 +84,16 @@ fn one_late_timestamp_is_not_a_loss() {
     assert!(bench.gaps().is_empty() && bench.ledger.alarms.is_empty() && bench.ledger.excluded.is_empty());
 }
 
+/// The kernel's loopback driver, asked just after a stall, was 2 ms behind.
+#[test]
+fn a_slightly_late_timestamp_with_none_after_it_is_not_a_loss() {
+    let mut bench = Bench::new(0.002, 0.0001);
+    bench.run(10);
+    bench.block(0.004);
+    bench.continuity.finish(HostTime(500.0), bench.now(), &mut bench.ledger);
+    assert!(bench.gaps().is_empty() && bench.ledger.alarms.is_empty() && bench.ledger.excluded.is_empty());
+}
+
 #[test]
 fn a_reported_overrun_is_placed_exactly_and_sized_by_the_timestamps() {
     let mut bench = Bench::new(0.002, 0.0001);
