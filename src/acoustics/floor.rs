@@ -53,13 +53,33 @@ pub struct FloorTally {
 impl FloorTally {
     pub fn add(&mut self, left: f32, lingering: f32) {
         if (left + lingering).is_finite() {
-            let exponent = lingering.to_bits() >> (f32::MANTISSA_DIGITS - 1);
-            accumulate(self.steps.entry(exponent).or_default(), [1.0, lingering.into(), left.into()]);
+            accumulate(
+                self.steps.entry(step_of(lingering)).or_default(),
+                [1.0, lingering.into(), left.into()],
+            );
         }
     }
 
     pub fn merge(&mut self, other: &Self) {
         other.steps.iter().for_each(|(&step, &sums)| accumulate(self.steps.entry(step).or_default(), sums));
+    }
+
+    /// The floor at each level of the programme, for judging single frames: a codec's noise follows
+    /// no straight line. It is zero without frames.
+    pub fn curve(&self) -> FloorCurve {
+        const FEWEST_FRAMES: f64 = 50.0;
+        let (mut curve, mut pooled, mut known, mut next) = ([0.0; STEPS], [0.0; 3], (0, 0f32), 0);
+        for (&step, &sums) in &self.steps {
+            accumulate(&mut pooled, sums);
+            if pooled[0] >= FEWEST_FRAMES {
+                // A louder programme never leaves less.
+                known = (step as usize, known.1.max((pooled[2] / pooled[0]) as f32));
+                curve[next..=known.0].fill(known.1);
+                (pooled, next) = ([0.0; 3], known.0 + 1);
+            }
+        }
+        (next..STEPS).for_each(|step| curve[step] = known.1 * 2f32.powi((step - known.0).min(60) as i32));
+        FloorCurve(curve)
     }
 
     /// The line through the means of the quietest frames and of all; none without frames.
@@ -76,6 +96,22 @@ impl FloorTally {
         let slope = ((all.1 - quiet.1) / (all.0 - quiet.0)).max(0.0).min(all.1 / all.0);
         let uncancelled = if slope.is_finite() { slope } else { 0.0 };
         (frames > 0.0).then(|| Floor { steady: (all.1 - uncancelled * all.0).max(0.0), uncancelled })
+    }
+}
+
+/// One for each exponent of a float.
+const STEPS: usize = 256;
+
+fn step_of(power: f32) -> u32 {
+    power.abs().to_bits() >> (f32::MANTISSA_DIGITS - 1)
+}
+
+/// See [`FloorTally::curve`].
+pub struct FloorCurve([f32; STEPS]);
+
+impl FloorCurve {
+    pub fn under(&self, lingering: f32) -> f32 {
+        self.0[step_of(lingering) as usize]
     }
 }
 

@@ -13,7 +13,7 @@ mod separation;
 mod tests;
 mod twins;
 
-pub use floor::{Floor, FloorTally, Lingering};
+pub use floor::{Floor, FloorCurve, FloorTally, Lingering};
 pub use history::{Cause, Departure, Played, Scene, follow};
 pub use response::{Response, Study};
 pub use separation::{Separated, Separator};

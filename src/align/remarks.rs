@@ -64,6 +64,8 @@ pub(super) fn on(solution: &Solution, alignment: &Alignment) -> Vec<(String, Rem
         remarks.extend(remark.map(|own| (prototype.to_owned(), own)))
     };
     let (reference, bursts) = (&alignment.reference, &solution.reference.bursts);
+    // A damaged file is told of by itself, and explains the silence.
+    let is_damaged = !solution.reference.audio.take().damaged().is_empty();
     let why = match bursts.unidentified[..] {
         [] if solution.recorders().any(|placed| !placed.recorder.bursts.sightings.is_empty()) => {
             Silence::OnlyHere
@@ -73,7 +75,8 @@ pub(super) fn on(solution: &Solution, alignment: &Alignment) -> Vec<(String, Rem
     };
     add(
         reference,
-        (solution.playlist.is_some() && bursts.sightings.is_empty()).then_some(Remark::NoBursts { why }),
+        (solution.playlist.is_some() && bursts.sightings.is_empty() && !is_damaged)
+            .then_some(Remark::NoBursts { why }),
     );
     add(reference, bursts.restarted_after.map(|_| Remark::Restarted));
     add(reference, wrong_spacing(alignment));

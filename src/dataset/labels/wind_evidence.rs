@@ -6,12 +6,12 @@ use std::f32::consts::LN_10;
 
 use anyhow::Result;
 
-use crate::acoustics::{Floor, FloorTally};
+use crate::acoustics::{FloorCurve, FloorTally};
 use crate::dataset::levels::scratch::{Measured, Stored, Stretch};
 use crate::dsp::lanes::ln;
 
 /// A band of one frame has few independent values, so without wind it often holds a few times its mean.
-const CLEAR_OF_FLOOR: f32 = 4.0;
+const CLEAR_OF_FLOOR: f32 = 6.0;
 /// The wind alone must add this share of the threshold. The rest may come from its falling in phase
 /// with the programme, which is how the published label sees weak wind.
 pub const SHARE_OF_THRESHOLD: f32 = 1.0 / 3.0;
@@ -30,7 +30,7 @@ pub struct WindLevels {
 
 /// What separation leaves without wind, for each label band and microphone.
 #[derive(Default)]
-pub struct Residues(Vec<Vec<Floor>>);
+pub struct Residues(Vec<Vec<FloorCurve>>);
 
 impl Residues {
     /// From the rows that `still` picks. A microphone that has none is taken to have no floor.
@@ -54,12 +54,7 @@ impl Residues {
                 .for_each(|(total, part)| total.merge(part));
             Ok(())
         })?;
-        Ok(Self(
-            totals
-                .iter()
-                .map(|mics| mics.iter().map(|own| own.floor().unwrap_or_default()).collect())
-                .collect(),
-        ))
+        Ok(Self(totals.iter().map(|mics| mics.iter().map(FloorTally::curve).collect()).collect()))
     }
 
     pub fn wind(&self, stretch: &Stretch) -> Result<WindLevels> {
@@ -68,12 +63,10 @@ impl Residues {
             let [own_left, own_programme, lingering] =
                 [Stored::Left, Stored::Programme, Stored::Lingering].map(|part| stretch.read(part(band)));
             let (own_left, own_programme, lingering) = (own_left?, own_programme?, lingering?);
-            let floors =
-                floors.iter().map(|own| (own.steady as f32, own.uncancelled as f32)).collect::<Vec<_>>();
-            for (row, &(steady, uncancelled)) in (0..left.len()).zip(floors.iter().cycle()) {
-                let own_floor = steady + uncancelled * lingering[row];
+            for (row, curve) in (0..left.len()).zip(floors.iter().cycle()) {
+                let own_floor = curve.under(lingering[row]);
                 let sure = (own_left[row] - CLEAR_OF_FLOOR * own_floor).max(0.0);
-                excess_db[row] += decibels(1.0 + sure / (own_programme[row] + steady + LEAST_POWER));
+                excess_db[row] += decibels(1.0 + sure / (own_programme[row] + own_floor + LEAST_POWER));
                 left[row] += own_left[row];
                 programme[row] += own_programme[row];
                 floor[row] += own_floor;

@@ -10,7 +10,7 @@ use crate::dataset::settings::Settings;
 use crate::dataset::sources::input::Input;
 use crate::dsp::{ShortTime, median};
 use crate::session::{Aligned, Reason};
-use crate::units::{Decibels, SampleRate, Seconds};
+use crate::units::{Decibels, SampleRate, Seconds, Span};
 
 /// The work is done at the lowest rate that holds the label bands, but at most this many times lower.
 const MOST_DECIMATION: usize = 16;
@@ -50,8 +50,8 @@ impl WindGauge {
         let twins = Twins::open(&exposed, &shielded, SampleRate(RATE.0 / decimation as u32))?;
         let usable =
             |mic| aligned.clear_with_twin(&input.exposed, &input.shielded, mic, Reason::hides_the_response);
-        let response =
-            Response::learn(&twins, &input.exposed.mics().map(usable).collect::<Vec<_>>(), Study::THOROUGH)?;
+        let usable: Vec<Vec<Span>> = input.exposed.mics().map(usable).collect();
+        let response = Response::learn(&twins, &usable, study(&usable, twins.exposed.rate()))?;
         let (separator, smooth) = (Separator::new(&response), settings.labels.smooth);
         Ok(Self { twins, response, separator, decimation, framing, bands, smooth })
     }
@@ -119,4 +119,21 @@ impl WindGauge {
         }
         Ok(parts)
     }
+}
+
+/// Longer frames cancel more of a room's reverberation, and at a low rate they cost little. They
+/// are used as far as enough of them fit into the `usable` stretches.
+fn study(usable: &[Vec<Span>], rate: SampleRate) -> Study {
+    const FEWEST_FRAMES: f64 = 20.0;
+    const MOST_SAMPLES: u64 = 32_768;
+    let fits = |frame: &Seconds| {
+        let has_room = |spans: &Vec<Span>| {
+            let room: f64 = spans.iter().map(|span| (span.length() - *frame).0.max(0.0)).sum();
+            room > FEWEST_FRAMES * frame.0 && 2.0 * room > Span::covered(spans.iter().copied()).0
+        };
+        rate.frames(*frame).0 <= MOST_SAMPLES
+            && 2 * usable.iter().filter(|spans| has_room(spans)).count() > usable.len()
+    };
+    let frame = [4.0, 2.0].map(|times| Seconds(times * Study::THOROUGH.frame.0)).into_iter().find(fits);
+    Study { frame: frame.unwrap_or(Study::THOROUGH.frame), ..Study::THOROUGH }
 }
