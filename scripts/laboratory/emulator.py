@@ -94,7 +94,8 @@ def boot(number: int, computer: Computer, guest: Path, folder: Path) -> float | 
         *machine.split(),
         *(word.format(guest=guest) for word in computer.devices.split()),
         *("-L", str(tools / "usr/share/qemu"), "-L", str(tools / "usr/share/seabios")),
-        *("-kernel", str(guest / ("vmlinuz" if computer.sleeps else "vmlinux")), "-append", f"{KERNEL_OPTIONS} BOOT={number}"),
+        *("-kernel", str(guest / ("vmlinuz" if computer.sleeps else "vmlinux"))),
+        *("-append", f"{KERNEL_OPTIONS} BOOT={number}"),
     ]
     libraries = tools / "usr/lib/x86_64-linux-gnu"
     environment = os.environ | {

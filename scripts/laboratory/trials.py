@@ -101,6 +101,7 @@ def overruns(results: Results) -> Claims:
     harm = (results.exit_status("stalls"), results.true_losses("stalls"), results.faults("stalls"))
     yield harm == (0, [], []), f"stalls of up to 0.45 s harm neither capture nor playback {harm}"
     yield results.gaps_are_true("overruns", 2)
+    yield results.exit_status("slow-reads") == 0 and not results.events("slow-reads", "gap"), "a slow read is no loss"
 
 
 def replugging(results: Results) -> Claims:
@@ -131,10 +132,12 @@ def serial(results: Results) -> Claims:
 
 def suspend(results: Results) -> Claims:
     faults, lost_s = results.faults("trip"), sum(gap["lost_frames"] for gap in results.events("trip", "gap")) / RATE
-    yield "suspended" in faults and 5 < lost_s < 10, f"a sleep of about 7 s is a gap of {lost_s:.1f} s, with {faults}"
+    before_s, after_s = map(float, results.path("uptimes").read_text().split())
+    holds = "suspended" in faults and abs(after_s - before_s - lost_s) < 1
+    yield holds, f"a sleep of {after_s - before_s:.1f} s is a gap of {lost_s:.1f} s, with {faults}"
     length_s = len(results.raw("trip")) / RATE + lost_s
-    holds = 22 < length_s < 24 and results.raw("trip")[-RATE:].any() and results.exit_status("trip") == 3
-    yield bool(holds), f"capture goes on, and audio and gap add up to {length_s:.1f} s"
+    holds = 35 < length_s < 37 and bool(results.raw("trip")[-RATE:].any()) and results.exit_status("trip") == 3
+    yield holds, f"capture goes on, and audio and gap add up to {length_s:.1f} s"
 
 
 def battery(results: Results) -> Claims:

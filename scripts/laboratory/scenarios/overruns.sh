@@ -1,5 +1,6 @@
 # shellcheck shell=dash
 # The whole recorder is stopped: first for as long as it must ride out, and then for longer.
+# Last, its reads are slow.
 cards
 { rig 2 && playback; } >rig.toml
 air_on Mic,S24_3LE,2,48000
@@ -14,5 +15,8 @@ for length in 2 3.3; do
   sleep 9
   stall $length
 done
+finish
+rig 2 >rig.toml
+LD_PRELOAD=/lib/slow_read.so start slow-reads 15s
 finish
 air_off
