@@ -2,8 +2,7 @@
 
 use super::bands::{THIRDS, with_totals};
 use super::frames::{Frame, Powers};
-use super::ratio::Ratios;
-use super::setup::mean;
+use super::ratio::{Ratios, mean};
 use crate::acoustics::{Floor, FloorTally};
 use crate::dsp::quantile;
 

@@ -5,8 +5,8 @@ use std::collections::BTreeMap;
 use super::bands::{BANDS, Band};
 use super::cells::Place;
 use super::design::Design;
+use super::pool::SideBySide;
 use super::ratio::share_db;
-use super::survey::SideBySide;
 use super::tally::{Cell, LEAST_TIME, Level};
 use crate::units::{Decibels, Seconds};
 

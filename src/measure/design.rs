@@ -5,8 +5,9 @@ use std::collections::BTreeMap;
 use super::bands::{Band, THIRDS};
 use super::cells::Place;
 use super::law::Law;
-use super::setup::{Setup, mean};
-use super::survey::Pool;
+use super::pool::{PairSums, Pool};
+use super::ratio::{mean, share_db};
+use super::setup::Setup;
 use super::tally::{Cell, Leaks, Level, Tally};
 use crate::profile::Prototype;
 use crate::units::{Dbfs, Decibels, Mic, Speed};
@@ -58,7 +59,7 @@ impl Design {
             power_mean(own.filter_map(|(_, cell)| Some((cell.time.0, cell.level(Band(third))?))))
                 .is_some_and(|level| !level.is_ceiling())
         };
-        let coherence = |(pair, sums): ([Mic; 2], super::survey::PairSums)| {
+        let coherence = |(pair, sums): ([Mic; 2], PairSums)| {
             let squared = |third: usize| {
                 let (first, second, cross) = sums[third];
                 let is_known = first * second > 0.0 && pair.iter().all(|&mic| is_mostly_wind(mic, third));
@@ -99,7 +100,7 @@ fn power_mean(levels: impl Iterator<Item = (f64, Level)>) -> Option<Level> {
             None => ceilings += own,
         }
     }
-    let uncertainty = Decibels(spread / (power - ceilings) + super::ratio::share_db(ceilings / power));
+    let uncertainty = Decibels(spread / (power - ceilings) + share_db(ceilings / power));
     Some(Level {
         dbfs: Dbfs::from_power(power / weights),
         uncertainty: (ceilings < MOST_IN_CEILINGS * power).then_some(uncertainty),

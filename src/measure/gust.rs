@@ -6,7 +6,7 @@ use anyhow::Result;
 
 use super::design::Design;
 use super::frames::Framing;
-use super::setup::mean;
+use super::ratio::mean;
 use super::subject::{Subject, rows};
 use super::weather::Weather;
 use crate::assess::Timeline;

@@ -13,6 +13,7 @@ mod design;
 mod frames;
 mod gust;
 mod law;
+mod pool;
 mod ranking;
 mod ratio;
 mod setup;
@@ -39,9 +40,7 @@ pub use tone::{NoTone, Round, Tone, ToneMeter};
 
 use crate::acoustics::Study;
 use crate::assess::Timeline;
-use crate::profile::Prototype;
 use crate::progress::Progress;
-use crate::session::Session;
 use crate::units::Seconds;
 use crate::wind::Grid;
 use survey::Survey;
@@ -70,11 +69,6 @@ pub struct Measurement {
     pub comparisons: Vec<Comparison>,
     pub excerpts: Vec<Excerpt>,
     pub caveats: Vec<Caveat>,
-}
-
-/// The name under which a prototype is pooled with those of other trips.
-fn design_name(session: &Session, prototype: &Prototype) -> String {
-    session.design_name(prototype).to_owned()
 }
 
 /// Measures timelines, which are in order of their start.

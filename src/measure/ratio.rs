@@ -102,6 +102,11 @@ impl Ratios {
     }
 }
 
+pub(super) fn mean(values: impl Iterator<Item = f64>) -> Option<f64> {
+    let (sum, count) = values.fold((0.0, 0.0), |(sum, count), value| (sum + value, count + 1.0));
+    (count > 0.0).then(|| sum / count)
+}
+
 /// The decibels that a small `share` of a power makes.
 pub(super) fn share_db(share: f64) -> f64 {
     10.0 * std::f64::consts::LOG10_E * share

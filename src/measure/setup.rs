@@ -3,6 +3,7 @@
 use std::fmt;
 
 use super::bands::{Band, THIRDS};
+use super::ratio::mean;
 use super::tally::Cell;
 use crate::assess::Timeline;
 use crate::dsp::median;
@@ -147,9 +148,4 @@ impl Setup {
             }
         }
     }
-}
-
-pub(super) fn mean(values: impl Iterator<Item = f64>) -> Option<f64> {
-    let (sum, count) = values.fold((0.0, 0.0), |(sum, count), value| (sum + value, count + 1.0));
-    (count > 0.0).then(|| sum / count)
 }

@@ -5,23 +5,20 @@ use std::collections::BTreeMap;
 use anyhow::Result;
 use realfft::num_complex::Complex64;
 
-use super::bands::THIRDS;
+use super::Effort;
 use super::caveat::{Caveat, Lack};
 use super::cells::{Place, is_stepped};
 use super::frames::{Framing, Piece};
 use super::gust::Gust;
-use super::ratio::Ratios;
-use super::setup::Setup;
+use super::pool::{PairSums, Pool, SideBySide};
 use super::subject::Subject;
-use super::tally::{Heard, Tally};
+use super::tally::Heard;
 use super::weather::Weather;
-use super::{Effort, design_name};
 use crate::assess::Timeline;
 use crate::dsp::pipeline::in_order;
 use crate::profile::{Prototype, Role};
 use crate::progress::Progress;
 use crate::session::Aligned;
-use crate::units::Seconds;
 use crate::wind::Grid;
 
 /// A worker's memory for each microphone of a prototype, and what all workers may have together.
@@ -32,26 +29,6 @@ const WORKERS_MIB: usize = 128;
 /// system, which costs a quarter of the time, until it has once seen a larger block freed (mallopt(3)).
 fn keep_freed_memory() {
     drop(std::hint::black_box(Vec::<u8>::with_capacity(24 << 20)));
-}
-
-/// The powers of the wind at a pair of microphones, and its cross-power.
-pub(super) type PairSums = [(f64, f64, Complex64); THIRDS];
-
-/// The sums of one design, over the trips on which it was recorded alike.
-pub(super) struct Pool {
-    pub name: String,
-    pub prototype: Prototype,
-    pub trips: Vec<String>,
-    pub setup: Setup,
-    pub tallies: BTreeMap<Place, Tally>,
-    pub pairs: Vec<PairSums>,
-}
-
-/// Two designs' wind on the same frames: the later design's over the earlier's.
-#[derive(Default)]
-pub(super) struct SideBySide {
-    pub time: Seconds,
-    pub winds: Ratios,
 }
 
 pub(super) struct Survey<'a> {
@@ -163,7 +140,7 @@ impl<'a> Survey<'a> {
 
     /// The number of the pool that a prototype on one trip belongs in, which is made if need be.
     fn pool_of(&mut self, timeline: &Timeline, Subject { prototype, setup, .. }: &Subject) -> usize {
-        let (name, trip) = (design_name(timeline.session, prototype), timeline.session.name());
+        let (name, trip) = (timeline.session.design_name(prototype).to_owned(), timeline.session.name());
         let layout = |own: &Prototype| (own.channels.len(), own.mic_azimuth_deg.clone(), own.pairs());
         let is_like = |pool: &Pool| {
             pool.prototype.name == name
