@@ -20,26 +20,26 @@ pub(super) struct Weather<'a> {
     pub timeline: &'a Timeline<'a>,
     pub framing: Framing,
     pub has_readings: bool,
+    /// Where the wind is known without a break.
+    known: Vec<Span>,
     /// Its place among the timelines.
     pub session: usize,
 }
 
 impl<'a> Weather<'a> {
     pub fn new(timeline: &'a Timeline<'a>, framing: Framing, session: usize) -> Self {
-        let has_readings = timeline.wind.intervals().next().is_some();
-        Self { timeline, framing, has_readings, session }
+        let known = Span::union(timeline.wind.intervals().map(|(span, ..)| span));
+        Self { timeline, framing, has_readings: !known.is_empty(), known, session }
     }
 
     pub fn block(&self, frame: usize) -> u64 {
         ((self.session as u64) << 32) + (frame / PIECE_FRAMES / BLOCK_PIECES) as u64
     }
 
+    /// None if the frame reaches into a gap in the readings, or from one typed step into the next.
     pub fn speed(&self, frame: usize) -> Option<Speed> {
-        let (span, wind) = (self.framing.span(frame), &self.timeline.wind);
-        wind.at(span.start)
-            .and(wind.at(span.end))
-            .and(wind.at(self.framing.middle(frame)))
-            .map(|wind| wind.speed)
+        let wind = self.timeline.wind.at(self.framing.middle(frame))?;
+        self.framing.span(frame).lies_in(&self.known).then_some(wind.speed)
     }
 
     /// The cell of a microphone that faces `azimuth`; none in calm, or between readings.

@@ -210,7 +210,13 @@ fn designs_of_different_days_are_compared_at_one_speed_and_other_gains_are_not_p
         3.0,
     );
     let differences = table(&desk, "out/differences.csv");
-    assert_near(&differences, "a=bare b=foam band=Z compared_on=same_cells", "difference_db", -12.0, 0.4);
+    assert_near(
+        &differences,
+        "a=bare b=foam band=Z speed_from_mps=5 compared_on=same_cells",
+        "difference_db",
+        -12.0,
+        0.4,
+    );
 }
 
 #[test]
