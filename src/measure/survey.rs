@@ -23,7 +23,7 @@ use crate::wind::Grid;
 
 /// A worker's memory for each microphone of a prototype, and what all workers may have together.
 const MIB_PER_MIC: usize = 4;
-const WORKERS_MIB: usize = 128;
+const WORKERS_MIB: usize = 96;
 
 /// Workers free and ask for megabytes with each piece. The GNU allocator hands those back to the
 /// system, which costs a quarter of the time, until it has once seen a larger block freed (mallopt(3)).
