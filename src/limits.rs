@@ -2,7 +2,8 @@
 
 use crate::units::{Decibels, Seconds};
 
-/// A microphone this far below its own usual level has failed.
+/// A microphone this far below its own usual level has failed. A smaller fall is a change of
+/// gain, which the desk finds in the microphone's response.
 pub const FAILED: Decibels = Decibels(20.0);
 /// The search for bursts is so keen that it finds them in the crosstalk on a dead input. So a
 /// microphone this far below the others of its prototype never worked.

@@ -10,7 +10,7 @@ use symphonia::core::errors::Error;
 use symphonia::core::packet::Packet;
 
 use super::container::{Batch, Container};
-use super::reader::unreadable;
+use super::faults::unreadable;
 use super::{Encoding, Format, LengthFault};
 use crate::units::{Frames, SampleRate, Seconds};
 

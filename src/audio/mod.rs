@@ -7,6 +7,7 @@ mod compressed;
 mod container;
 mod edit_list;
 mod encoding;
+mod faults;
 mod label_track;
 mod reader;
 mod take;
@@ -14,8 +15,9 @@ mod wav_file;
 mod writer;
 
 pub use encoding::{Encoding, Format};
+pub use faults::LengthFault;
 pub use label_track::audacity_line;
-pub use reader::{LengthFault, SoundReader};
+pub use reader::SoundReader;
 pub use take::{Part, Take, stated_length};
 pub use writer::{WavWriter, was_made_by};
 

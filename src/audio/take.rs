@@ -6,7 +6,8 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, ensure};
 
 use super::encoding::vector::split_eight;
-use super::reader::{Source, cannot_read};
+use super::faults::cannot_read;
+use super::reader::Source;
 use super::wav_file::WavFile;
 use super::{Encoding, Format, LengthFault, SoundReader, WavWriter};
 use crate::units::{Channel, Frames, Span};

@@ -144,5 +144,5 @@ fn encoding_of(fmt: &FmtChunk) -> Result<Encoding> {
         (_, 0x50 | 0x55) => "MPEG audio in a WAV container".to_owned(),
         (_, code) => format!("WAV format {code:#06x}"),
     };
-    bail!(super::reader::unreadable(&name))
+    bail!(super::faults::unreadable(&name))
 }

@@ -45,6 +45,8 @@ struct Wiener {
 }
 
 impl Wiener {
+    /// `memory` is the weight of the last frame in the decision-directed estimate, and `floor` the least
+    /// gain. More of either leaves less musical noise; the one blurs onsets, and the other leaves wind.
     fn new(memory: f64, floor: f64) -> Self {
         Self { memory, floor, last_power: [0.0; BINS] }
     }

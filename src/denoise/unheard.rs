@@ -25,6 +25,7 @@ const SAME_PITCH: f32 = 0.3;
 /// A frame is judged by the 1.5 s before it and the 1.5 s after it. Either may condemn it, so that
 /// doubt at an edge leaves wind in and takes no speech out.
 const SIDE_FRAMES: usize = 94;
+/// A contact microphone misses the odd frame of any speech, so only many, and most, show that it is loose.
 const FEWEST_MISSED: usize = 5;
 const MISSED_PER_HEARD: usize = 3;
 /// A sound this far below the talker is a buzz or a bystander, and may go with the wind.

@@ -14,6 +14,7 @@ use crate::units::{Seconds, Span};
 
 /// A third of a second: longer probes are smeared by drift.
 const PROBE_SAMPLES: usize = 8 * FRAME;
+/// Each probe searches the whole of the other recording, so their number bounds the time.
 const MAX_PROBES: usize = 48;
 const PROBE_SPACING: Seconds = Seconds(0.75);
 const HIT_SCORE: f64 = 6.5;

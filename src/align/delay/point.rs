@@ -4,6 +4,7 @@ use crate::align::recording::Link;
 use crate::dsp::{FRAME, analysis_seconds};
 use crate::units::{Seconds, Span};
 
+/// Half a second: enough sound for a delay, and short enough to place a loss.
 pub const BLOCK_FRAMES: usize = 12;
 pub const BLOCK_SAMPLES: usize = BLOCK_FRAMES * FRAME;
 

@@ -50,6 +50,7 @@ impl<'a> Admm<'a> {
         state: &mut Mat<Complex32>,
         stage: Stage,
     ) -> Mat<Complex32> {
+        // A following round starts from the last one's codes, and a single one has no later round to finish it.
         let iterations = match stage {
             Stage::Opening => 40,
             Stage::Following => 15,

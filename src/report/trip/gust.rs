@@ -14,6 +14,7 @@ use crate::session::Reason;
 use crate::units::clock;
 use crate::units::{Channel, Dbfs, Mic, Seconds, Span, Speed};
 
+/// Enough for a gust to rise and fall.
 const SHOWN: Seconds = Seconds(8.0);
 const COLUMNS: usize = 340;
 const ROWS: usize = 200;

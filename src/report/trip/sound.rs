@@ -22,6 +22,7 @@ pub(super) const WIND_BAND_HZ: Range<f64> = 20.0..700.0;
 /// 85 ms at 48 kHz, which is long enough to resolve the bottom of that band.
 pub(super) const SAMPLE_FRAMES: usize = 4096;
 const MOST_SAMPLES: f64 = 10_800.0;
+/// Closer samples would overlap.
 const CLOSEST_SPACING: Seconds = Seconds(0.1);
 
 /// One sample of one microphone.
