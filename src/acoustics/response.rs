@@ -6,12 +6,13 @@
 use std::ops::Range;
 
 use anyhow::Result;
+use rayon::prelude::*;
 use realfft::RealFftPlanner;
 use realfft::num_complex::{Complex32, Complex64};
 
 use super::Twins;
 use crate::dsp::pipeline::in_order;
-use crate::dsp::{Products, ShortTime, mean_square, vectorised};
+use crate::dsp::{LANES, Products, ShortTime, mean_square, vectorised};
 use crate::units::{Decibels, Frames, SampleRate, Seconds, Span};
 
 /// Half-overlapping frames that are read together.
@@ -70,6 +71,11 @@ struct Sums {
     scatter: f32,
 }
 
+/// A number for each bin of a group. Kept apart like this, the parts of complex numbers vectorise.
+type Row = [f32; GROUP];
+/// The [`Sums`] of a group: the two parts of `cross`, `power` and `scatter`.
+type GroupSums = [Row; 4];
+
 impl Response {
     /// Learns from the `usable` stretches of each exposed microphone, which are in order of time.
     pub fn learn(twins: &Twins, usable: &[Vec<Span>], study: Study) -> Result<Self> {
@@ -90,19 +96,32 @@ impl Response {
         let sketches = few.visit(&response, || Sketch::new(size), Sketch::add, Sketch::merge)?;
         response.latencies = sketches.iter().map(Sketch::latency).collect();
         for lesson in [few, all] {
-            let blank = || vec![Sums::default(); size / 2 + 1];
-            let add = |sums: &mut Vec<Sums>, mic: usize, exposed: &[Complex32], shielded: &[Complex32]| {
-                weigh(sums, exposed, shielded, &response.bins[mic], &sketches[mic].quietest);
+            let blank = || vec![GroupSums::default(); size / 2 / GROUP];
+            let add =
+                |sums: &mut Vec<GroupSums>, mic: usize, exposed: &[Complex32], shielded: &[Complex32]| {
+                    weigh(sums, exposed, shielded, &response.bins[mic], &sketches[mic].quietest);
+                };
+            let merge = |total: &mut Vec<GroupSums>, part: Vec<GroupSums>| {
+                let parts = part.as_flattened().as_flattened();
+                total
+                    .as_flattened_mut()
+                    .as_flattened_mut()
+                    .iter_mut()
+                    .zip(parts)
+                    .for_each(|(sum, part)| *sum += part);
             };
-            let merge = |total: &mut Vec<Sums>, part: Vec<Sums>| {
-                for (total, part) in total.iter_mut().zip(part) {
-                    total.cross += part.cross;
-                    total.power += part.power;
-                    total.scatter += part.scatter;
-                }
+            let by_bin = |groups: &Vec<GroupSums>| {
+                let bins = groups.iter().flat_map(|[re, im, power, scatter]| {
+                    (0..GROUP).map(|bin| Sums {
+                        cross: Complex32::new(re[bin], im[bin]),
+                        power: power[bin],
+                        scatter: scatter[bin],
+                    })
+                });
+                bins.chain(std::iter::repeat(Sums::default())).take(size / 2 + 1).collect()
             };
-            response.sums = lesson.visit(&response, blank, add, merge)?;
-            response.bins = response.sums.iter().map(|sums| solve(sums)).collect();
+            response.sums = lesson.visit(&response, blank, add, merge)?.iter().map(by_bin).collect();
+            response.bins = response.sums.par_iter().map(|sums| solve(sums)).collect();
         }
         Ok(response)
     }
@@ -259,7 +278,7 @@ pub(super) fn impulse_response(bins: &[Complex32]) -> Vec<f32> {
 
 /// Adds one frame to the `sums`, weighted by the inverse of what the `earlier` estimate leaves.
 fn weigh(
-    sums: &mut [Sums],
+    sums: &mut [GroupSums],
     exposed: &[Complex32],
     shielded: &[Complex32],
     earlier: &[Complex32],
@@ -271,29 +290,59 @@ fn weigh(
     vectorised(
         #[inline(always)]
         || {
-            let groups = sums.as_chunks_mut::<GROUP>().0.iter_mut().zip(exposed.as_chunks::<GROUP>().0);
-            for (index, ((sums, own), twin)) in groups.zip(shielded.as_chunks::<GROUP>().0).enumerate() {
-                let products = Products::of(own, twin);
-                let mut left = products.unexplained();
-                if let Some(earlier) = earlier.as_chunks::<GROUP>().0.get(index) {
-                    let residual: [Complex32; GROUP] =
-                        std::array::from_fn(|bin| own[bin] - earlier[bin] * twin[bin]);
-                    left = Products::of(&residual, &residual).first.min(PREFERENCE * left);
-                }
+            let groups =
+                sums.iter_mut().zip(exposed.as_chunks::<GROUP>().0).zip(shielded.as_chunks::<GROUP>().0);
+            let mut terms = [[0.0; GROUP]; 5];
+            for (index, ((sums, own), twin)) in groups.enumerate() {
+                let earlier = earlier.as_chunks::<GROUP>().0.get(index);
+                fill_terms(&mut terms, own, twin, earlier.unwrap_or(&[Complex32::ZERO; GROUP]));
+                let [re, im, power, own_power, residual] = &terms;
+                let cross = Complex32::new(total(re), total(im));
+                let products = Products { first: total(own_power), second: total(power), cross };
                 if products.first.min(products.second) < 1e-24 {
                     continue;
                 }
+                let left = products.unexplained();
+                let left = if earlier.is_some() { total(residual).min(PREFERENCE * left) } else { left };
                 let precision = GROUP as f32 / left.max(LEAST_RESIDUAL_SHARE * products.first);
+                let clear = CLEAR_OF_NOISE * quietest[index];
                 for bin in 0..GROUP {
-                    let power = twin[bin].norm_sqr();
-                    let trust = if power > CLEAR_OF_NOISE * quietest[index] { 1.0 } else { TOKEN_WEIGHT };
-                    sums[bin].cross += own[bin] * twin[bin].conj() * (trust * precision);
-                    sums[bin].power += power * trust * precision;
-                    sums[bin].scatter += power * trust * trust * precision;
+                    let trust = if power[bin] > clear { 1.0 } else { TOKEN_WEIGHT };
+                    let weight = trust * precision;
+                    sums[0][bin] += re[bin] * weight;
+                    sums[1][bin] += im[bin] * weight;
+                    sums[2][bin] += power[bin] * weight;
+                    sums[3][bin] += power[bin] * weight * trust;
                 }
             }
         },
     );
+}
+
+/// For each bin: the parts of the cross-power, the twin's power, its own, and what `earlier` leaves of that.
+#[inline(always)]
+fn fill_terms(
+    terms: &mut [Row; 5],
+    own: &[Complex32; GROUP],
+    twin: &[Complex32; GROUP],
+    earlier: &[Complex32; GROUP],
+) {
+    // With a length that it cannot see, the compiler vectorises the loop instead of unrolling it.
+    for bin in 0..std::hint::black_box(GROUP).min(GROUP) {
+        let cross = own[bin] * twin[bin].conj();
+        (terms[0][bin], terms[1][bin]) = (cross.re, cross.im);
+        (terms[2][bin], terms[3][bin]) = (twin[bin].norm_sqr(), own[bin].norm_sqr());
+        terms[4][bin] = (own[bin] - earlier[bin] * twin[bin]).norm_sqr();
+    }
+}
+
+#[inline(always)]
+fn total(row: &Row) -> f32 {
+    let mut lanes = [0.0; LANES];
+    for part in row.as_chunks::<LANES>().0 {
+        (0..LANES).for_each(|lane| lanes[lane] += part[lane]);
+    }
+    ((lanes[0] + lanes[4]) + (lanes[2] + lanes[6])) + ((lanes[1] + lanes[5]) + (lanes[3] + lanes[7]))
 }
 
 #[derive(Clone, Copy)]

@@ -2,6 +2,7 @@
 
 mod clock_model;
 mod cross_spectrum;
+mod fourier;
 pub mod lanes;
 mod matched_filter;
 pub mod pipeline;
@@ -20,6 +21,7 @@ mod window;
 
 pub use clock_model::{ClockNoise, Epoch, Estimate, Smoothed, smooth};
 pub use cross_spectrum::{CrossSpectrum, Peak, Polarity};
+pub use fourier::{Filter, Fourier};
 pub use lanes::{LANES, Lanes};
 pub use matched_filter::{Match, SEARCH_WINDOW, Whitened};
 pub use rate_converter::RateConverter;

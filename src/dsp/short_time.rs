@@ -4,9 +4,8 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use realfft::num_complex::Complex32;
-use realfft::{RealFftPlanner, RealToComplex};
 
-use super::{hann, mean_square};
+use super::{Fourier, LANES, Lanes, hann, mean_square, vectorised};
 use crate::units::SampleRate;
 
 /// Transforms frames of one size, scaled so that the bins' powers add up to the frame's mean square.
@@ -15,22 +14,20 @@ use crate::units::SampleRate;
 pub struct ShortTime {
     rate: SampleRate,
     window: Arc<[f32]>,
-    transform: Arc<dyn RealToComplex<f32>>,
-    frame: Vec<f32>,
-    scratch: Vec<Complex32>,
+    fourier: Fourier,
 }
 
 impl ShortTime {
     pub fn new(size: usize, rate: SampleRate) -> Self {
-        let (window, transform) = (hann(size), RealFftPlanner::new().plan_fft_forward(size));
+        let window = hann(size);
         let scale = ((2.0 / mean_square(&window)).sqrt() / size as f64) as f32;
         let window = window.iter().map(|weight| weight * scale).collect();
-        Self { rate, window, frame: vec![0.0; size], scratch: transform.make_scratch_vec(), transform }
+        Self { rate, window, fourier: Fourier::new(size) }
     }
 
     /// The length of a frame in samples.
     pub fn size(&self) -> usize {
-        self.frame.len()
+        self.window.len()
     }
 
     pub fn bin_hz(&self) -> f64 {
@@ -45,14 +42,16 @@ impl ShortTime {
 
     /// Puts the spectrum of the frame with which `samples` begin into `bins`.
     pub fn of(&mut self, samples: &[f32], bins: &mut Vec<Complex32>) {
-        let size = self.size();
-        for ((out, sample), weight) in self.frame.iter_mut().zip(&samples[..size]).zip(&*self.window) {
-            *out = sample * weight;
-        }
-        bins.resize(size / 2 + 1, Complex32::ZERO);
-        self.transform
-            .process_with_scratch(&mut self.frame, bins, &mut self.scratch)
-            .expect("the buffers were made for this transform");
+        let (samples, window, frame) = (&samples[..self.window.len()], &*self.window, self.fourier.input());
+        vectorised(
+            #[inline(always)]
+            || {
+                for ((out, sample), weight) in frame.iter_mut().zip(samples).zip(window) {
+                    *out = sample * weight;
+                }
+            },
+        );
+        self.fourier.spectrum(bins);
     }
 }
 
@@ -68,24 +67,34 @@ impl Products {
     /// Under a Hann window, so many neighbouring bins of noise count as one independent value.
     pub const BINS_PER_VALUE: f32 = 35.0 / 18.0;
 
-    #[inline]
+    #[inline(always)]
     pub fn of(first: &[Complex32], second: &[Complex32]) -> Self {
-        // Sums in separate lanes vectorise.
-        const SIDE_BY_SIDE: usize = 8;
-        let mut sums = [[0.0; SIDE_BY_SIDE]; 4];
-        let mut add = |lane: usize, a: Complex32, b: Complex32| {
-            sums[0][lane] += a.norm_sqr();
-            sums[1][lane] += b.norm_sqr();
-            sums[2][lane] += a.re * b.re + a.im * b.im;
-            sums[3][lane] += a.im * b.re - a.re * b.im;
-        };
-        let (first, second) = (first.as_chunks::<SIDE_BY_SIDE>(), second.as_chunks::<SIDE_BY_SIDE>());
-        for (a, b) in first.0.iter().zip(second.0) {
-            (0..SIDE_BY_SIDE).for_each(|lane| add(lane, a[lane], b[lane]));
+        // Sums in separate lanes vectorise. Each two lanes are the parts of one bin.
+        let (first, second) = (first.as_chunks::<{ LANES / 2 }>(), second.as_chunks::<{ LANES / 2 }>());
+        let mut sums = [[0.0; LANES]; 4];
+        for (&a, &b) in first.0.iter().zip(second.0) {
+            let (a, b): (Lanes, Lanes) = (bytemuck::cast(a), bytemuck::cast(b));
+            for lane in 0..LANES {
+                sums[0][lane] += a[lane] * a[lane];
+                sums[1][lane] += b[lane] * b[lane];
+                sums[2][lane] += a[lane] * b[lane];
+                sums[3][lane] += a[lane] * b[lane ^ 1];
+            }
         }
-        first.1.iter().zip(second.1).for_each(|(&a, &b)| add(0, a, b));
-        let [first, second, re, im] = sums.map(|lanes| lanes.iter().sum());
-        Self { first, second, cross: Complex32::new(re, im) }
+        // Were the compiler to see how the lanes are joined, it would shuffle them inside the loop.
+        let [a, b, re, im] =
+            std::hint::black_box(sums).map(|l| [l[0] + l[4] + (l[2] + l[6]), l[1] + l[5] + (l[3] + l[7])]);
+        let mut all = Self {
+            first: a[0] + a[1],
+            second: b[0] + b[1],
+            cross: Complex32::new(re[0] + re[1], im[1] - im[0]),
+        };
+        for (a, b) in first.1.iter().zip(second.1) {
+            all.first += a.norm_sqr();
+            all.second += b.norm_sqr();
+            all.cross += a * b.conj();
+        }
+        all
     }
 
     /// The factor on the second that comes closest to the first.
