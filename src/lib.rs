@@ -9,7 +9,7 @@
 //!
 //! | Feature | Default | Adds | Needs |
 //! |---|---|---|---|
-//! | (none) | | The desk: `import`, `align`, `assess`, `report`, `dataset`, `models` and `denoise` | |
+//! | (none) | | The desk: `import`, `align`, `assess`, `report`, `measure`, `dataset`, `models` and `denoise` | |
 //! | `field` | yes | Sound cards, instruments, the controller and the simulator | ALSA, on Linux |
 //! | `cli` | yes | The `windrig` program, with its arguments, progress bars and dashboard | `field` |
 //!

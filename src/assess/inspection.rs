@@ -4,7 +4,7 @@ use super::{Finding, Problem, State, Timeline};
 use crate::dsp::median;
 use crate::limits::{CALM_NEEDED, WEAK};
 use crate::profile::Role;
-use crate::session::{Ending, Reason, Session, absent_audio, names};
+use crate::session::{Content, Ending, Reason, Session, absent_audio, names};
 use crate::units::{Dbfs, Mic, Seconds, Span};
 
 /// A recorder that is well writes every second.
@@ -32,7 +32,9 @@ fn files(timeline: &Timeline, state: State) -> Vec<Finding> {
         }
         _ => None,
     };
-    let is_unfinished = damaged.is_empty() && !is_running && !absent_audio(session).is_empty();
+    let is_unfinished = damaged.iter().all(|file| file.content != Content::Audio)
+        && !is_running
+        && !absent_audio(session).is_empty();
     let problems =
         damaged.into_iter().map(Problem::Damaged).chain(is_unfinished.then_some(Problem::UnfinishedCopy));
     let mut findings: Vec<Finding> = problems.chain(ending).map(Finding::new).collect();

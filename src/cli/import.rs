@@ -109,6 +109,10 @@ fn describe(summary: &Summary) -> Result<String> {
     if !summary.awaited.is_empty() {
         writeln!(text, "No audio yet for {}; add it with --audio NAME=FILE.", summary.awaited.join(", "))?;
     }
-    write!(text, "Next: windrig align {}", shell_word(summary.session.as_ref()))?;
+    let session = shell_word(summary.session.as_ref());
+    write!(
+        text,
+        "Next: windrig align {session}, or for the wind noise, windrig measure {session} --out DIR"
+    )?;
     Ok(text)
 }

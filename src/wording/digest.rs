@@ -8,17 +8,23 @@ use crate::assess::{Finding, Problem, Severity};
 use crate::store::printable;
 use crate::units::{Mic, Span, clock};
 
-/// Findings that differ only in microphone and time.
+/// Findings that differ only in microphone and time, or only in prototype.
 pub struct Alike<'a> {
     /// The longest of them, which speaks for all.
     lead: &'a Finding,
+    prototypes: Vec<&'a str>,
     mics: Vec<Option<Mic>>,
     spans: Vec<Span>,
 }
 
 impl<'a> Alike<'a> {
     pub fn one(finding: &'a Finding) -> Self {
-        Self { lead: finding, mics: vec![finding.mic], spans: Vec::from_iter(finding.span) }
+        Self {
+            lead: finding,
+            prototypes: Vec::from_iter(finding.prototype.as_deref()),
+            mics: vec![finding.mic],
+            spans: Vec::from_iter(finding.span),
+        }
     }
 
     /// In the order in which each first occurs.
@@ -46,11 +52,24 @@ impl<'a> Alike<'a> {
                 None => groups.push(Self::one(finding)),
             }
         }
-        for group in groups.iter_mut() {
+        let mut merged: Vec<Self> = Vec::new();
+        for mut group in groups {
             group.mics.sort();
             group.mics.dedup();
+            // The prototypes on one card lose the same audio.
+            let is_same = |other: &&mut Self| {
+                let (own, theirs) = (group.lead, other.lead);
+                (&own.session, &own.problem, &group.mics, &group.spans)
+                    == (&theirs.session, &theirs.problem, &other.mics, &other.spans)
+                    && own.span.is_some()
+                    && own.prototype.is_some() == theirs.prototype.is_some()
+            };
+            match merged.iter_mut().find(is_same) {
+                Some(other) => other.prototypes.append(&mut group.prototypes),
+                None => merged.push(group),
+            }
         }
-        groups
+        merged
     }
 
     pub fn severity(&self) -> Severity {
@@ -71,7 +90,11 @@ impl<'a> Alike<'a> {
         let mics: Vec<String> = self.mics.iter().map_while(|mic| Some((*mic)?.to_string())).collect();
         let mics = (!mics.is_empty())
             .then(|| format!("microphone{} {}", if mics.len() > 1 { "s" } else { "" }, mics.join(", ")));
-        let parts: Vec<String> = self.lead.prototype.clone().into_iter().chain(mics).collect();
+        let parts: Vec<String> = [self.prototypes.join(" and ")]
+            .into_iter()
+            .filter(|names| !names.is_empty())
+            .chain(mics)
+            .collect();
         (!parts.is_empty()).then(|| parts.join(" "))
     }
 

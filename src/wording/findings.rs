@@ -235,7 +235,7 @@ fn spoilt(reason: Reason, cause: Option<&Told>, finding: &Finding, copy_again: &
         Reason::LostAudio => ("audio lost", "leave it out of any analysis"),
         Reason::DamagedFile => ("damaged audio", copy_again),
         Reason::Unaligned => {
-            ("not aligned", "it is excluded; a louder speaker or more frequent bursts would help")
+            ("not aligned", "it is excluded; unless it lies beside a loss, a louder speaker would help")
         }
         Reason::TimingAmbiguous => ("doubtful timing", "it is excluded; a wired speaker does not skip"),
         Reason::NoStimulus => ("speaker silent", "it is excluded; keep the speaker awake and charged"),
@@ -259,7 +259,7 @@ fn spoilt(reason: Reason, cause: Option<&Told>, finding: &Finding, copy_again: &
     // Where a reason has several causes, what the operator was told says which it was.
     match cause.filter(|_| !matches!(reason, Reason::DeadMic | Reason::RolesSwapped)) {
         Some(Told { fault, message }) => {
-            row(fault_title(*fault), meaning(reason), format!("the recorder said: {message}"))
+            row(fault_title(*fault), format!("{title}, as the recorder noticed: {message}"), "")
         }
         None => row(title, meaning(reason), remedy),
     }

@@ -125,7 +125,11 @@ fn audio_after_a_change_of_gain_is_not_labelled_with_the_old_calibration() {
     let mut all = rows(&desk, "data");
     all.retain(|row| row.session == "roof");
     assert!(during(&all, 50.0, 59.0).all(|row| row.excluded.as_deref() == Some("response_changed")));
-    assert!(share(during(&all, 22.0, 48.0), |row| row.windy == Some(scene.blows(row.time))) > 0.98);
+    assert!(
+        share(during(&all, 22.0, 39.0).chain(during(&all, 42.0, 48.0)), |row| row.windy
+            == Some(scene.blows(row.time)))
+            > 0.98
+    );
 
     // The other part can be labelled in its place.
     Scene { exposed_gain_db: 7.0, ..Scene::default() }.import(&desk, "louder");

@@ -57,7 +57,7 @@ fn a_suspend_is_a_gap_and_the_trip_still_ends_on_time() {
     let trip = Trip::record(3, 120, r#"fault = [{ kind = "suspend", at = "17s", lasts = "90s" }]"#);
     assert_eq!(trip.faults()[0], FaultKind::Suspended);
     assert!(!trip.run.err.contains("close other programs"), "{}", trip.run.err);
-    assert!(trip.run.out.contains("computer asleep: 90.0 s of audio lost"), "{}", trip.run.out);
+    assert!(trip.run.out.contains("computer asleep (exposed and shielded)"), "{}", trip.run.out);
     expect_gap(&trip, Evidence::Overrun, 4_320_259);
     assert!(trip.session.recorded_span().unwrap().length().0 < 128.0);
 }
@@ -114,7 +114,7 @@ fn an_unfinished_copy_is_not_said_to_have_lost_nothing() {
     raw.set_len(5 * 48_000 * 12).unwrap();
     let verdict = trip.desk.expect(3, "status trip --json").json();
     assert!(verdict["usable_s"].as_f64().unwrap() < 5.0, "{verdict}");
-    assert!(verdict["next"].to_string().contains("unfinished copy"), "{verdict}");
+    assert!(verdict["findings"].to_string().contains("unfinished copy"), "{verdict}");
 }
 
 #[test]

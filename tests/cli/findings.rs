@@ -17,7 +17,7 @@ fn trip(faults: &str, code: i32) -> Desk {
     // A head that stands still leaves all of the calm usable.
     let rig = fs::read_to_string(desk.path("rig.toml")).unwrap();
     fs::write(desk.path("rig.toml"), rig.replace("motion = ", "# ")).unwrap();
-    desk.expect(code, "record rig.toml --out trip --duration 100s");
+    desk.expect(code, "record rig.toml --out trip --duration 150s");
     desk
 }
 
@@ -64,11 +64,11 @@ fn a_dead_microphone_is_the_same_loss_in_every_command() {
 
 #[test]
 fn roles_that_are_swapped_in_mid_trip_are_excluded_from_then_on() {
-    let desk = trip(r#"fault = [{ kind = "swapped_prototypes", at = "75s" }]"#, 3);
+    let desk = trip(r#"fault = [{ kind = "swapped_prototypes", at = "125s" }]"#, 3);
     all_find(&desk, &["roles_swapped null null"]);
     let all = rows(&desk, "data");
-    assert!(all.iter().all(|row| row.time < 75.0 || row.windy.is_none()));
-    assert!(share(all.iter().filter(|row| row.time < 70.0), |row| row.windy.is_some()) > 0.7);
+    assert!(all.iter().all(|row| row.time < 125.0 || row.windy.is_none()));
+    assert!(share(all.iter().filter(|row| row.time < 110.0), |row| row.windy.is_some()) > 0.7);
 }
 
 #[test]

@@ -51,7 +51,11 @@ fn a_recorded_session_opens_with_every_line_and_aligns_to_the_same_audio() {
         assert!(samples(&desk.path(name)) == samples(&desk.path("kept").join(name)));
     }
     let count = |folder: &str| fs::read_dir(desk.path(folder)).unwrap().count();
-    assert_eq!(count("recorded/aligned"), count("kept/recorded/aligned") + 2, "the notes and the manifest");
+    assert_eq!(
+        count("recorded/aligned"),
+        count("kept/recorded/aligned") + 3,
+        "the notes, the manifest and what was heard"
+    );
 }
 
 #[test]

@@ -118,7 +118,7 @@ impl<'a> History<'a> {
     }
 
     fn departures(mut self) -> Found {
-        let mut found = shelter::departures(&self);
+        let (mut found, shielded_wind) = shelter::departures(&self);
         for (frames, _) in found.iter().filter(|(_, cause)| !matches!(cause, Cause::Leak(_))) {
             self.is_open[frames.clone()].fill(false);
         }
@@ -126,7 +126,7 @@ impl<'a> History<'a> {
             Cause::Leak(less) => Some(less.gain().powi(-2) as f32),
             _ => None,
         });
-        found.extend(steps::departures(&self, leak_share.unwrap_or(0.0)));
+        found.extend(steps::departures(&self, leak_share.unwrap_or(0.0), &shielded_wind));
         found
     }
 

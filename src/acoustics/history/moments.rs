@@ -116,6 +116,11 @@ impl Moment {
         (self.low.exposed + self.low.shielded).is_finite()
     }
 
+    /// The power of all that both microphones heard, on the exposed one's scale.
+    pub fn shared(&self) -> f32 {
+        self.bands.iter().map(|band| band.programme * band.factor[0].clamp(0.0, 1.0)).sum()
+    }
+
     pub fn may_have_clipped(&self) -> bool {
         self.peak > NEAR_CLIPPING
     }

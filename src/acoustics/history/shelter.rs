@@ -15,6 +15,11 @@ const CLEARLY_MORE: f32 = 4.0;
 const NEGLIGIBLE_SHARE: f32 = 0.003;
 /// A hand on the windshield is over sooner than this.
 const PROOF: Seconds = Seconds(2.0);
+/// Wind under this share of the programme must be in the wrong place for this long, since one gust may miss a prototype.
+const STRONG_SHARE: f32 = 0.5;
+const LONG_PROOF: Seconds = Seconds(10.0);
+/// Wind on both sides that is under this share of the programme changes few labels.
+const HARMLESS_SHARE: f32 = 0.1;
 /// Gusts with shorter lulls between them are one stretch.
 const LULL: Seconds = Seconds(5.0);
 /// Only a part of the programme with this share of its usual power shows that a microphone is deaf.
@@ -22,8 +27,12 @@ const TELLING_SHARE: f32 = 0.25;
 
 /// What the shielded microphone should hear in each frame.
 struct Expected {
-    /// The most that it hears in the low band without wind.
-    rumble: Vec<f32>,
+    /// The programme's usual power.
+    programme: f32,
+    /// The most of the programme's own that it hears in the low band.
+    bass: Vec<f32>,
+    /// What else it always hears there.
+    background: f32,
     /// About what it hears in the middle band; none if that is unknown or little.
     middle: Vec<Option<f32>>,
 }
@@ -52,17 +61,25 @@ impl Expected {
         let background = level(rumbles(false), 0.1).unwrap_or(0.0).max(NEGLIGIBLE_SHARE * usual);
         // Without the programme at hand, calm shows how much bass it has; failing that, much is allowed.
         let any_bass = level(rumbles(true), 0.95).map_or(usual, |calm| calm.min(10.0 * usual));
-        let rumble = |frame: usize| {
-            background + heard_share.zip(played(frame)).map_or(any_bass, |(share, played)| share * played.low)
+        let bass = |frame: usize| {
+            heard_share.zip(played(frame)).map_or(any_bass, |(share, played)| share * played.low)
         };
         let middle = |(frame, moment): (usize, &Moment)| match heard_share.zip(played(frame)) {
             Some((share, played)) => Some(played.middle).filter(is_telling).map(|middle| share * middle),
             None => Some(moment.loudest_shielded).filter(|&loudest| loudest > TELLING_SHARE * usual),
         };
         Self {
-            rumble: (0..history.moments.len()).map(rumble).collect(),
+            programme: level(history.open().map(|(_, moment)| moment.shared()), 0.6).unwrap_or(0.0)
+                / history.power_gain,
+            bass: (0..history.moments.len()).map(bass).collect(),
+            background,
             middle: history.moments.iter().enumerate().map(middle).collect(),
         }
+    }
+
+    /// Above this, what it hears in the low band is clearly something else.
+    fn most_rumble(&self, frame: usize) -> f32 {
+        CLEARLY_MORE * (self.background + self.bass[frame])
     }
 }
 
@@ -76,12 +93,13 @@ enum Side {
 
 type WindyFrame = (usize, Side);
 
-pub fn departures(history: &History) -> Found {
+/// Also gives, for each frame, the most rumble on the shielded microphone that can be wind.
+pub fn departures(history: &History) -> (Found, Vec<f32>) {
     let expected = &Expected::of(history);
     let more = MORE_RUMBLE.gain().powi(2) as f32;
     let side = |(frame, moment): (usize, &Moment)| {
         let (exposed, shielded) = (moment.low.exposed / history.power_gain, moment.low.shielded);
-        let is_wind = |power: f32| power * moment.low.incoherence() > CLEARLY_MORE * expected.rumble[frame];
+        let is_wind = |power: f32| power * moment.low.incoherence() > expected.most_rumble(frame);
         let side = match (is_wind(exposed), is_wind(shielded)) {
             (true, _) if exposed > more * shielded => Side::Exposed,
             (_, true) if shielded > more * exposed => Side::Shielded,
@@ -95,18 +113,25 @@ pub fn departures(history: &History) -> Found {
     for (frames, wrong) in wrong_stretches(&sides, history.moments.len()) {
         // Two microphones in the open take turns at being the louder.
         let is_swap = 3 * wrong.iter().filter(|(_, side)| *side == Side::Shielded).count() > 2 * wrong.len();
-        if is_swap {
+        let rumbles = wrong.iter().map(|(frame, _)| history.moments[*frame].low.shielded);
+        let share = level(rumbles, 0.5).unwrap_or(0.0) / expected.programme;
+        let (is_strong, is_long) = (share > STRONG_SHARE, wrong.len() >= frames_in(LONG_PROOF));
+        if is_swap && (is_strong || is_long) {
             found.push((frames, Cause::Swapped));
-        } else if is_unshared(history, wrong.iter().map(|(frame, _)| *frame)) {
+        } else if (is_strong || (is_long && share > HARMLESS_SHARE))
+            && is_unshared(history, wrong.iter().map(|(frame, _)| *frame))
+        {
             found.push((frames, Cause::Unsheltered));
         }
     }
     let elsewhere = |frame: &usize| !found.iter().any(|(frames, _)| frames.contains(frame));
-    let leaks = |frame: &usize| history.moments[*frame].low.shielded > CLEARLY_MORE * expected.rumble[*frame];
+    let leaks = |frame: &usize| history.moments[*frame].low.shielded > expected.most_rumble(*frame);
     let leaking: Vec<usize> = sides.iter().map(|(frame, _)| *frame).filter(leaks).filter(elsewhere).collect();
     found.extend(leak(history, &leaking));
     found.extend(deaf_stretches(history, expected));
-    found
+    let wind =
+        |(moment, bass): (&Moment, &f32)| (moment.low.shielded - bass).max(0.0) * moment.low.incoherence();
+    (found, history.moments.iter().zip(&expected.bass).map(wind).collect())
 }
 
 /// The stretches in which the wind was mostly not on the exposed side alone, each with its frames.

@@ -139,12 +139,14 @@ struct Weigher<'a> {
     history: &'a History<'a>,
     /// Wind through the windshield is noise too: this share of the wind outside.
     leak_share: f32,
+    /// Or, in each frame, at most what has this much rumble and the spectrum of the wind outside.
+    shielded_wind: &'a [f32],
     /// For each band, the least power of the programme that tells something.
     telling: [f32; BANDS],
 }
 
 impl<'a> Weigher<'a> {
-    fn new(history: &'a History, leak_share: f32) -> Self {
+    fn new(history: &'a History, leak_share: f32, shielded_wind: &'a [f32]) -> Self {
         let telling = |band: usize| {
             let level = |power: fn(&Moment, usize) -> f32, share| {
                 quantile(history.open().map(|(_, moment)| f64::from(power(moment, band))), share)
@@ -155,7 +157,7 @@ impl<'a> Weigher<'a> {
             let noise = level(programme, 0.05).min(level(|moment, band| moment.bands[band].left, 0.05));
             (CLEAR_OF_NOISE * noise).max(TELLING_SHARE * level(programme, 0.75))
         };
-        Self { history, leak_share, telling: std::array::from_fn(telling) }
+        Self { history, leak_share, shielded_wind, telling: std::array::from_fn(telling) }
     }
 
     fn weigh(&self, frame: usize) -> Pool {
@@ -164,7 +166,12 @@ impl<'a> Weigher<'a> {
             return pool;
         }
         for (index, band) in moment.bands.iter().enumerate() {
-            if band.programme > self.telling[index] + CLEAR_OF_NOISE * self.leak_share * band.left {
+            let by_rumble = self.shielded_wind[frame]
+                * self.history.power_gain
+                * (band.left / moment.low.exposed).min(1.0);
+            if band.programme
+                > self.telling[index] + CLEAR_OF_NOISE * by_rumble.max(self.leak_share * band.left)
+            {
                 let variance = f64::from(band.variance) + LEAST_ERROR.powi(2);
                 let weights = [variance.recip(), (variance + air_rad(index).powi(2)).recip()];
                 pool.sums[index] =
@@ -239,8 +246,8 @@ impl<'a> Weigher<'a> {
     }
 }
 
-pub fn departures(history: &History, leak_share: f32) -> Found {
-    let weigher = Weigher::new(history, leak_share);
+pub fn departures(history: &History, leak_share: f32, shielded_wind: &[f32]) -> Found {
+    let weigher = Weigher::new(history, leak_share, shielded_wind);
     let stretches = weigher.stretches();
     let Some(usual) = weigher.usual(&stretches) else { return Found::new() };
     let judged: Vec<_> =

@@ -189,7 +189,7 @@ fn a_failed_preflight_writes_nothing_unless_forced_and_then_is_logged() {
     let desk = bench(r#"fault = [{ kind = "swapped_prototypes" }]"#);
     assert!(desk.expect(1, "record rig.toml --out trip --duration 3s").err.contains("--force"));
     assert!(!desk.path("trip").exists());
-    let verdict = desk.expect(0, "record rig.toml --out trip --duration 3s --force --json").json();
+    let verdict = desk.expect(3, "record rig.toml --out trip --duration 3s --force --json").json();
     assert!(verdict["forced"][0].as_str().unwrap().contains("swapped"));
 }
 
