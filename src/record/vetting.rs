@@ -11,7 +11,7 @@ use crate::units::{Channel, Frames, HostTime, Seconds};
 const RATE_TOLERANCE: f64 = 0.05;
 /// Two microphones never agree for this many frames by chance.
 const COPY_FRAMES: usize = 4800;
-/// How much audio of a reopened card is held back and judged. A crash would lose it.
+/// How much audio of a reopened card is held back and judged, at the least. A crash would lose it.
 const PROBATION: Seconds = Seconds(0.9);
 
 /// The channels of `card` that have a microphone.
@@ -91,8 +91,9 @@ impl Capture for Vetted {
                 (report, None) => return Some(report),
                 (CaptureReport::Overrun, Some((_, held))) => held.clear(),
                 (CaptureReport::Audio(block), Some((told, held))) => {
-                    let is_enough =
-                        held.first().is_some_and(|first| block.captured - first.captured >= PROBATION);
+                    // Loose timestamps take longer to show a wrong rate.
+                    let needed = Seconds(PROBATION.0.max(self.capture.stamp_tolerance().0 / RATE_TOLERANCE));
+                    let is_enough = held.first().is_some_and(|first| block.captured - first.captured >= needed);
                     held.push(block);
                     if !is_enough {
                         continue;

@@ -75,7 +75,7 @@ pub fn alarm_of_mics(alarm: &Alarm, more: &[Mic]) -> Phrase {
                 "the shielded prototype hears {:.0} dB more wind than `{sheltered}`, so they are swapped",
                 excess_db.0
             ),
-            "put each back in its place, or swap their cables",
+            "put each back in its place, or swap their cables; if they are in place, check its microphones",
         ),
         Symptom::NoWind { why } => because(
             "no wind from the anemometer",

@@ -138,7 +138,7 @@ impl Motion {
     pub fn state(&self) -> MotionState {
         let Some(supervisor) = &self.supervisor else { return MotionState::NoHead };
         match (supervisor.phase(), supervisor.angle()) {
-            (Phase::Lost, _) => MotionState::Lost,
+            (Phase::Lost(_), _) => MotionState::Lost,
             (Phase::Turning(travel), _) => MotionState::Turning(travel.target),
             (Phase::Stalled { retry_at }, _) => MotionState::Stalled {
                 retry_in: retry_at.filter(|_| !self.paused).map(|time| time - self.now),

@@ -119,13 +119,11 @@ impl Roles {
 
 /// Those that hear the speaker about as they should. A dead one would pass for sheltered.
 fn working<'a>(mics: &'a [MicRumble], usual: &UsualLevels) -> Vec<Working<'a>> {
-    let typical = median(usual.values().map(|level| level.0)).map(Dbfs);
+    let typical = median(usual.values().map(|level| level.0)).map_or(USUAL_SOUND, Dbfs);
     let work = |sound: &'a MicRumble| {
-        let usual = usual.get(&(sound.prototype.clone(), sound.mic)).copied().or(typical);
-        let rumble = Dbfs::from_power(mean_square(&sound.rumble)) - usual.unwrap_or(USUAL_SOUND);
-        usual
-            .is_none_or(|usual| usual - sound.peak < FAILED)
-            .then_some(Working { sound, rumble_db: rumble.0 })
+        let usual = usual.get(&(sound.prototype.clone(), sound.mic)).copied().unwrap_or(typical);
+        let rumble = Dbfs::from_power(mean_square(&sound.rumble)) - usual;
+        (usual - sound.peak < FAILED).then_some(Working { sound, rumble_db: rumble.0 })
     };
     mics.iter().filter(|sound| !sound.rumble.is_empty()).filter_map(work).collect()
 }

@@ -86,6 +86,8 @@ mod tests {
             let profile = parse(&format!("head = {{ driver = 'rotctld', {keys} }}")).unwrap();
             assert_eq!(profile.head.unwrap().home().0, home, "{keys}");
         }
+        let table = parse("head = { driver = 'outline-et', address = 'table', limits_deg = [0, 400] }");
+        assert_eq!(table.unwrap().head.unwrap().home().0, 0.0, "at 200, its heading 10 would pass for 370");
     }
 
     #[test]

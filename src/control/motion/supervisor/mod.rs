@@ -60,7 +60,8 @@ pub enum Phase {
     Stalled {
         retry_at: Option<HostTime>,
     },
-    Lost,
+    /// It reports no angle. A move that was under way is judged when it does again.
+    Lost(Option<Travel>),
 }
 
 #[derive(Debug)]
@@ -228,11 +229,14 @@ impl Supervisor {
     pub fn read(&mut self, now: HostTime, angle: HeadAngle, paused: bool) {
         let before = self.angle.replace(angle);
         let read_before = self.heard_at.replace(now).unwrap_or(now);
-        if self.moved.is_none_or(|(rest, _)| (angle.0 - rest.0).abs() > self.tolerance_deg) {
+        let has_moved = self.moved.is_none_or(|(rest, _)| (angle.0 - rest.0).abs() > self.tolerance_deg);
+        if has_moved {
             self.moved = Some((angle, now));
         }
         match self.phase {
-            Phase::Lost => self.found(now),
+            Phase::Lost(travel) => self.found(now, angle, travel),
+            // The first stop may not have reached it.
+            Phase::Stalled { .. } if has_moved && !paused && !self.by_hand => self.account.stop_head(),
             Phase::Turning(travel) | Phase::Settling(travel) => {
                 self.follow(now, before.unwrap_or(angle), angle, travel)
             }
@@ -255,7 +259,7 @@ impl Supervisor {
             self.account.include(now, Reason::HeadMoving);
         }
         match self.phase {
-            Phase::Lost => {}
+            Phase::Lost(_) => {}
             _ if !self.by_hand && now - heard_at > MAX_READING_GAP => self.lose(now, heard_at),
             Phase::Turning(travel) if !self.by_hand && now - travel.headway_at > self.stall_after => {
                 self.give_up(now, travel);
@@ -332,18 +336,35 @@ impl Supervisor {
         if self.target.is_some() {
             self.account.stop_head();
         }
-        if let Phase::Turning(travel) | Phase::Settling(travel) = self.phase {
+        let travel = match self.phase {
+            Phase::Turning(travel) | Phase::Settling(travel) => Some(travel),
+            _ => None,
+        };
+        if let Some(travel) = travel {
             // The stop may not reach it, and then the motor runs until the move is done.
             self.quiet_at = Some(now + Seconds(travel.nearest_deg / self.turning_deg_per_s) + self.settle);
         }
         self.account.exclude(heard_at, Reason::HeadUnknown);
         self.account.fault(heard_at, Symptom::NoAngle { why: self.explanation(now) });
-        (self.phase, self.angle, self.moved) = (Phase::Lost, None, None);
+        (self.phase, self.angle, self.moved) = (Phase::Lost(travel), None, None);
     }
 
-    fn found(&mut self, now: HostTime) {
+    fn found(&mut self, now: HostTime, at: HeadAngle, travel: Option<Travel>) {
         self.account.recover(now, FaultKind::HeadLost);
         self.trouble = None;
+        // A motor that browns its controller out falls silent at each try, which must not go on for ever.
+        if let Some(Travel { target, distance_deg, nearest_deg, .. }) = travel
+            && self.goes_straight
+            && !self.has_heading(target)
+        {
+            let left_deg = (target.0 - at.0).abs();
+            if left_deg > nearest_deg + STRAY_DEG + self.tolerance_deg {
+                return self.halt(now, Symptom::HeadStrayed { at, target });
+            }
+            if left_deg > distance_deg - self.tolerance_deg {
+                return self.stall(now, Symptom::HeadStuck { at, target, why: None });
+            }
+        }
         if self.account.has_fault(FaultKind::HeadStalled) {
             let wait = RETRY_WAITS.get(self.failed_tries.saturating_sub(1));
             self.phase = Phase::Stalled { retry_at: wait.map(|&wait| now + wait) };
@@ -360,8 +381,10 @@ impl Supervisor {
         if excess_deg > self.tolerance_deg {
             self.account.fault(now, Symptom::HeadBeyondLimits { at: angle, limits });
             let outwards = before.is_some_and(|before| excess_deg > limits.excess_deg(before) + HEADWAY_DEG);
-            if outwards && matches!(self.phase, Phase::Turning(_)) {
-                self.halt(now, Symptom::HeadRanOut { at: angle });
+            match self.phase {
+                Phase::Turning(_) if outwards => self.halt(now, Symptom::HeadRanOut { at: angle }),
+                _ if outwards && self.target.is_some() && !self.by_hand => self.account.stop_head(),
+                _ => {}
             }
         } else if self.target.is_none_or(|target| limits.contains(target)) {
             self.account.recover(now, FaultKind::CableLimit);

@@ -114,6 +114,34 @@ fn a_head_that_moves_away_from_its_target_is_stopped_and_left_alone() {
 }
 
 #[test]
+fn a_head_that_goes_the_wrong_way_while_silent_is_not_sent_off_again() {
+    let mut trip = Trip::new(HEAD, FIXED);
+    trip.run(0.25).answers = false;
+    trip.run(10.0).push_to(-30.0).answers = true;
+    assert_eq!(trip.run(600.0).moves.len(), 1);
+    assert!(matches!(trip.symptoms[1], (Symptom::HeadStrayed { .. }, false)), "{:?}", trip.symptoms);
+}
+
+#[test]
+fn a_snagged_head_that_falls_silent_at_each_try_is_tried_no_more_often_than_any_other() {
+    let mut trip = Trip::new(HEAD, FIXED);
+    trip.deg_per_s = 0.0;
+    for _ in 0..4000 {
+        let now_s = trip.run(STEP_S).now_s;
+        trip.answers = trip.moves.last().is_none_or(|&(sent_s, _)| now_s - sent_s > 10.0);
+    }
+    assert_eq!(trip.moves.len(), 5);
+}
+
+#[test]
+fn a_head_that_misses_its_stop_is_stopped_again() {
+    let mut trip = Trip::new(HEAD, FIXED);
+    trip.run(1.0).target_deg = -170.0;
+    trip.run(3.0).target_deg = -170.0;
+    assert!(trip.run(600.0).head_deg > -10.0, "{}", trip.head_deg);
+}
+
+#[test]
 fn a_head_that_strayed_in_preflight_waits_for_the_operator() {
     let mut trip = Trip::new(HEAD, FIXED);
     trip.send(MotionEvent::Strayed { at: HeadAngle(-3.0), target: HeadAngle(5.0) });

@@ -91,6 +91,10 @@ impl Head {
     /// laid about 0. A head with stations takes the nearest of them.
     pub fn home(&self) -> HeadAngle {
         let laid = |CableLimits { lowest, highest }| {
+            // A heading does not tell which turn it is on, so the slack must not be guessed.
+            if self.tells_only_headings() && highest.0 - lowest.0 >= 360.0 {
+                return CableLimits { lowest, highest }.clamp(HeadAngle(0.0));
+            }
             let share = -lowest.0 / (highest.0 - lowest.0);
             let is_slack = (TAUT_SHARE..=1.0 - TAUT_SHARE).contains(&share);
             HeadAngle(if is_slack { 0.0 } else { f64::midpoint(lowest.0, highest.0) })
@@ -104,6 +108,10 @@ impl Head {
     /// which may lie the other way.
     pub fn goes_straight(&self) -> bool {
         !matches!(self.driver, HeadDriver::Manual(_) | HeadDriver::Flair(_))
+    }
+
+    fn tells_only_headings(&self) -> bool {
+        matches!(self.driver, HeadDriver::OutlineEt(_) | HeadDriver::Flair(_))
     }
 
     /// Whether it goes by itself to any angle within its limits.
