@@ -33,9 +33,12 @@ fn make_if<'a>(
 ) -> Result<Timeline<'a>> {
     let turn = session.turn(Access::Write)?;
     if is_needed() {
-        let (staged, damaged) =
+        let (mut staged, damaged) =
             session.with_checked_audio(|recordings| draft(session, recordings, progress))?;
         session.note_damage(staged.path(), &damaged)?;
+        if !damaged.is_empty() {
+            staged.keep_last_copies("wav");
+        }
         staged.commit()?;
     }
     drop(turn);
@@ -48,8 +51,8 @@ fn draft(session: &Session, recordings: &[Recording], progress: &dyn Progress) -
     progress.stage("listening");
     let exclusions = mask::before_listening(session, &placement);
     let mut aligned = Aligned::drafted(staged.path(), placement.alignment, exclusions)?;
-    let mut heard =
-        mask::listen(session, &mut aligned, staged.scratch()).context("cannot check the aligned audio")?;
+    let mut heard = mask::listen(session, &mut aligned, &placement.bursts, staged.scratch())
+        .context("cannot check the aligned audio")?;
     heard.extend(other_jobs::remarked(&placement.remarks));
     Aligned::write_mask(staged.path(), &aligned.alignment, &aligned.exclusions)?;
     write_heard(staged.path(), &heard)?;

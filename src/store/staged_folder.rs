@@ -52,6 +52,8 @@ pub struct StagedFolder {
     /// As found before the work, so that what has not been touched since is not read again.
     disposable: BTreeMap<String, Stamp>,
     digests: Digests,
+    /// The extension of the earlier files that could not be made again.
+    last_copies: Option<&'static str>,
 }
 
 impl StagedFolder {
@@ -67,8 +69,8 @@ impl StagedFolder {
         ensure!(!target.exists() || target.is_dir(), refusal(target));
         Manifest::read(target)?;
         let workshop = Workshop::for_folder(target)?;
-        let mut staged =
-            Self { workshop, command, rebuild, disposable: BTreeMap::new(), digests: Digests::new() };
+        let (disposable, digests) = (BTreeMap::new(), Digests::new());
+        let mut staged = Self { workshop, command, rebuild, disposable, digests, last_copies: None };
         if !matches!(staged.rebuild, Rebuild::Refresh) {
             let earlier = staged.earlier()?;
             let writes = if let Rebuild::Add { writes, .. } = &staged.rebuild { &writes[..] } else { &[] };
@@ -92,6 +94,11 @@ impl StagedFolder {
     /// Takes the digest of the file `name` from its writer, so that it need not be read back.
     pub fn vouch_for(&mut self, name: String, digest: Digest) {
         self.digests.insert(name, digest);
+    }
+
+    /// Sets aside each earlier file with this `extension` that is not made again just as it was.
+    pub fn keep_last_copies(&mut self, extension: &'static str) {
+        self.last_copies = Some(extension);
     }
 
     /// Puts the files in place of the earlier result.
@@ -254,8 +261,13 @@ impl StagedFolder {
             }
         }
         for name in earlier.disposable.keys() {
+            let path = target.join(name);
             if describing.contains(&name.as_str()) {
                 set_aside(name, "earlier", "describes earlier results that stay in the folder")?;
+            } else if self.last_copies.is_some_and(|extension| path.extension() == Some(extension.as_ref()))
+                && !manifest.files.get(name).is_some_and(|digest| digest.matches(&path))
+            {
+                set_aside(name, "earlier", "may be the last sound copy of what is now damaged")?;
             } else {
                 remove(name)?;
             }

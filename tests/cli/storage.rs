@@ -84,8 +84,10 @@ fn a_damaged_raw_file_costs_only_its_own_span_until_it_is_restored() {
     let desk = split_take();
     aligned(&desk);
     let whole = samples(&desk, "shielded");
+    let last_sound_copy = fs::read(desk.path("trip/aligned/shielded.wav")).unwrap();
     flip(&desk.path("trip/raw/s1.wav"));
     assert!(desk.expect(3, "align trip").out.contains("raw/s1.wav"));
+    assert!(fs::read(desk.path("trip/aligned/shielded.wav.earlier")).unwrap() == last_sound_copy);
     let found = aligned(&desk);
     assert_eq!(excluded(&found, "shielded", Reason::DamagedFile), [Span::new(6.0, 12.0)]);
     assert_eq!(excluded(&found, "shielded", Reason::LostAudio), []);
