@@ -1,5 +1,6 @@
 //! The sessions of a campaign, counted together.
 
+use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
 use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
@@ -9,8 +10,7 @@ use serde::Serialize;
 
 use super::{Finding, Problem, Tally, Timeline, Verdict, has_loss};
 use crate::profile::Profile;
-use crate::session::{Session, names};
-use crate::session::{absent_audio, is_session};
+use crate::session::{Session, absent_audio, checksums, is_session, names};
 use crate::units::Span;
 use crate::wind::Coverage;
 
@@ -143,6 +143,24 @@ fn merit(session: &Session) -> impl PartialOrd {
     (session.journal.len(), logs, -absent.0, corrected)
 }
 
+/// Each import draws its own id, so only the checksums of these named sessions show that a recording was
+/// imported twice.
+pub fn repeated_recordings<'a>(
+    sessions: impl IntoIterator<Item = (&'a String, &'a BTreeMap<String, String>)>,
+) -> Vec<Finding> {
+    let (mut homes, mut twins) = (BTreeMap::new(), BTreeSet::new());
+    for (name, checksums) in sessions {
+        for (_, sum) in checksums.iter().filter(|(file, _)| Path::new(file).starts_with(names::RAW)) {
+            let first = *homes.entry(sum).or_insert(name);
+            twins.extend((first != name).then_some((first, name)));
+        }
+    }
+    twins
+        .into_iter()
+        .map(|(one, other)| Finding::new(Problem::SameRecording { other: other.clone() }).of_session(one))
+        .collect()
+}
+
 /// The verdict on several sessions.
 #[derive(Clone, Debug, Serialize)]
 pub struct CampaignVerdict {
@@ -176,7 +194,10 @@ impl CampaignVerdict {
         }
         let unreadable = campaign.unreadable.iter().map(|(name, _)| name);
         let findings = sessions.iter().flat_map(|own| own.findings.iter().cloned());
+        let sums = |session: &Session| (session.name(), checksums::read(&session.folder).unwrap_or_default());
+        let sums: Vec<_> = timelines.iter().map(|timeline| sums(timeline.session)).collect();
         let findings: Vec<Finding> = findings
+            .chain(repeated_recordings(sums.iter().map(|(name, sums)| (name, sums))))
             .chain(unreadable.clone().map(|name| Finding::new(Problem::Unreadable).of_session(name)))
             .collect();
         let left_out = campaign

@@ -56,6 +56,10 @@ pub enum Problem {
     GainChanged {
         by_db: Decibels,
     },
+    /// All microphones heard the bursts so much more faintly than at other times.
+    LevelChanged {
+        by_db: Decibels,
+    },
     /// Its colour or its latency was not the usual one.
     ResponseChanged,
     /// The shielded microphone hears wind, though so much less than the exposed one.
@@ -127,7 +131,7 @@ pub enum Problem {
     CalmLabelledWindy {
         share: f64,
     },
-    /// Another session of the dataset holds the same recording.
+    /// Another session holds the same recording.
     SameRecording {
         other: String,
     },
@@ -141,6 +145,7 @@ impl Problem {
             Self::Spoilt { reason, .. } => (reason.name(), Loss),
             Self::Weathered(Told { fault, .. }) => (fault_word(*fault), Warning),
             Self::GainChanged { .. } => ("gain_changed", Loss),
+            Self::LevelChanged { .. } => ("level_changed", Warning),
             Self::ResponseChanged => (Reason::ResponseChanged.name(), Loss),
             Self::WindshieldLeaks { .. } => (Reason::WindshieldLeaks.name(), Warning),
             Self::WeakMic { .. } => ("weak_mic", Warning),

@@ -16,7 +16,7 @@ mod tests;
 mod timeline;
 mod verdict;
 
-pub use campaign::{Campaign, CampaignVerdict};
+pub use campaign::{Campaign, CampaignVerdict, repeated_recordings};
 pub use faults::Fault;
 pub use finding::{Finding, Problem, Severity, Told, has_loss};
 pub use mask::logs::within as logged_exclusions;

@@ -1,23 +1,21 @@
 //! What a dataset holds: the command's result, `summary.json`, and the stuff of the card.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 use std::fmt;
 use std::ops::{AddAssign, Range};
-use std::path::Path;
 
 use serde::Serialize;
 
 use super::features::Feature;
 use super::settings::{Settings, SplitBy};
 use super::split::Split;
-use crate::assess::{Finding, Problem};
+use crate::assess::{Finding, Problem, repeated_recordings};
 use crate::dataset::labels::RowLabel;
 use crate::dataset::labels::counts::Residual;
 use crate::dataset::sources::conditions::Excluded;
 use crate::dataset::sources::input::Provenance;
 use crate::dsp::lanes::ln;
 use crate::dsp::tally::Histogram;
-use crate::session::names::RAW;
 use crate::units::{Decibels, Mic, Seconds};
 use crate::wording;
 
@@ -196,7 +194,8 @@ impl Summary {
         let mut counts = Counts::default();
         sessions.iter().for_each(|session| counts.merge(&session.counts));
         let findings = sessions.iter().flat_map(SessionSummary::all_findings);
-        let findings: Vec<Finding> = findings.chain(repeated_recordings(&sessions)).collect();
+        let checksums = sessions.iter().map(|own| (&own.provenance.name, &own.provenance.checksums));
+        let findings: Vec<Finding> = findings.chain(repeated_recordings(checksums)).collect();
         let mut warnings = wording::lines(&findings);
         let split_by = settings.split.unit(sessions.len());
         // One session that is split whole is one machine's share of a campaign: it fills one split.
@@ -225,21 +224,6 @@ impl Summary {
     pub fn simulated(&self) -> bool {
         self.sessions.iter().any(|session| session.provenance.simulated)
     }
-}
-
-/// Each import draws its own id, so only the checksums show that a recording was imported twice.
-fn repeated_recordings(sessions: &[SessionSummary]) -> Vec<Finding> {
-    let (mut homes, mut twins) = (BTreeMap::new(), BTreeSet::new());
-    for Provenance { name, checksums, .. } in sessions.iter().map(|session| &session.provenance) {
-        for (_, sum) in checksums.iter().filter(|(file, _)| Path::new(file).starts_with(RAW)) {
-            let first = *homes.entry(sum).or_insert(name);
-            twins.extend((first != name).then_some((first, name)));
-        }
-    }
-    twins
-        .into_iter()
-        .map(|(one, other)| Finding::new(Problem::SameRecording { other: other.clone() }).of_session(one))
-        .collect()
 }
 
 fn lopsided(split: Split, classes: Classes) -> Option<String> {

@@ -20,6 +20,9 @@ pub enum Lack {
     Response,
     SameSetup,
     CommonReference,
+    TwinCalibration,
+    OwnCalibration,
+    Agreement,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize)]
@@ -77,6 +80,18 @@ impl fmt::Display for Caveat {
             Lack::CommonReference => {
                 "never stood side by side, and their trips differ in gain or in speaker volume, so they are not \
                  compared. Give both trips `mic_dbfs_at_94_db`, from `windrig calibrate`"
+            }
+            Lack::TwinCalibration => {
+                "has a calibration that is not used, since levels count from the twin. Give the shielded prototype \
+                 `mic_dbfs_at_94_db`"
+            }
+            Lack::OwnCalibration => {
+                "is pooled over trips of which only some are calibrated, as if all had the same gain. If they did \
+                 not, give each its own `mic_dbfs_at_94_db`"
+            }
+            Lack::Agreement => {
+                "is pooled over trips whose wind noise differs by 6 dB or more in like wind. If they had different \
+                 windscreens, give those different names; if different gains, measure them one by one"
             }
         };
         write!(f, "{subject} {words}.")

@@ -42,7 +42,7 @@ impl Coherence {
 
 impl Design {
     pub(super) fn of(pool: Pool) -> Self {
-        let Pool { name, prototype, trips, setup, tallies, pairs } = pool;
+        let Pool { name, prototype, trips, setup, tallies, pairs, .. } = pool;
         let all_angles =
             |mic: Mic| tallies.iter().filter(move |(place, _)| place.mic == mic && place.sector.is_none());
         let leaks: Vec<_> = prototype.mics().map(|mic| Leaks::of(all_angles(mic).map(|own| own.1))).collect();

@@ -96,7 +96,7 @@ pub(super) struct Piece {
 
 enum Source {
     Alone(Rows),
-    Twinned(Twins, Separator),
+    Twinned(Box<Twins>, Separator),
 }
 
 /// Any number of threads may use it.
@@ -115,7 +115,7 @@ impl Analyser {
     }
 
     pub fn twinned(twins: Twins, response: &Response, framing: Framing, pairs: Vec<[Mic; 2]>) -> Self {
-        Self::new(Source::Twinned(twins, Separator::new(response)), framing, pairs)
+        Self::new(Source::Twinned(Box::new(twins), Separator::new(response)), framing, pairs)
     }
 
     fn new(source: Source, framing: Framing, pairs: Vec<[Mic; 2]>) -> Self {

@@ -81,9 +81,10 @@ pub fn measure(timelines: &[Timeline], effort: Effort, progress: &dyn Progress) 
             .with_context(|| format!("cannot measure {}", timeline.session.name()))?;
     }
     let Survey { pools, side_by_side, gusts, mut caveats, .. } = survey;
-    let designs: Vec<_> = pools.into_iter().map(Design::of).collect();
     let mut add =
         |prototype: String, lack| caveats.push(Caveat { session: None, prototype: Some(prototype), lack });
+    pools.iter().filter(|pool| pool.is_mixed()).for_each(|pool| add(pool.name.clone(), Lack::Agreement));
+    let designs: Vec<_> = pools.into_iter().map(Design::of).collect();
     designs
         .iter()
         .filter(|design| design.cells.is_empty())

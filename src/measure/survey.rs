@@ -135,6 +135,9 @@ impl<'a> Survey<'a> {
             } else if twin.is_some() && subject.setup.sensitivity().is_none() {
                 self.lacks(timeline, Some(subject.prototype), Lack::Response);
             }
+            if subject.prototype.mic_dbfs_at_94_db.is_some() && subject.setup.calibration.is_none() {
+                self.lacks(timeline, Some(subject.prototype), Lack::TwinCalibration);
+            }
         }
     }
 
@@ -150,7 +153,10 @@ impl<'a> Survey<'a> {
         if let Some(number) = self.pools.iter().position(is_like) {
             let pool = &mut self.pools[number];
             pool.trips.push(trip);
+            let is_borrowed = pool.setup.unit() != setup.unit();
             pool.setup.pool(setup, pool.trips.len());
+            let caveat = Caveat { session: None, prototype: Some(name), lack: Lack::OwnCalibration };
+            self.caveats.extend((is_borrowed && !self.caveats.contains(&caveat)).then_some(caveat));
             return number;
         }
         let is_variant = self.pools.iter().any(|pool| pool.prototype.name == name);
@@ -163,6 +169,7 @@ impl<'a> Survey<'a> {
             trips: vec![trip],
             setup: setup.clone(),
             tallies: BTreeMap::new(),
+            by_trip: BTreeMap::new(),
             pairs: vec![PairSums::default(); prototype.pairs().len()],
         });
         self.pools.len() - 1
@@ -190,6 +197,8 @@ impl<'a> Survey<'a> {
                     continue;
                 };
                 let heard = Heard::new(frame, subject.backgrounds[mic.index()].net(frame));
+                let trips = self.pools[pool].by_trip.entry(place).or_default();
+                trips.entry(weather.session).or_default().add(speed, &heard);
                 for place in place.and_all_angles() {
                     self.pools[pool].tallies.entry(place).or_default().add(block, time, speed, &heard);
                     for &(other, _, ref winds) in earlier.iter().filter(|(_, own, _)| *own == place) {

@@ -93,7 +93,8 @@ impl Capture for Vetted {
                 (CaptureReport::Audio(block), Some((told, held))) => {
                     // Loose timestamps take longer to show a wrong rate.
                     let needed = Seconds(PROBATION.0.max(self.capture.stamp_tolerance().0 / RATE_TOLERANCE));
-                    let is_enough = held.first().is_some_and(|first| block.captured - first.captured >= needed);
+                    let is_enough =
+                        held.first().is_some_and(|first| block.captured - first.captured >= needed);
                     held.push(block);
                     if !is_enough {
                         continue;

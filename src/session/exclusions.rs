@@ -14,7 +14,7 @@ use crate::units::{Mic, Seconds, Span};
 pub enum Reason {
     /// Silence stands in for audio that was lost or never recorded.
     LostAudio,
-    /// The raw file fails its checksum.
+    /// The raw file is missing or fails its checksum.
     DamagedFile,
     /// The audio could not be placed on the timeline.
     Unaligned,

@@ -49,7 +49,7 @@ pub fn fault_title(kind: FaultKind) -> &'static str {
 pub fn meaning(reason: Reason) -> &'static str {
     match reason {
         Reason::LostAudio => "audio was lost or never recorded, and silence stands in for it",
-        Reason::DamagedFile => "the raw file fails its checksum",
+        Reason::DamagedFile => "the raw file is missing or fails its checksum",
         Reason::Unaligned => "the audio could not be placed to a sample",
         Reason::TimingAmbiguous => "the sound jumps, and either the speaker or a recorder may have done it",
         Reason::SyncBurst => "a sync burst was playing",
@@ -83,10 +83,19 @@ pub(super) fn entry(finding: &Finding, folder: &Path) -> Entry {
             let way = if by_db.0 > 0.0 { "louder" } else { "quieter" };
             row(
                 "gain changed",
-                format!("the gain changed: it is {:.1} dB {way} against its shielded twin", by_db.0.abs()),
+                format!(
+                    "its gain or its twin's changed: it is {:.1} dB {way} against its shielded twin",
+                    by_db.0.abs()
+                ),
                 KEEP_SETTINGS,
             )
         }
+        Problem::LevelChanged { by_db } => row(
+            "level changed",
+            format!("all microphones heard the bursts {:.0} dB more faintly than at other times", by_db.0),
+            "a lower speaker volume does no harm, but if the gains differed, so do the wind levels: then put \
+             either this stretch or the rest under `[[exclude]]` in corrections.toml",
+        ),
         Problem::ResponseChanged => row(
             "response changed",
             "it hears the programme otherwise than its twin does, as when a low-cut filter, a latency or a nearby \
@@ -224,7 +233,9 @@ pub(super) fn entry(finding: &Finding, folder: &Path) -> Entry {
         ),
         Problem::SameRecording { other } => row(
             "same recording",
-            format!("it and {other} hold the same recording, which counts twice and may lie in two splits"),
+            format!(
+                "it and {other} hold the same recording, which counts twice, and may lie in two splits of a dataset"
+            ),
             "leave one out",
         ),
     }
@@ -242,7 +253,8 @@ fn spoilt(reason: Reason, cause: Option<&Told>, finding: &Finding, copy_again: &
         Reason::DeadMic => ("dead microphone", "it is excluded; check the cable, and for water"),
         Reason::RolesSwapped if finding.span.is_some_and(|span| span.start.0 > 0.0) => (
             "roles swapped",
-            "it is excluded until corrections.toml has a `[[swap]]` with the `start_s` at which they changed places",
+            "it is excluded until corrections.toml has a `[[swap]]` with the `start_s` at which they changed \
+             places, and their names as `prototypes` if the rig has more than two",
         ),
         Reason::RolesSwapped => {
             ("roles swapped", "it is excluded until corrections.toml gives each prototype its true `role`")

@@ -220,6 +220,18 @@ fn designs_of_different_days_are_compared_at_one_speed_and_other_gains_are_not_p
 }
 
 #[test]
+fn two_windscreens_under_one_name_and_a_second_import_are_pointed_out() {
+    let desk = Desk::new();
+    for (name, wind_db) in [("bare", 0.0), ("again", 0.0), ("foam", -12.0)] {
+        Trip { name, ..Trip::of(&[Design("phone", wind_db, 0.0)]) }.import(&desk);
+    }
+    let twice = desk.expect(0, "measure bare again --out twice --json").out;
+    assert!(twice.contains("same_recording") && !twice.contains("agreement"), "{twice}");
+    let mixed = desk.expect(0, "measure bare foam --out mixed --json").out;
+    assert!(mixed.contains("agreement") && !mixed.contains("same_recording"), "{mixed}");
+}
+
+#[test]
 fn without_calm_or_readings_what_can_be_measured_is_and_the_rest_is_named() {
     let desk = Desk::new();
     Trip { name: "restless", calm_mps: 1.5, ..Trip::of(&[BARE]) }.import(&desk);

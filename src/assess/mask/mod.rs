@@ -9,8 +9,8 @@ use std::path::Path;
 
 use anyhow::Result;
 
-use super::Finding;
-use crate::align::Placement;
+use super::{Finding, Problem};
+use crate::align::{BurstTrials, Placement};
 use crate::session::{Aligned, Exclusion, Reason, Session, Swap};
 use crate::units::{Seconds, Span};
 
@@ -24,11 +24,22 @@ pub(super) fn before_listening(session: &Session, placement: &Placement) -> Vec<
 }
 
 /// Adds what only the aligned audio shows to its mask. Returns the findings that the mask cannot hold.
-pub(super) fn listen(session: &Session, aligned: &mut Aligned, scratch: &Path) -> Result<Vec<Finding>> {
+pub(super) fn listen(
+    session: &Session,
+    aligned: &mut Aligned,
+    bursts: &[BurstTrials],
+    scratch: &Path,
+) -> Result<Vec<Finding>> {
     let whole = aligned.alignment.span();
     let silent = silence::exclusions(aligned)?;
     aligned.exclusions = Exclusion::tidy(aligned.exclusions.drain(..).chain(silent), whole);
-    let (departed, findings) = responses::follow(session, aligned, scratch)?;
+    let (departed, mut findings) = responses::follow(session, aligned, scratch)?;
+    // A change that the other recorders do not share shows in the response, so one recorder is enough.
+    let mut changes: Vec<_> = bursts.iter().take(1).flat_map(bursts::level_changes).collect();
+    for own in findings.iter().filter(|own| matches!(own.problem, Problem::GainChanged { .. })) {
+        changes.retain(|change| change.span.zip(own.span).is_none_or(|(a, b)| a.intersect(b).is_none()));
+    }
+    findings.append(&mut changes);
     // Recorders are stopped one by one after the closing burst, and nothing is lost by that.
     let is_last_silence = |own: &&Exclusion| own.reason == Reason::NoStimulus && own.span.end >= whole.end;
     let silence = aligned.exclusions.iter().rfind(is_last_silence).map(|own| own.span.start);

@@ -54,7 +54,10 @@ fn margin(db: f64, certainty: Certainty) -> String {
 fn standing(standing: &Standing) -> String {
     let Standing { design, against, difference, .. } = standing;
     let (recorded, net) = (difference.recorded.0, standing.merit().0);
-    let is_unlike = (net - recorded).abs() >= OTHER_SENSITIVITY_DB;
+    // A small difference in sensitivity still leads if it is all that the margin consists of.
+    let is_decisive = net * recorded.signum() < ECHOES_DB && recorded.abs() >= ECHOES_DB;
+    let is_unlike =
+        (net - recorded).abs() >= if is_decisive { WORTH_TELLING_DB } else { OTHER_SENSITIVITY_DB };
     let margin = match difference.certainty {
         Certainty::Within(half) if is_unlike => {
             margin(net, Certainty::Within(Decibels(half.0.hypot(ECHOES_DB))))
@@ -105,7 +108,9 @@ fn level_of(design: &Design, measurement: &Measurement) -> Option<String> {
     let clipped = if is_clipped(bin) { ", where it clips" } else { "" };
     let figure =
         if level.is_ceiling() { format!("at most {}", number(value, 1)) } else { spell(value, level) };
-    Some(format!("{} makes {figure} {unit} of wind noise at {speed}{clipped}.", design.name))
+    let trips = design.trips.len();
+    let pooled = if trips > 1 { format!(" (pooled over {trips} trips)") } else { String::new() };
+    Some(format!("{} makes {figure} {unit} of wind noise at {speed}{clipped}{pooled}.", design.name))
 }
 
 /// `value` with the uncertainty of `level`, or as a ceiling.

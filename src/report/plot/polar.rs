@@ -16,15 +16,17 @@ const RADIUS: f64 = 122.0;
 /// Room around the circle for its angles.
 const RIM: f64 = 24.0;
 
+/// The angle in degrees, the level, and whether that is only an upper bound.
+type Point = (f64, f64, bool);
+
 /// Series of levels by angle, clockwise from the top.
 #[derive(Clone, Debug)]
 pub struct Polar {
     /// From the middle to the rim.
     pub levels: Range<f64>,
     pub unit: String,
-    /// Each has a name and, for equal sectors in order, the angle in degrees, the level, and whether
-    /// that is only an upper bound.
-    pub series: Vec<(String, Vec<(f64, f64, bool)>)>,
+    /// Each has a name, and a point for each of some equal sectors in order.
+    pub series: Vec<(String, Vec<Point>)>,
 }
 
 impl Polar {
