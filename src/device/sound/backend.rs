@@ -125,9 +125,10 @@ pub(super) fn start_capture(
         true => capture::<f32>(device, config, card, clock, &pulse),
         false => capture::<i32>(device, config, card, clock, &pulse),
     };
-    let own = platform::OPENS_ALL_INPUTS.then(|| device.default_input_config().ok()).flatten();
+    let own =
+        platform::OPENS_ALL_INPUTS.then(|| Some(device.default_input_config().ok()?.channels())).flatten();
     // Asked for one channel, a system gives the mean of all inputs.
-    let channels = own.map_or(card.channels.max(2), |own| own.channels());
+    let channels = own.unwrap_or(card.channels.max(2));
     if channels < card.channels {
         return Err(OpenError::Unfit(SoundTrouble::OtherFormat { rate, channels }));
     }
@@ -136,7 +137,7 @@ pub(super) fn start_capture(
         built => built,
     };
     let ((stream, outlet), asked) = built.map_err(|error| {
-        explain(&error, &id, rate, card.channels, || {
+        explain(&error, &id, rate, own.unwrap_or(card.channels), || {
             offer(device.supported_input_configs().into_iter().flatten())
         })
     })?;
