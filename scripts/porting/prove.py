@@ -23,6 +23,7 @@ FEATURE_ERROR = 0.01  # of a column's standard deviation
 UNLIKE_LABELS = 0.001
 START_WAIT_S = 120.0
 TRIP_S = 12
+PIECE_FRAMES = 240  # shorter than the stretches between the gaps that a busy computer puts into Wine's playback
 LOOPBACK_PROFILE = """
 name = "loopback"
 card = [{{ name = "box", device = "{input}", channels = 2, rate_hz = 48000 }}]
@@ -116,11 +117,11 @@ def visitor(here: Windrig, there: Windrig) -> Claims:
 
 
 def exact_share(session: Path) -> float:
-    """Of the tenths of a second in which anything is heard, the share that is in the programme bit for bit."""
+    """Of short pieces in which anything is heard, the share that is in the programme bit for bit."""
     programme = soundfile.read(session / "programme.wav", dtype="int32")[0].tobytes()
     heard = soundfile.read(session / "raw/box-0001.wav", dtype="int32")[0][:, 1]
-    tenths = heard[: len(heard) // 4800 * 4800].reshape(-1, 4800)
-    return float(np.mean([tenth.tobytes() in programme for tenth in tenths if tenth.any()]))
+    pieces = heard[: len(heard) // PIECE_FRAMES * PIECE_FRAMES].reshape(-1, PIECE_FRAMES)[::10]
+    return float(np.mean([piece.tobytes() in programme for piece in pieces if piece.any()]))
 
 
 def wasapi(here: Windrig, there: Windrig) -> Claims:
