@@ -19,7 +19,8 @@ import soundfile
 
 # Processors round differently in the last place, which filters and transforms add up.
 AUDIO_ERROR_DBFS = -120.0
-FEATURE_ERROR = 0.01  # of a column's standard deviation
+# In a column's standard deviations. The last bit of the audio shows in the logarithm of a nearly empty band.
+USUAL_FEATURE_ERROR, WORST_FEATURE_ERROR = 0.01, 0.1
 UNLIKE_LABELS = 0.001
 START_WAIT_S = 120.0
 TRIP_S = 12
@@ -79,10 +80,12 @@ def same_frames(one: Path, other: Path) -> Claims:
     ours, theirs = pd.read_parquet(one), pd.read_parquet(other)
     yield len(ours) > 0 and ours.shape == theirs.shape, f"both datasets have {len(ours)} rows of {ours.shape[1]}"
     numbers = ours.select_dtypes("floating").columns
-    errors = ((ours[numbers] - theirs[numbers]).abs().max() / ours[numbers].std().clip(lower=1e-6)).fillna(0)
+    errors = ((ours[numbers] - theirs[numbers]).abs() / ours[numbers].std().clip(lower=1e-6)).fillna(0)
+    usual, worst = errors.quantile(0.999).max(), errors.max().max()
+    yield ours[numbers].isna().equals(theirs[numbers].isna()), "the same values are missing from both"
     yield (
-        errors.max() < FEATURE_ERROR and ours[numbers].isna().equals(theirs[numbers].isna()),
-        f"their {len(numbers)} columns of floats differ by at most {errors.max():.1e} deviations ({errors.idxmax()})",
+        usual < USUAL_FEATURE_ERROR and worst < WORST_FEATURE_ERROR,
+        f"their {len(numbers)} columns of floats differ by at most {worst:.1e} deviations, and 99.9 % by {usual:.1e}",
     )
     rest = ours.columns.drop(numbers)
     unlike = (ours[rest].astype(str).fillna("") != theirs[rest].astype(str).fillna("")).any(axis=1)
