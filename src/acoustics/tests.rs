@@ -108,10 +108,13 @@ fn purity_db(found: &[f32]) -> f64 {
 }
 
 fn departures(exposed: &[f32], shielded: &[f32]) -> Vec<(Cause, f64, f64)> {
+    departures_from(&programme(), exposed, shielded)
+}
+
+fn departures_from(played: &[f32], exposed: &[f32], shielded: &[f32]) -> Vec<(Cause, f64, f64)> {
     let folder = tempfile::tempdir().unwrap();
     let [exposed, shielded] = record(folder.path(), exposed, shielded);
-    let source =
-        Take::open_file(&write(folder.path().join("programme"), &programme()), folder.path()).unwrap();
+    let source = Take::open_file(&write(folder.path().join("programme"), played), folder.path()).unwrap();
     let played = Played::new(source, &Some).unwrap();
     let scene = Scene {
         usable: &[vec![seconds(0.0, SECONDS as f32)]],
@@ -206,6 +209,17 @@ fn wind_through_the_windshield_is_a_leak_and_no_change_of_gain() {
     let is_mild = |found: &(Cause, f64, f64)| matches!(found.0, Cause::Leak(Decibels(11.0..17.0)));
     assert!(!mild.is_empty() && mild.iter().all(is_mild), "{mild:?}");
     assert!(matches!(total[..], [(Cause::Unsheltered, ..36.0, 89.0..)]), "{total:?}");
+}
+
+#[test]
+fn a_gust_behind_a_leak_is_not_taken_for_bass_that_the_exposed_microphone_misses() {
+    let silence = vec![0.0; SECONDS * RATE];
+    // The speaker gives none of this bass.
+    let played = add(&programme(), &switched(&silence, &low_pass(&noise(5), 40.0), 60.0..70.0), 1.0);
+    let outside = switched(&wind(2), &silence, 62.0..68.0);
+    let inside = switched(&scaled(&wind(3), -14.0), &scaled(&low_pass(&noise(6), 300.0), -48.0), 62.0..68.0);
+    let found = departures_from(&played, &add(&heard(51), &outside, 5.0), &add(&heard(37), &inside, 5.0));
+    assert!(!found.is_empty() && found.iter().all(|own| matches!(own.0, Cause::Leak(_))), "{found:?}");
 }
 
 #[test]

@@ -130,6 +130,12 @@ impl<'a> History<'a> {
         found
     }
 
+    /// Whether the exposed microphone hears about as much as its twin, or more.
+    fn is_exposed_loud(&self, frame: usize) -> bool {
+        let middle = self.moments[frame].middle;
+        middle.exposed > 0.25 * self.power_gain * middle.shielded
+    }
+
     /// The frames that are still worth judging.
     fn open(&self) -> impl Iterator<Item = (usize, &Moment)> + Clone {
         self.moments.iter().enumerate().filter(|(frame, _)| self.is_open[*frame])

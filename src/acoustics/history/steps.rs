@@ -165,10 +165,15 @@ impl<'a> Weigher<'a> {
         if !self.history.is_open[frame] || moment.may_have_clipped() {
             return pool;
         }
+        // A gust that gets through the windshield in a lull outside would pass for programme that the
+        // exposed microphone misses. So behind a leak, any rumble of the twin's own may be wind.
+        let rumble = if self.leak_share > 0.0 && self.history.is_exposed_loud(frame) {
+            moment.low.shielded * moment.low.incoherence()
+        } else {
+            self.shielded_wind[frame]
+        };
         for (index, band) in moment.bands.iter().enumerate() {
-            let by_rumble = self.shielded_wind[frame]
-                * self.history.power_gain
-                * (band.left / moment.low.exposed).min(1.0);
+            let by_rumble = rumble * self.history.power_gain * (band.left / moment.low.exposed).min(1.0);
             if band.programme
                 > self.telling[index] + CLEAR_OF_NOISE * by_rumble.max(self.leak_share * band.left)
             {
@@ -262,10 +267,7 @@ pub fn departures(history: &History, leak_share: f32, shielded_wind: &[f32]) -> 
         let (first, last) = (run[0].0, run[run.len() - 1].0);
         let frames = first.frames.start..last.frames.end;
         // A microphone that is loud and only out of step has no common factor either.
-        let is_loud = |&frame: &usize| {
-            let middle = history.moments[frame].middle;
-            middle.exposed > 0.25 * history.power_gain * middle.shielded
-        };
+        let is_loud = |&frame: &usize| history.is_exposed_loud(frame);
         if cause == Cause::Dead(Role::Exposed)
             && 2 * longest.frames.clone().filter(is_loud).count() > longest.frames.len()
         {
