@@ -19,7 +19,7 @@ use crate::units::{Frames, Seconds, Span};
 
 pub const FRAME: usize = 4096;
 pub const HOP: usize = FRAME / 2;
-const STRETCH_FRAMES: usize = 24;
+pub const STRETCH_FRAMES: usize = 24;
 pub const BANDS: usize = 7;
 const EDGES_HZ: [f64; BANDS + 1] = [80.0, 150.0, 250.0, 400.0, 700.0, 1400.0, 2600.0, 4000.0];
 pub const LOW_HZ: Range<f64> = 25.0..RUMBLE_HZ;

@@ -1,9 +1,10 @@
 //! How loud the programme itself was, which no microphone's fault can change.
 
 use anyhow::Result;
+use rayon::prelude::*;
 
 use super::RATE;
-use super::moments::{self, FRAME, HOP, LOW_HZ, MIDDLE_HZ};
+use super::moments::{self, FRAME, HOP, LOW_HZ, MIDDLE_HZ, STRETCH_FRAMES};
 use crate::acoustics::Rows;
 use crate::audio::Take;
 use crate::dsp::{Products, ShortTime};
@@ -25,19 +26,24 @@ pub struct Played<'a> {
 impl<'a> Played<'a> {
     /// `position` gives the place in the `programme` that was heard at an aligned time, if that is certain.
     pub fn new(programme: Take, position: &'a dyn Fn(Seconds) -> Option<Seconds>) -> Result<Self> {
-        let (rows, mut transform, mut bins) =
-            (Rows::new(programme, RATE), ShortTime::new(FRAME, RATE), Vec::new());
-        let mut measure = |frame: usize| {
-            transform.of(&rows.read((frame * HOP) as i64, FRAME)?[0], &mut bins);
-            let [low, middle] = [LOW_HZ, MIDDLE_HZ]
-                .map(|hz| &bins[transform.bins(hz)])
-                .map(|bins| Products::of(bins, bins).first);
-            Ok(Powers { low, middle })
+        let (rows, transform) = (Rows::new(programme, RATE), ShortTime::new(FRAME, RATE));
+        let count = moments::frames_in(rows.length()) + 1;
+        let stretch = |first: usize| {
+            let length = (STRETCH_FRAMES.min(count - first) + 1) * HOP;
+            let sound = rows.read((first * HOP) as i64, length)?.swap_remove(0);
+            let (mut transform, mut bins) = (transform.clone(), Vec::new());
+            let measure = |frame: &[f32]| {
+                transform.of(frame, &mut bins);
+                let [low, middle] = [LOW_HZ, MIDDLE_HZ]
+                    .map(|hz| &bins[transform.bins(hz)])
+                    .map(|bins| Products::of(bins, bins).first);
+                Powers { low, middle }
+            };
+            Ok(sound.windows(FRAME).step_by(HOP).map(measure).collect())
         };
-        Ok(Self {
-            frames: (0..=moments::frames_in(rows.length())).map(&mut measure).collect::<Result<_>>()?,
-            position,
-        })
+        let stretches: Result<Vec<Vec<Powers>>> =
+            (0..count).into_par_iter().step_by(STRETCH_FRAMES).map(stretch).collect();
+        Ok(Self { frames: stretches?.concat(), position })
     }
 
     /// The most bass and the least middle that can have been played during a frame of the session.
