@@ -3,6 +3,7 @@
 //! [`SoundReader`] streams any readable file from its start. [`Take`] gives random access, from
 //! many threads, to a recording that may be split over several files.
 
+mod clipping;
 mod compressed;
 mod container;
 mod edit_list;
@@ -11,15 +12,15 @@ mod faults;
 mod label_track;
 mod reader;
 mod take;
+mod track;
 mod wav_file;
 mod writer;
 
+pub use clipping::{CLIP_LEVEL, clip_level};
 pub use encoding::{Encoding, Format};
 pub use faults::LengthFault;
 pub use label_track::audacity_line;
 pub use reader::SoundReader;
-pub use take::{Part, Take, stated_length};
+pub use take::Take;
+pub use track::{Part, stated_length};
 pub use writer::{WavWriter, was_made_by};
-
-/// A sample this large has clipped: converters and limiters stop a little short of full scale.
-pub const CLIP_LEVEL: f32 = 0.999;

@@ -71,6 +71,11 @@ impl SoundReader {
         }
     }
 
+    /// Whether its codec only approximates what was recorded.
+    pub(super) fn is_lossy(&self) -> bool {
+        matches!(&self.source, Source::Compressed(file) if file.format.encoding.is_float())
+    }
+
     /// Exact for a WAV file. For a compressed one it is the header's claim, if it makes one.
     pub fn expected_frames(&self) -> Option<Frames> {
         match &self.source {

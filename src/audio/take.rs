@@ -1,4 +1,4 @@
-//! Random access to one recording, which may be split over several files.
+//! Random access to one recording, which may be split over several files: in time, and by channel.
 
 use std::cell::RefCell;
 use std::path::{Path, PathBuf};
@@ -6,47 +6,21 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, ensure};
 
 use super::encoding::vector::split_eight;
-use super::faults::cannot_read;
-use super::reader::Source;
-use super::wav_file::WavFile;
-use super::{Encoding, Format, LengthFault, SoundReader, WavWriter};
+use super::track::{Part, Track};
+use super::{Format, LengthFault};
 use crate::units::{Channel, Frames, Span};
 
 /// Frames are decoded in pieces that stay in the processor's cache.
 const PIECE_BYTES: usize = 96 * 1024;
-/// So much of a compressed file is written out while as much again is decoded.
-const DECODED_FRAMES: usize = 1 << 16;
 
 thread_local! {
     static PIECE: RefCell<(Vec<u8>, Vec<f32>)> = const { RefCell::new((Vec::new(), Vec::new())) };
 }
 
-/// One file of a take.
-#[derive(Clone, Debug, PartialEq)]
-pub struct Part {
-    pub path: PathBuf,
-    /// Where it begins in the take, if that is on record. Otherwise it follows the part before.
-    pub first_frame: Option<Frames>,
-    /// Its samples are not to be trusted, so it only keeps its place, as silence.
-    pub damaged: bool,
-}
-
-impl From<&Path> for Part {
-    fn from(path: &Path) -> Self {
-        Self { path: path.to_owned(), first_frame: None, damaged: false }
-    }
-}
-
-struct OpenPart {
-    path: PathBuf,
-    span: Span<Frames>,
-    file: WavFile,
-}
-
 /// A recording that any number of threads may read at any position. Outside its files it is silent.
 pub struct Take {
     first_path: PathBuf,
-    parts: Vec<OpenPart>,
+    tracks: Vec<Track>,
     damaged: Vec<Span<Frames>>,
     format: Format,
 }
@@ -57,38 +31,17 @@ impl Take {
     /// there, unless the next part's place is on record.
     pub fn open(parts: &[Part], scratch: &Path) -> Result<Self> {
         let first_path = parts.first().context("a recording needs at least one file")?.path.clone();
-        let (mut opened, mut damaged, mut end) = (Vec::<OpenPart>::new(), Vec::new(), Frames(0));
-        for (index, part) in parts.iter().enumerate() {
-            let (path, start) = (&part.path, end.max(part.first_frame.unwrap_or_default()));
-            if part.damaged {
-                let next = parts.get(index + 1).and_then(|next| next.first_frame);
-                let own = stated_length(path).map(|length| start + length);
-                let Some(known) = next.or(own) else { break };
-                end = known.max(start);
-                damaged.push(Span::new(start, end));
-                continue;
-            }
-            let file = plain_file(path, scratch)?;
-            if let Some(first) = opened.first() {
-                ensure!(
-                    first.file.format == file.format,
-                    "{} ({:?}) cannot continue {} ({:?}): the parts of a take need one format",
-                    path.display(),
-                    file.format,
-                    first.path.display(),
-                    first.file.format
-                );
-            }
-            end = start + file.frames;
-            opened.push(OpenPart { path: path.clone(), span: Span::new(start, end), file });
-        }
-        let silent_format =
-            || SoundReader::open(&first_path).ok().filter(|_| end > Frames(0)).map(|file| file.format());
-        let format =
-            (opened.first().map(|first| first.file.format).or_else(silent_format)).with_context(|| {
-                format!("{} is missing or damaged; restore it from another copy", first_path.display())
-            })?;
-        Ok(Self { first_path, parts: opened, damaged, format })
+        let open = |parts: &Vec<&Part>| Track::open(parts, scratch);
+        let tracks = Part::by_track(parts).iter().map(open).collect::<Result<Vec<_>>>()?;
+        let channels = tracks.iter().map(|track| track.format.channels).sum();
+        let format = Format { channels, ..tracks[0].format };
+        ensure!(
+            tracks.iter().all(|track| Format { channels, ..track.format } == format),
+            "{} and the tracks beside it differ in rate or encoding",
+            first_path.display()
+        );
+        let damaged = Span::union(tracks.iter().flat_map(|track| track.damaged.iter().copied()));
+        Ok(Self { first_path, tracks, damaged, format })
     }
 
     /// A take of one file.
@@ -103,19 +56,20 @@ impl Take {
 
     /// Its length, to the end of the last part.
     pub fn frames(&self) -> Frames {
-        let last = self.parts.last().map(|last| last.span.end);
-        last.max(self.damaged.last().map(|last| last.end)).unwrap_or_default()
+        let spans = self.tracks.iter().flat_map(Track::held).chain(self.damaged.iter().copied());
+        spans.map(|span| span.end).max().unwrap_or_default()
     }
 
-    /// Whether it has several parts.
+    /// Whether it has several parts in time.
     pub fn is_split(&self) -> bool {
-        self.parts.len() > 1
+        self.tracks.iter().any(|track| track.held().count() > 1)
     }
 
-    /// The stretches that no sound file holds, because one is missing, cut short or damaged.
+    /// The stretches that some track lacks, because a file is missing, cut short or damaged.
     pub fn holes(&self) -> Vec<Span<Frames>> {
-        let files = self.parts.iter().map(|part| part.span).chain(self.damaged.iter().copied());
-        [Span::new(Frames(0), self.frames()).without(files), self.damaged.clone()].concat()
+        let whole = Span::new(Frames(0), self.frames());
+        let lacking = |track: &Track| whole.without(track.held().chain(self.damaged.iter().copied()));
+        [Span::union(self.tracks.iter().flat_map(lacking)), self.damaged.clone()].concat()
     }
 
     /// The holes that damaged parts leave.
@@ -125,25 +79,24 @@ impl Take {
 
     /// The files whose headers misstate their length.
     pub fn length_faults(&self) -> impl Iterator<Item = (&Path, LengthFault)> {
-        self.parts.iter().filter_map(|part| Some((part.path.as_path(), part.file.length_fault?)))
+        self.tracks.iter().flat_map(Track::length_faults)
     }
 
     /// Fills `bytes` with frames as they are stored, from frame `first`, which may be negative.
     pub fn read_bytes(&self, first: i64, bytes: &mut [u8]) -> Result<()> {
-        let size = self.format.frame_bytes();
-        let wanted = Span::new(first, first + (bytes.len() / size) as i64);
-        let silence = if self.format.encoding == Encoding::U8 { 128 } else { 0 };
-        let mut filled = 0;
-        for part in &self.parts {
-            let Some(held) = part.span.map(|frame| frame.0 as i64).intersect(wanted) else { continue };
-            let place = held.map(|frame| (frame - first) as usize * size);
-            bytes[filled..place.start].fill(silence);
-            part.file
-                .read_at(Frames(held.start as u64 - part.span.start.0), &mut bytes[place.start..place.end])
-                .with_context(|| cannot_read(&part.path))?;
-            filled = place.end;
+        if let [only] = &self.tracks[..] {
+            return only.read_bytes(first, bytes);
         }
-        bytes[filled..].fill(silence);
+        let (size, mut offset, mut own) = (self.format.frame_bytes(), 0, Vec::new());
+        for track in &self.tracks {
+            let width = track.format.frame_bytes();
+            own.resize(bytes.len() / size * width, 0);
+            track.read_bytes(first, &mut own)?;
+            for (frame, own) in bytes.chunks_exact_mut(size).zip(own.chunks_exact(width)) {
+                frame[offset..][..width].copy_from_slice(own);
+            }
+            offset += width;
+        }
         Ok(())
     }
 
@@ -242,45 +195,10 @@ fn eight_in_order(channels: &[Channel]) -> Option<usize> {
     channels.iter().map(|channel| channel.index()).eq(first..first + 8).then_some(first)
 }
 
-/// The length that a file had before any of it was cut off, if its header still tells.
-pub fn stated_length(path: &Path) -> Option<Frames> {
-    let reader = SoundReader::open(path).ok()?;
-    match (&reader.source, reader.length_fault()) {
-        (Source::Wav(file), Some(LengthFault::CutShort { stated, .. })) => {
-            Some(file.format.rate.frames(stated))
-        }
-        (Source::Wav(file), _) => Some(file.frames),
-        // A decoder's delay and padding make its header's claim inexact.
-        (Source::Compressed(_), _) => None,
-    }
-}
-
-fn plain_file(path: &Path, scratch: &Path) -> Result<WavFile> {
-    let mut reader = SoundReader::open(path)?;
-    if let Source::Wav(file) = reader.source {
-        return Ok(file);
-    }
-    let folder =
-        tempfile::tempdir_in(scratch).with_context(|| format!("cannot write in {}", scratch.display()))?;
-    let decoded = folder.path().join("decoded.wav");
-    let mut writer = WavWriter::create(&decoded, reader.format(), None, "decode")?;
-    let (mut ready, mut next) = (Vec::new(), Vec::new());
-    reader.read(DECODED_FRAMES, &mut ready)?;
-    while !ready.is_empty() {
-        let (read, written) = rayon::join(|| reader.read(DECODED_FRAMES, &mut next), || writer.write(&ready));
-        read.and(written)?;
-        std::mem::swap(&mut ready, &mut next);
-    }
-    writer.finish()?;
-    // The open file outlives its name, so nothing is left behind however the program ends.
-    let mut file = WavFile::open(std::fs::File::open(decoded)?, path)?;
-    file.length_fault = reader.length_fault();
-    Ok(file)
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::audio::{Encoding, WavWriter};
 
     #[test]
     fn every_way_of_reading_gives_each_channel_its_own_samples() {

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::path::Path;
 
 use super::{Event, Session, names};
-use crate::audio::{Part, stated_length};
+use crate::audio::{Part, clip_level, stated_length};
 use crate::profile::{Prototype, Role};
 use crate::units::Channel;
 
@@ -27,9 +27,12 @@ pub struct Recording {
 impl Recording {
     /// Whether any of it is left. The parts of a take have no place but by the lengths of those before.
     pub(super) fn has_sound_part(&self) -> bool {
-        let mut before = self.parts.iter().take_while(|part| part.damaged);
-        self.parts.iter().any(|part| !part.damaged)
-            && (self.card.is_some() || before.all(|part| stated_length(&part.path).is_some()))
+        let is_sound = |track: &Vec<&Part>| {
+            let mut before = track.iter().take_while(|part| part.damaged);
+            track.iter().any(|part| !part.damaged)
+                && (self.card.is_some() || before.all(|part| stated_length(&part.path).is_some()))
+        };
+        Part::by_track(&self.parts).iter().all(is_sound)
     }
 }
 
@@ -76,6 +79,15 @@ impl Session {
         self.profile.prototypes.iter().filter(|prototype| !present.contains(prototype)).collect()
     }
 
+    /// The size from which a sample of a prototype has clipped; infinite if it was recorded in
+    /// float with room above full scale. Imported float files may be read through, so ask once.
+    pub fn clip_level(&self, prototype: &str) -> f32 {
+        let imported = self.imported_parts(prototype);
+        let card = self.profile.prototype(prototype).and_then(|prototype| prototype.card.as_ref());
+        let is_float_card = self.profile.cards.iter().any(|own| own.float && Some(&own.name) == card);
+        if imported.is_empty() && is_float_card { f32::INFINITY } else { clip_level(&imported) }
+    }
+
     fn imported_parts(&self, name: &str) -> Vec<Part> {
         let raw = self.folder.join(names::RAW);
         let part = |event: &Event| match event {
@@ -102,6 +114,7 @@ impl Session {
             .take_while(|&number| number <= last_journaled || path(number).exists())
             .map(|number| Part {
                 path: path(number),
+                track: 0,
                 first_frame: journaled.get(&number).copied(),
                 damaged: false,
             })

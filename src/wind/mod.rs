@@ -2,6 +2,7 @@
 
 mod coverage;
 mod grid;
+pub mod message;
 mod reading;
 mod series;
 

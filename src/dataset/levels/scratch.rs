@@ -31,8 +31,8 @@ impl Side {
 /// A column of the scratch file.
 #[derive(Clone, Copy, Debug)]
 pub enum Stored {
-    /// The larger of the two prototypes' peaks.
-    Peak,
+    /// Above zero if either prototype has clipped.
+    Clipped,
     /// Above zero if either prototype has digital silence in what the label depends on.
     Silence,
     /// The exposed microphone's feature at this place in [`Feature::all`].
@@ -92,9 +92,10 @@ impl Measured {
             };
             let shielded = extractors[0].measure(frames.clone(), smooth / 2, Wanted::Levels)?;
             let exposed = extractors[1].measure(frames.clone(), smooth / 2, Wanted::Everything)?;
-            let peaks: Vec<f32> =
-                shielded.peak().iter().zip(exposed.peak()).map(|(a, b)| a.max(*b)).collect();
-            store(Stored::Peak, &peaks)?;
+            let [shielded_limit, exposed_limit] = input.clip_levels;
+            let peaks = shielded.peak().iter().zip(exposed.peak());
+            let clipped = peaks.map(|(&a, &b)| f32::from(a >= shielded_limit || b >= exposed_limit));
+            store(Stored::Clipped, &clipped.collect::<Vec<_>>())?;
             let silences = shielded.silence(smooth).into_iter().zip(exposed.silence(smooth));
             store(Stored::Silence, &silences.map(|(a, b)| a + b).collect::<Vec<_>>())?;
             for (place, feature) in Feature::all().enumerate() {
@@ -139,7 +140,7 @@ impl Measured {
         let smoothing = if self.smoothed { powers } else { 0 };
         let first_part = first_power + powers + smoothing;
         let place = match column {
-            Stored::Peak => 0,
+            Stored::Clipped => 0,
             Stored::Silence => 1,
             Stored::Feature(place) => 2 + place,
             Stored::Power(side, band) => first_power + side as usize * BANDS.len() + band,

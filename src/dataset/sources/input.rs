@@ -74,6 +74,8 @@ pub struct Input {
     pub zero: Bearing,
     /// For each microphone, how much louder the exposed prototype heard the bursts.
     pub burst_ratios: Vec<Option<Decibels>>,
+    /// From which sample on the shielded and the exposed prototype have clipped.
+    pub clip_levels: [f32; 2],
     pub findings: Vec<Finding>,
     _turn: Option<Turn>,
 }
@@ -135,6 +137,7 @@ impl Input {
                 session.profile.sync.seed.map_or(0, |seed| seed.0)
             ),
             provenance,
+            clip_levels: [&shielded, &exposed].map(|prototype| session.clip_level(&prototype.name)),
             shielded,
             exposed,
             zero: session.zero(),

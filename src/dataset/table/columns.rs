@@ -10,7 +10,6 @@ use arrow_array::{
 };
 use arrow_schema::{DataType, Field, Schema, SchemaRef};
 
-use crate::audio::CLIP_LEVEL;
 use crate::dataset::features::{BANDS, Feature};
 use crate::dataset::labels::{Labeller, Labels, RowLabel};
 use crate::dataset::levels::scratch::{Stored, Stretch};
@@ -190,7 +189,7 @@ impl Rows {
             first_frame: stretch.frames.start,
             labels,
             balanced,
-            clipped: stretch.read(Stored::Peak)?.iter().map(|&peak| peak >= CLIP_LEVEL).collect(),
+            clipped: stretch.read(Stored::Clipped)?.iter().map(|&clipped| clipped > 0.0).collect(),
             mic_angles: weather.iter().flat_map(angles).collect(),
             weather,
         })

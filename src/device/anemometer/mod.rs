@@ -66,9 +66,3 @@ fn poll_interval(settings: &profile::Anemometer) -> Option<std::time::Duration> 
     let interval = std::time::Duration::try_from_secs_f64(settings.rate_hz.recip()).ok();
     interval.filter(|_| settings.mode() == AnemometerMode::Poll)
 }
-
-/// The text after the last `start` byte. What lies before is noise, a tag block or a logger's stamp.
-fn text_after(start: u8, line: &[u8]) -> Option<&str> {
-    let message = &line[line.iter().rposition(|&byte| byte == start)? + 1..];
-    Some(str::from_utf8(message).ok()?.trim_end_matches([' ', '\t', '\0']))
-}

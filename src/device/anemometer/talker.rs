@@ -2,6 +2,7 @@
 
 use super::AnemometerReport;
 use crate::device::Trouble;
+use crate::wind::message::Message;
 
 pub struct OneTalker {
     chosen: Option<String>,
@@ -15,11 +16,11 @@ impl OneTalker {
         Self { known: named.is_some(), chosen: named }
     }
 
-    /// `report`, if it comes from the chosen talker.
-    pub fn filter(&mut self, talker: &str, report: AnemometerReport) -> Option<AnemometerReport> {
+    /// The reading, if it comes from the chosen talker.
+    pub fn filter(&mut self, Message { talker, wind, status }: Message) -> Option<AnemometerReport> {
         let chosen = self.chosen.get_or_insert_with(|| talker.to_owned());
         if chosen.eq_ignore_ascii_case(talker) {
-            return Some(report);
+            return Some(AnemometerReport::Reading { wind, status });
         }
         (!std::mem::replace(&mut self.known, true))
             .then(|| Trouble::TwoTalkers { used: chosen.clone(), other: talker.to_owned() }.into())

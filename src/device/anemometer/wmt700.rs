@@ -2,11 +2,12 @@
 
 use std::time::Duration;
 
-use super::{AnemometerReport, poll_interval, text_after};
-use crate::device::serial::{Protocol, decimal, has_checksum};
+use super::{AnemometerReport, poll_interval};
+use crate::device::serial::Protocol;
 use crate::profile;
 use crate::units::SpeedUnit;
 use crate::wind::Wind;
+use crate::wind::message::{decimal, has_checksum, text_after};
 
 pub struct Wmt700 {
     unit: SpeedUnit,

@@ -6,9 +6,10 @@ use std::time::{Duration, Instant};
 use anyhow::{Context, Result, ensure};
 use serialport::SerialPort;
 
-use crate::device::serial::{Lines, decimal, open_port, read_some};
+use crate::device::serial::{Lines, open_port, read_some};
 use crate::profile::{self, AnemometerMode};
 use crate::units::SpeedUnit;
+use crate::wind::message::decimal;
 
 const NAMES: [&str; 8] =
     ["wndAvg", "wndCover", "wndUnit", "wndCoast", "wndDirOffset", "wndOrientation", "autoSend", "autoInt"];

@@ -10,7 +10,7 @@ use rayon::prelude::*;
 use realfft::{RealFftPlanner, RealToComplex};
 
 use crate::assess::Timeline;
-use crate::audio::{CLIP_LEVEL, Take};
+use crate::audio::Take;
 use crate::dsp::{hann, mean_square};
 use crate::profile::{Prototype, Role};
 use crate::progress::Progress;
@@ -78,10 +78,11 @@ impl Sound {
         let prototypes: Vec<_> = timeline.session.profile.prototypes.iter().filter(present).collect();
         let mut tracks = Vec::new();
         for &prototype in &prototypes {
-            let take = open(aligned, prototype)?;
+            let (take, clip_level) =
+                (open(aligned, prototype)?, timeline.session.clip_level(&prototype.name));
             let sample = |rows: &mut Vec<f32>, (index, &time): (usize, &Seconds)| {
                 progress.advance(u64::from(index % prototypes.len() == 0));
-                spectrum.sample(&take, prototype, time, rows)
+                spectrum.sample(&take, prototype, clip_level, time, rows)
             };
             let samples = times.par_iter().enumerate().map_init(Vec::new, sample).collect::<Result<_>>()?;
             tracks.push(Track { prototype: prototype.clone(), samples });
@@ -150,17 +151,18 @@ impl Spectrum {
         &self,
         take: &Take,
         prototype: &Prototype,
+        clip_level: f32,
         time: Seconds,
         rows: &mut Vec<f32>,
     ) -> Result<Vec<Sample>> {
         let channels: Vec<_> = (0..prototype.channels.len()).map(Channel::from_index).collect();
         rows.resize(channels.len() * SAMPLE_FRAMES, 0.0);
         take.read_rows(self.first_frame(time), &channels, rows)?;
-        Ok(rows.chunks_exact_mut(SAMPLE_FRAMES).map(|row| self.measure(row)).collect())
+        Ok(rows.chunks_exact_mut(SAMPLE_FRAMES).map(|row| self.measure(row, clip_level)).collect())
     }
 
-    fn measure(&self, row: &mut [f32]) -> Sample {
-        let (power, clipped) = (mean_square(row), row.iter().filter(|x| x.abs() >= CLIP_LEVEL).count() > 0);
+    fn measure(&self, row: &mut [f32], clip_level: f32) -> Sample {
+        let (power, clipped) = (mean_square(row), row.iter().filter(|x| x.abs() >= clip_level).count() > 0);
         // The window spreads a constant offset over bins 0 and 1.
         let bin = |hz: f64| ((hz / self.bin_hz()).ceil() as usize).max(2);
         let band = self.powers(row).take(bin(WIND_BAND_HZ.end)).skip(bin(WIND_BAND_HZ.start));
@@ -176,7 +178,8 @@ mod tests {
     fn only_a_low_tone_counts_as_power_in_the_winds_band() {
         let measure = |hz: f32| {
             let tone = |frame| 0.1 + 0.5 * (std::f32::consts::TAU * hz * frame as f32 / 48_000.0).sin();
-            Spectrum::new(SampleRate::STANDARD).measure(&mut (0..SAMPLE_FRAMES).map(tone).collect::<Vec<_>>())
+            Spectrum::new(SampleRate::STANDARD)
+                .measure(&mut (0..SAMPLE_FRAMES).map(tone).collect::<Vec<_>>(), 1.0)
         };
         assert!((measure(200.0).low_power - 0.125).abs() < 1e-3);
         assert!(measure(2000.0).low_power < 1e-6);
