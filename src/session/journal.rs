@@ -121,6 +121,14 @@ pub enum Event {
         /// The file's name in the raw folder.
         file: String,
     },
+    /// A file became the next part of a further track, whose channels follow those of the track before.
+    TrackImported {
+        prototype: String,
+        /// From 2, since [`Event::AudioImported`] names the files of the first.
+        track: usize,
+        /// The file's name in the raw folder.
+        file: String,
+    },
     /// The wind log was imported. The entry's host time means nothing.
     WindImported {
         /// The prototype from whose first sample its times are counted; none if they were turned
