@@ -4,12 +4,12 @@
 cache=${XDG_CACHE_HOME:-$HOME/.cache}/windrig/platforms
 mkdir -p "$cache"
 
-# cargo_for TARGET VERB: where rustup cannot fetch the target, its standard library is compiled
+# cargo_for TARGET VERB [OPTION...]: where rustup cannot fetch the target, its standard library is compiled
 # from conda-forge's copy of the source.
 cargo_for() {
   local target=$1 verb=$2 version
   if [[ -d $(rustc --print target-libdir --target "$target") ]] || rustup target add "$target"; then
-    cargo "$verb" --release --locked --target "$target"
+    cargo "$verb" --release --locked --target "$target" "${@:3}"
     return
   fi
   version=$(rustc --version | cut -d ' ' -f 2)
@@ -18,7 +18,7 @@ cargo_for() {
     micromamba create --yes --quiet --prefix "$cache/rust-$version" --channel conda-forge "rust-src=$version" >&2
   fi
   RUSTC_BOOTSTRAP=1 __CARGO_TESTS_ONLY_SRC_ROOT=$cache/rust-$version/lib/rustlib/src/rust/library \
-    cargo "$verb" -Zbuild-std --release --locked --target "$target"
+    cargo "$verb" -Zbuild-std --release --locked --target "$target" "${@:3}"
 }
 
 # Where cargo_for puts its program.

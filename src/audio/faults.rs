@@ -3,6 +3,9 @@
 use std::fmt;
 use std::path::Path;
 
+use anyhow::anyhow;
+
+use crate::store::{printable, shell_word};
 use crate::units::Seconds;
 
 /// A header whose stated length is not what the file holds. All that it holds is read.
@@ -59,11 +62,52 @@ impl fmt::Display for LengthFault {
     }
 }
 
-pub(super) fn unreadable(encoding: &str) -> String {
-    format!(
-        "it is encoded as {encoding}, which windrig does not read; \
-         convert it, for example with `ffmpeg -i FILE -c:a pcm_s24le NEW.wav`"
-    )
+/// Why a file cannot be read, where a conversion may help. The command is added where the file's name is known.
+#[derive(Debug, thiserror::Error)]
+#[error("{reason}")]
+pub(super) struct Convertible {
+    reason: String,
+    /// Whether the conversion must fill gaps, so that what follows them keeps its time.
+    has_gaps: bool,
+}
+
+impl Convertible {
+    /// The words "convert it" will follow the `reason`, after a comma.
+    pub fn because(reason: String) -> anyhow::Error {
+        Self { reason, has_gaps: false }.into()
+    }
+
+    pub fn with_gaps(reason: String) -> anyhow::Error {
+        Self { reason, has_gaps: true }.into()
+    }
+}
+
+pub(super) fn unreadable(encoding: &str) -> anyhow::Error {
+    Convertible::because(format!("it is encoded as {encoding}, which windrig does not read; to use it"))
+}
+
+/// For a codec that QuickTime and its kin know by these four letters.
+pub(super) fn unreadable_code(code: &[u8; 4]) -> anyhow::Error {
+    match code {
+        b"samr" | b"sawb" => unreadable("AMR"),
+        b"ima4" | [b'm', b's', 0, 2 | 0x11] => unreadable("ADPCM"),
+        _ => unreadable(&format!("`{}`", printable(&String::from_utf8_lossy(code)))),
+    }
+}
+
+/// The command that makes a WAV file beside `path`.
+pub(super) fn conversion(path: &Path, options: &str) -> String {
+    let (from, to) = (shell_word(path), shell_word(&path.with_extension("converted.wav")));
+    format!("`ffmpeg -i {from} {options}-c:a pcm_s24le -rf64 auto {to}`")
+}
+
+/// The `error` of reading `path`, as the user is told it.
+pub(super) fn explained(error: anyhow::Error, path: &Path) -> anyhow::Error {
+    let advised = error.downcast::<Convertible>().map(|Convertible { reason, has_gaps }| {
+        let options = if has_gaps { "-af aresample=async=1 " } else { "" };
+        anyhow!("{reason}, convert it with {}", conversion(path, options))
+    });
+    advised.unwrap_or_else(|other| other).context(cannot_read(path))
 }
 
 pub(super) fn cannot_read(path: &Path) -> String {

@@ -4,14 +4,18 @@
 //! many threads, to a recording that may be split over several files.
 
 mod clipping;
+mod codecs;
 mod compressed;
 mod container;
-mod edit_list;
 mod encoding;
 mod faults;
 mod folder;
+mod kind;
 mod label_track;
+mod opus;
 mod reader;
+mod slate;
+mod speaker_order;
 mod take;
 mod track;
 mod wav_file;
@@ -23,6 +27,7 @@ pub use faults::LengthFault;
 pub use folder::{SOUND_EXTENSIONS, sound_files};
 pub use label_track::audacity_line;
 pub use reader::SoundReader;
+pub use slate::Slate;
 pub use take::Take;
 pub use track::{Part, stated_length};
 pub use writer::{WavWriter, was_made_by};

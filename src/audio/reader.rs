@@ -4,12 +4,12 @@ use std::fmt;
 use std::fs::File;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, bail, ensure};
-use positioned_io::ReadAt;
+use anyhow::{Context, Result, ensure};
 
 use super::Format;
 use super::compressed::CompressedFile;
-use super::faults::{LengthFault, cannot_read, unreadable};
+use super::faults::{LengthFault, cannot_read, explained};
+use super::kind::Kind;
 use super::wav_file::WavFile;
 use crate::progress::Progress;
 use crate::units::Frames;
@@ -31,24 +31,14 @@ impl Source {
         // Opening a pipe would wait for ever.
         ensure!(path.metadata()?.is_file(), "it is not a file");
         let file = File::open(path)?;
-        let mut magic = [0; 4];
-        file.read_exact_at(0, &mut magic).context("it is empty")?;
-        match &magic {
-            b"RIFF" | b"RF64" | b"BW64" => WavFile::open(file, path).map(Self::Wav),
-            b"RIFX" => bail!(unreadable("big-endian WAV (RIFX)")),
-            b"FORM" => bail!(unreadable("AIFF")),
-            b"caff" => bail!(unreadable("Core Audio Format")),
-            b"riff" => bail!(unreadable("Wave64")),
-            b"#!AM" => bail!(unreadable("AMR")),
-            b"wvpk" => bail!(unreadable("WavPack")),
-            b"0&\xb2u" => bail!(unreadable("Windows Media Audio")),
-            b"\x1aE\xdf\xa3" => bail!(unreadable("WebM or Matroska")),
-            _ => CompressedFile::open(file).map(|file| Self::Compressed(Box::new(file))),
+        match Kind::of(&file)? {
+            Kind::Wav => WavFile::open(file, path).map(Self::Wav),
+            kind => CompressedFile::open(file, kind).map(|file| Self::Compressed(Box::new(file))),
         }
     }
 }
 
-/// A WAV, BWF, RF64, FLAC, MP3, Ogg, M4A or MP4 file, known by its contents and not its name.
+/// A sound file, or the sound of a video, known by its contents and not its name.
 pub struct SoundReader {
     pub(super) source: Source,
     path: PathBuf,
@@ -59,7 +49,7 @@ pub struct SoundReader {
 impl SoundReader {
     /// Opens the file and reads its header.
     pub fn open(path: &Path) -> Result<Self> {
-        let source = Source::open(path).with_context(|| cannot_read(path))?;
+        let source = Source::open(path).map_err(|error| explained(error, path))?;
         Ok(Self { source, path: path.to_owned(), position: Frames(0), bytes: Vec::new() })
     }
 
@@ -73,14 +63,14 @@ impl SoundReader {
 
     /// Whether its codec only approximates what was recorded.
     pub(super) fn is_lossy(&self) -> bool {
-        matches!(&self.source, Source::Compressed(file) if file.format.encoding.is_float())
+        matches!(&self.source, Source::Compressed(file) if file.is_lossy)
     }
 
     /// Exact for a WAV file. For a compressed one it is the header's claim, if it makes one.
     pub fn expected_frames(&self) -> Option<Frames> {
         match &self.source {
             Source::Wav(file) => Some(file.frames),
-            Source::Compressed(file) => file.stated_frames(),
+            Source::Compressed(file) => file.expected_frames(),
         }
     }
 
@@ -90,6 +80,12 @@ impl SoundReader {
             Source::Wav(file) => file.length_fault,
             Source::Compressed(file) => file.length_fault(),
         }
+    }
+
+    /// What else the user should know of how it was read. Ask after the last read.
+    pub fn cautions(&self) -> Vec<String> {
+        let Source::Compressed(file) = &self.source else { return Vec::new() };
+        file.cautions(&self.path).map(|caution| format!("{}: {caution}", self.path.display())).collect()
     }
 
     /// Its true length. A compressed or float file is read to its end, which also finds any damage.
@@ -119,7 +115,9 @@ impl SoundReader {
                 out.resize(frames * format.channels, 0.0);
                 format.encoding.decode(&self.bytes, out);
             }
-            Source::Compressed(file) => file.read(frames, out).with_context(|| cannot_read(&self.path))?,
+            Source::Compressed(file) => {
+                file.read(frames, out).map_err(|error| explained(error, &self.path))?
+            }
         }
         let count = out.len() / format.channels;
         self.position += Frames(count as u64);
@@ -135,11 +133,18 @@ mod tests {
     use proptest::prelude::*;
     use proptest::sample::Index;
 
-    const COMPRESSED: [&[u8]; 4] = [
+    const COMPRESSED: [&[u8]; 11] = [
         include_bytes!("../../tests/fixtures/sweep.flac"),
         include_bytes!("../../tests/fixtures/sweep.mp3"),
         include_bytes!("../../tests/fixtures/sweep.ogg"),
         include_bytes!("../../tests/fixtures/sweep.m4a"),
+        include_bytes!("../../tests/fixtures/sweep.opus"),
+        include_bytes!("../../tests/fixtures/late.mp4"),
+        include_bytes!("../../tests/fixtures/late.webm"),
+        include_bytes!("../../tests/fixtures/tones.mov"),
+        include_bytes!("../../tests/fixtures/tones.aiff"),
+        include_bytes!("../../tests/fixtures/tones.caf"),
+        include_bytes!("../../tests/fixtures/tones.opus"),
     ];
 
     /// Reads the damaged file to its end or to an error, and returns how many samples it gave.

@@ -149,6 +149,7 @@ fn plain_file(path: &Path, scratch: &Path) -> Result<WavFile> {
         std::mem::swap(&mut ready, &mut next);
     }
     writer.finish()?;
+    reader.cautions().iter().for_each(|caution| tracing::warn!("{caution}"));
     // The open file outlives its name, so nothing is left behind however the program ends.
     let mut file = WavFile::open(std::fs::File::open(decoded)?, path)?;
     file.length_fault = reader.length_fault();

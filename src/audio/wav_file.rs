@@ -4,7 +4,7 @@ use std::fs::File;
 use std::path::{Path, PathBuf};
 use std::sync::Once;
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result};
 use positioned_io::ReadAt;
 use waveadapter::{FmtChunk, SampleFormat, WavParams};
 
@@ -144,5 +144,5 @@ fn encoding_of(fmt: &FmtChunk) -> Result<Encoding> {
         (_, 0x50 | 0x55) => "MPEG audio in a WAV container".to_owned(),
         (_, code) => format!("WAV format {code:#06x}"),
     };
-    bail!(super::faults::unreadable(&name))
+    Err(super::faults::unreadable(&name))
 }

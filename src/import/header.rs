@@ -7,7 +7,7 @@ use std::path::Path;
 use anyhow::{Context, Result, bail, ensure};
 
 use super::Request;
-use super::source::Source;
+use super::source::{Source, channels_before};
 use crate::profile::{Playback, Profile, Prototype, Role};
 use crate::session::{Header, Origin, Session, names};
 use crate::units::Channel;
@@ -32,7 +32,7 @@ pub(super) fn for_new_session(
     profile.sync.seed = request.seed.or(profile.sync.seed);
     profile.validate()?;
     let mut header = Header::new(Origin::Imported, profile);
-    header.started_utc = request.start;
+    header.started_utc = request.start_utc();
     header.site.clone_from(&request.site);
     header.zero_deg = request.zero.unwrap_or(header.zero_deg);
     Ok(header)
@@ -96,7 +96,7 @@ fn check_options_agree(request: &Request, session: &Session) -> Result<()> {
         names::CORRECTIONS
     );
     ensure!(
-        request.start.is_none() || request.wind.is_some() || request.start == header.started_utc,
+        request.start.is_none() || request.wind.is_some() || request.start_utc() == header.started_utc,
         "for an existing session, --start only places a --wind table; leave it out, since `align` finds where audio begins"
     );
     Ok(())
@@ -179,7 +179,7 @@ fn guess_prototypes(
             name: name.clone(),
             role,
             card: None,
-            channels: (0..source.format.channels).map(Channel::from_index).collect(),
+            channels: (0..channels_before(sources, name, usize::MAX)).map(Channel::from_index).collect(),
             mic_azimuth_deg: None,
             mic_pairs: None,
             mic_dbfs_at_94_db: None,

@@ -3,6 +3,7 @@
 //! New files, and new versions of the header and the logs, are drafted under a hidden name and reach
 //! the session together. What a session already holds is only ever appended to.
 
+mod arrangement;
 mod header;
 mod raw_files;
 mod source;
@@ -14,7 +15,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
-use chrono::{DateTime, Utc};
+use chrono::{DateTime, FixedOffset, Utc};
 use serde::Serialize;
 
 use crate::profile::{Profile, Seed};
@@ -22,13 +23,14 @@ use crate::progress::{Progress, Silent};
 use crate::session::{Access, Entry, Event, Session, SessionWriter, Turn, checksums, names};
 use crate::stimulus::Programme;
 use crate::store::StagedUpdate;
-use crate::units::{Bearing, HostTime, SampleRate, Seconds};
+use crate::units::{Bearing, Channel, HostTime, SampleRate, Seconds};
 use raw_files::RawFiles;
 use source::Source;
 use wind_log::WindLog;
 
+pub use arrangement::Join;
 pub use source::AudioFile;
-pub use wind_table::parse_utc;
+pub use wind_table::{ColumnChoice, Unit, WindOptions, Zone, parse_time, parse_utc};
 
 const APPENDED: [&str; 4] = [names::HEADER, names::JOURNAL, names::WIND, names::HEAD];
 
@@ -39,18 +41,45 @@ pub struct Request {
     pub session: PathBuf,
     /// Without it, each name in `audio` is a prototype with all of its file's channels.
     pub profile: Option<Profile>,
-    /// The recordings; the parts of a take in order.
+    /// The recordings.
     pub audio: Vec<AudioFile>,
+    /// How several files of one prototype belong together, if that is not to be found out.
+    pub join: Option<Join>,
     /// The seed of the stimulus, in place of the profile's.
     pub seed: Option<Seed>,
     /// A table of wind readings.
     pub wind: Option<PathBuf>,
+    /// What the table does not say of itself.
+    pub wind_options: WindOptions,
     /// When the reference recording began.
-    pub start: Option<DateTime<Utc>>,
+    pub start: Option<DateTime<FixedOffset>>,
     /// The operator's name for the place.
     pub site: Option<String>,
     /// The anemometer's bearing of head angle 0, in place of the profile's.
     pub zero: Option<Bearing>,
+}
+
+impl Request {
+    fn start_utc(&self) -> Option<DateTime<Utc>> {
+        self.start.map(|start| start.to_utc())
+    }
+
+    /// The recordings, read through and arranged. A `session` that exists knows its prototypes already.
+    fn sources(
+        &self,
+        session: Option<&Session>,
+        progress: &dyn Progress,
+        summary: &mut Summary,
+    ) -> Result<Vec<Source>> {
+        let profiles: Vec<_> =
+            session.map(|session| &session.profile).into_iter().chain(&self.profile).collect();
+        arrangement::arrange(
+            &Source::inspect_all(&self.audio, progress)?,
+            &profiles,
+            self.join,
+            &mut summary.warnings,
+        )
+    }
 }
 
 /// What an import did.
@@ -83,12 +112,16 @@ pub struct ImportedPart {
     pub duration_s: Seconds,
     /// The file's channels, of which the prototype may use only some.
     pub channels: usize,
+    /// The number that its first channel has in the take: above 1 for a further track.
+    pub first_channel: Channel,
     pub rate_hz: SampleRate,
 }
 
 /// What a wind table held.
 #[derive(Clone, Debug, Serialize)]
 pub struct ImportedWind {
+    /// Which columns or messages were read, and in which unit.
+    pub read_from: String,
     /// Its valid readings.
     pub readings: usize,
     /// How much of the reference recording has a known wind.
@@ -117,7 +150,7 @@ fn create(request: &Request, progress: &dyn Progress, summary: &mut Summary) -> 
         "{} is not a session yet; give its recordings too, with --audio NAME=FILE",
         request.session.display()
     );
-    let sources = Source::inspect_all(&request.audio, progress)?;
+    let sources = request.sources(None, progress, summary)?;
     let header = header::for_new_session(request, &sources, &mut summary.warnings)?;
     // Without a profile nothing says what was played, and a guess would give false places in the stimulus.
     let playback = header.profile.playback.as_ref().filter(|_| request.profile.is_some());
@@ -137,7 +170,7 @@ fn add(request: &Request, progress: &dyn Progress, summary: &mut Summary) -> Res
     let folder = &request.session;
     let mut session = Session::open(folder)?;
     ensure!(!session.is_running(), "{} is being recorded; wait until that has ended", folder.display());
-    let sources = Source::inspect_all(&request.audio, progress)?;
+    let sources = request.sources(Some(&session), progress, summary)?;
     let newcomers = header::newcomers(request, &session, &sources, &mut summary.warnings)?;
     for profile in [&mut session.header.profile, &mut session.profile] {
         profile.prototypes.extend(newcomers.iter().cloned());
@@ -186,8 +219,8 @@ fn extend(
     // The table comes before the slow copying, since it is the likeliest thing to be wrong.
     let wind = (request.wind.as_deref())
         .map(|path| {
-            let timeline = timeline::of(&session, sources, request.start, &mut summary.warnings)?;
-            WindLog::read(path, &session, &timeline, summary)
+            let timeline = timeline::of(&session, sources, request.start_utc(), &mut summary.warnings)?;
+            WindLog::read(path, request, &session, timeline, summary)
                 .with_context(|| format!("wind table {}", path.display()))
         })
         .transpose()?
@@ -199,9 +232,14 @@ fn extend(
     let mut entries = Vec::new();
     for source in sources {
         let file = raw_files.store(source, progress)?;
-        let event = Event::AudioImported { prototype: source.prototype.clone(), file: file.clone() };
+        let prototype = source.prototype.clone();
+        let first_channel = Channel::from_index(source::channels_before(sources, &prototype, source.track));
+        summary.audio.push(source.as_part(file.clone(), first_channel));
+        let event = match source.track {
+            0 => Event::AudioImported { prototype, file },
+            index => Event::TrackImported { prototype, track: index + 1, file },
+        };
         entries.push(Entry { host_s: HostTime(0.0), event });
-        summary.audio.push(source.as_part(file));
     }
     raw_files.seal()?;
     if entries.iter().all(|entry| session.journal.contains(entry)) {
@@ -209,6 +247,10 @@ fn extend(
         if wind.is_none() {
             summary.warnings.push("the session already holds all of this, so nothing was added".to_owned());
         }
+    }
+    let is_all_new = !entries.is_empty() && !entries.iter().any(|entry| session.journal.contains(entry));
+    if is_all_new && request.join != Some(Join::Parts) {
+        check_sequels(&session, sources, &mut summary.warnings)?;
     }
     for ((entry, source), part) in entries.into_iter().zip(sources).zip(&summary.audio) {
         ensure!(
@@ -223,6 +265,20 @@ fn extend(
     }
     source::report_doubts(sources, &session, summary);
     summary.seed = session.schedule().map(|schedule| schedule.seed);
-    wind.into_iter().for_each(|wind| wind.write(writer));
+    wind.into_iter().try_for_each(|wind| wind.write(writer))?;
     writer.flush()
+}
+
+/// Refuses files that do not continue the tracks that the session has.
+fn check_sequels(session: &Session, sources: &[Source], warnings: &mut Vec<String>) -> Result<()> {
+    for track in sources.chunk_by(|a, b| (&a.prototype, a.track) == (&b.prototype, b.track)) {
+        let (next, stored) = (&track[0], source::stored_parts(session, &track[0].prototype));
+        // A stored file that cannot be read is for `verify` to report.
+        if let Some(last) = stored.iter().rfind(|part| part.track == next.track)
+            && let Ok(last) = Source::stored(&next.prototype, &last.path)
+        {
+            arrangement::check_sequel(&last, next, warnings)?;
+        }
+    }
+    Ok(())
 }

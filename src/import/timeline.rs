@@ -4,9 +4,7 @@ use anyhow::{Context, Result, ensure};
 use chrono::{DateTime, TimeDelta, Utc};
 
 use super::source::{Source, stored_parts};
-use crate::audio::SoundReader;
 use crate::profile::Role;
-use crate::progress::Silent;
 use crate::session::{Event, Origin, Session};
 use crate::units::{Frames, HostTime, Seconds};
 
@@ -51,10 +49,10 @@ fn of_imported(session: &Session, sources: &[Source], start: Option<DateTime<Utc
         .filter(|one| new_parts(one.name.clone()).count() + stored_parts(session, &one.name).len() > 0)
         .min_by_key(|one| (one.card.is_none(), one.role != Role::Shielded))
         .context("the session has no audio; give it with --audio NAME=FILE")?;
-    let mut length = Seconds(new_parts(reference.name.clone()).map(|source| source.duration.0).sum());
-    for path in stored_parts(session, &reference.name) {
-        let mut reader = SoundReader::open(&path)?;
-        length += reader.format().rate.seconds(reader.measure(&Silent)?);
+    let first_track = new_parts(reference.name.clone()).filter(|source| source.track == 0);
+    let mut length = Seconds(first_track.map(|source| source.duration.0).sum());
+    for part in stored_parts(session, &reference.name).iter().filter(|part| part.track == 0) {
+        length += Source::stored(&reference.name, &part.path)?.duration;
     }
     let stored = session.header.started_utc;
     ensure!(

@@ -90,11 +90,15 @@ impl Session {
 
     fn imported_parts(&self, name: &str) -> Vec<Part> {
         let raw = self.folder.join(names::RAW);
-        let part = |event: &Event| match event {
-            Event::AudioImported { prototype, file } if prototype == name => {
-                Some(Part::from(raw.join(Path::new(file).file_name()?).as_path()))
-            }
-            _ => None,
+        let part = |event: &Event| {
+            let (file, track) = match event {
+                Event::AudioImported { prototype, file } if prototype == name => (file, 0),
+                Event::TrackImported { prototype, track, file } if prototype == name => {
+                    (file, track.checked_sub(1)?)
+                }
+                _ => return None,
+            };
+            Some(Part { track, ..raw.join(Path::new(file).file_name()?).as_path().into() })
         };
         self.journal.iter().filter_map(|entry| part(&entry.event)).collect()
     }

@@ -204,7 +204,9 @@ pub(super) fn expected_files(folder: &Path, journal: &[Entry]) -> BTreeSet<Strin
     files.extend(segments(journal));
     for entry in journal {
         match &entry.event {
-            Event::AudioImported { file, .. } => files.insert(in_raw(file)),
+            Event::AudioImported { file, .. } | Event::TrackImported { file, .. } => {
+                files.insert(in_raw(file))
+            }
             Event::BurstPlayed { .. } => files.insert(names::PROGRAMME.to_owned()),
             _ => false,
         };

@@ -17,6 +17,8 @@ const MAX_FRAMES: usize = MAX_MINUTES * 60 * 48_000;
 const MAX_CLIPPED_SHARE: f64 = 1e-3;
 /// A file quieter than this holds only dither, which must not be raised to playing level.
 const SILENCE: Dbfs = Dbfs(-90.0);
+/// Unrelated channels keep all of their summed power in a mix. With less than this share, they cancel.
+const LEAST_MIXED_SHARE: f64 = 0.25;
 const FULL_SCALE: f32 = 32_768.0;
 
 /// A mono loop at 48 kHz. It has 16 bits, as a Bluetooth link does. Clones share the samples.
@@ -92,7 +94,31 @@ fn append_at_level(samples: &mut Vec<i16>, sound: &[f32], level: Dbfs) -> usize 
     sound.iter().filter(|x| (*x * gain).abs() > 1.0).count()
 }
 
+/// The channels mixed, or the loudest alone if they would cancel and leave only their noise.
 fn read_mono(path: &Path, room: usize) -> Result<Vec<f32>> {
+    let (mut energies, mut mixed) = (Vec::new(), 0.0);
+    let sound = read_as(path, room, |frame| {
+        energies.resize(frame.len(), 0.0);
+        energies.iter_mut().zip(frame).for_each(|(energy, &sample)| *energy += f64::from(sample).powi(2));
+        let sum = frame.iter().sum::<f32>();
+        mixed += f64::from(sum).powi(2);
+        sum / frame.len() as f32
+    })?;
+    if mixed >= LEAST_MIXED_SHARE * energies.iter().sum::<f64>() {
+        return Ok(sound);
+    }
+    drop(sound);
+    let loudest = (0..energies.len()).max_by(|&a, &b| energies[a].total_cmp(&energies[b])).unwrap_or(0);
+    tracing::warn!(
+        "the channels of the stimulus file {} are in antiphase and would cancel, so only channel {} is played",
+        path.display(),
+        loudest + 1
+    );
+    read_as(path, room, |frame| frame[loudest])
+}
+
+/// At 48 kHz, with each frame made one sample by `mix`.
+fn read_as(path: &Path, room: usize, mut mix: impl FnMut(&[f32]) -> f32) -> Result<Vec<f32>> {
     let mut reader = SoundReader::open(path)?;
     let Format { rate, channels, .. } = reader.format();
     let fits = |frames: u64| {
@@ -107,8 +133,7 @@ fn read_mono(path: &Path, room: usize) -> Result<Vec<f32>> {
     let mut converter = RateConverter::new(rate, SampleRate::STANDARD, 1)?;
     let (mut frames, mut sound) = (Vec::new(), Vec::new());
     while reader.read(1 << 15, &mut frames)? > 0 {
-        let mono: Vec<f32> =
-            frames.chunks_exact(channels).map(|frame| frame.iter().sum::<f32>() / channels as f32).collect();
+        let mono: Vec<f32> = frames.chunks_exact(channels).map(&mut mix).collect();
         converter.push(&mono, &mut sound)?;
         fits(sound.len() as u64)?;
     }

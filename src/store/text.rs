@@ -12,6 +12,18 @@ const MAX_MEBIBYTES: u64 = 256;
 /// The file's text: what its byte-order mark says, or else UTF-8, or else Windows-1252, in which
 /// spreadsheets save by default.
 pub fn read(path: &Path) -> Result<String> {
+    let mut text = read_log(path)?;
+    text.truncate(text.trim_end_matches('\0').len());
+    ensure!(
+        !text.contains('\0'),
+        "cannot read {}: it is not a text file; save it as UTF-8 text",
+        path.display()
+    );
+    Ok(text)
+}
+
+/// As [`read`], with any NULs left in, since they show where a power cut tore a log.
+pub fn read_log(path: &Path) -> Result<String> {
     let read = || {
         let (file, limit) = (File::open(path)?, MAX_MEBIBYTES << 20);
         let too_large = || format!("it is larger than {MAX_MEBIBYTES} MiB, the limit for a text file");
@@ -24,9 +36,7 @@ pub fn read(path: &Path) -> Result<String> {
         );
         let mut text = String::from_utf8(bytes)
             .unwrap_or_else(|other| encoding_rs::WINDOWS_1252.decode(other.as_bytes()).0.into_owned());
-        text.truncate(text.trim_end_matches('\0').len());
         text.drain(..text.len() - text.trim_start_matches('\u{feff}').len());
-        ensure!(!text.contains('\0'), "it is not a text file; save it as UTF-8 text");
         Ok(text)
     };
     read().with_context(|| format!("cannot read {}", path.display()))

@@ -5,7 +5,7 @@ use std::fs;
 use std::path::Path;
 
 use hound::{SampleFormat, WavReader, WavSpec};
-use windrig::audio::{Encoding, Format, LengthFault, SoundReader, WavWriter};
+use windrig::audio::{CLIP_LEVEL, Encoding, Format, LengthFault, SoundReader, WavWriter, clip_level};
 use windrig::units::{Frames, SampleRate, Seconds};
 
 use crate::support::Desk;
@@ -140,15 +140,62 @@ fn what_follows_the_audio_is_told_from_more_audio() {
     assert_eq!(frames_with(&[&b"abcd\x04\0\0\0"[..], &[7; 92]].concat()), 150);
 }
 
+/// The rate and samples of a fixture, which must have no fault.
+fn decoded(name: &str) -> (f64, Vec<f32>) {
+    let path = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/fixtures").join(name);
+    let (samples, fault) = read(&path).unwrap();
+    assert_eq!(fault, None, "{name}");
+    (SoundReader::open(&path).unwrap().format().rate.hz(), samples)
+}
+
+/// The mean square of what `samples` differ by from the `sound`, which is a function of seconds.
+fn error(samples: impl ExactSizeIterator<Item = f32>, rate: f64, sound: impl Fn(f64) -> f64) -> f64 {
+    let count = samples.len() as f64;
+    samples.zip(0..).map(|(sample, n)| (f64::from(sample) - sound(f64::from(n) / rate)).powi(2)).sum::<f64>() / count
+}
+
+fn sweep(time: f64) -> f64 {
+    if time < 0.0 { 0.0 } else { 0.3 * (TAU * (200.0 + 100.0 * time) * time).sin() }
+}
+
 #[test]
 fn compressed_files_decode_to_the_sound_that_was_encoded() {
-    let sweep = |n: usize| 0.3 * (TAU * (200.0 + 100.0 * n as f64 / 8000.0) * n as f64 / 8000.0).sin();
-    // AAC keeps the padding that fills its last block.
-    for (name, padding) in [("sweep.flac", 0), ("sweep.mp3", 0), ("sweep.ogg", 0), ("sweep.m4a", 1024)] {
-        let (samples, fault) = read_bytes(&fixture(name)).unwrap();
-        let error: f64 = (0..32_000).map(|n| (f64::from(samples[n]) - sweep(n)).powi(2)).sum();
-        assert!(fault.is_none() && error / 32_000.0 < 3e-3, "{name}: {fault:?}, error {error}");
-        assert!(samples.len() <= 32_000 + padding, "{name} has {} frames", samples.len());
+    // AAC and WebM keep the padding that fills their last block.
+    for (kind, padding) in [("flac", 0), ("mp3", 0), ("ogg", 0), ("opus", 0), ("m4a", 1024), ("webm", 960)] {
+        let (rate, samples) = decoded(&format!("sweep.{kind}"));
+        let frames = 4 * rate as usize;
+        let error = error(samples[..frames].iter().copied(), rate, sweep);
+        assert!(error < 3e-3, "{kind}: error {error}");
+        assert!(samples.len() <= frames + padding, "{kind} has {} frames", samples.len());
+    }
+}
+
+#[test]
+fn a_videos_sound_starts_where_a_player_starts_it() {
+    for name in ["late.mp4", "late.webm"] {
+        let (rate, samples) = decoded(name);
+        // Both count the pause in whole milliseconds.
+        let error_at = |start: f64| error(samples[..rate as usize].iter().copied(), rate, |time| sweep(time - start));
+        let least = (-10..=10).map(|step| error_at(0.5 + f64::from(step) * 1e-4)).fold(1.0, f64::min);
+        assert!(least < 1e-3, "{name}: error {least}");
+    }
+}
+
+#[test]
+fn each_of_many_channels_keeps_its_place_and_a_possible_permutation_is_told() {
+    for kind in ["mov", "mp4", "aiff", "caf", "ogg", "opus"] {
+        let (name, is_lossy) = (format!("tones.{kind}"), kind.starts_with('o'));
+        let (rate, samples) = decoded(&name);
+        assert_eq!(samples.len(), 6 * rate as usize / 20, "{name}");
+        for (channel, hz) in [400.0, 500.0, 600.0, 100.0, 700.0, 800.0].into_iter().enumerate() {
+            let own = samples[channel..].iter().step_by(6).copied();
+            let error = error(own, rate, |time| 0.3 * (TAU * hz * time).sin());
+            assert!(error < if is_lossy { 0.01 } else { 1e-9 }, "{name}, channel {channel}: error {error}");
+        }
+        let desk = Desk::new();
+        fs::write(desk.path(&name), fixture(&name)).unwrap();
+        let said = desk.expect(0, &format!("import trip --audio exposed={name}")).err;
+        assert_eq!(said.contains("[1, 3, 2, 5, 6, 4]"), is_lossy, "{said}");
     }
 }
 
@@ -162,7 +209,8 @@ fn an_mp3_is_read_to_its_end_whatever_length_it_states() {
 
 #[test]
 fn a_compressed_file_that_was_cut_says_so() {
-    for name in ["sweep.flac", "sweep.mp3", "sweep.ogg", "sweep.m4a"] {
+    let sweeps = ["flac", "mp3", "ogg", "m4a", "opus", "webm"].map(|kind| format!("sweep.{kind}"));
+    for name in sweeps.iter().map(String::as_str).chain(["tones.mov", "tones.aiff", "tones.caf"]) {
         let bytes = fixture(name);
         match read_bytes(&bytes[..bytes.len() * 2 / 3]) {
             Ok((_, fault)) => assert!(fault.is_some_and(LengthFault::is_loss), "{name}"),
@@ -177,7 +225,7 @@ fn a_damaged_stretch_is_never_passed_over_silently() {
     let place = mp3.len() * 2 / 3;
     let fault = read_bytes(&[&mp3[..place], &mp3[place + 512..]].concat()).unwrap().1;
     assert!(fault.is_some_and(LengthFault::is_loss));
-    for name in ["sweep.flac", "sweep.mp3", "sweep.ogg", "sweep.m4a"] {
+    for name in ["sweep.flac", "sweep.mp3", "sweep.ogg", "sweep.m4a", "sweep.opus", "sweep.webm"] {
         let mut bytes = fixture(name);
         let place = bytes.len() * 2 / 3;
         bytes[place..place + 300].fill(0);
@@ -189,11 +237,30 @@ fn a_damaged_stretch_is_never_passed_over_silently() {
 fn an_encoding_that_cannot_be_read_is_named() {
     let mut mu_law = plain_wav(200, &[7; 200]);
     (mu_law[20], mu_law[32], mu_law[34]) = (7, 1, 8);
-    for (bytes, name) in
-        [(mu_law, "mu-law"), (fixture("sweep.opus"), "Opus"), (b"FORM\0\0\0\0AIFF".to_vec(), "AIFF")]
-    {
-        assert!(format!("{:#}", read_bytes(&bytes).unwrap_err()).contains(name), "{name}");
+    let mut adpcm = fixture("tones.mp4");
+    let code = adpcm.windows(4).rposition(|bytes| bytes == b"twos").unwrap();
+    adpcm[code..code + 4].copy_from_slice(b"ima4");
+    for (bytes, name) in [(mu_law, "mu-law"), (adpcm, "ADPCM"), (b"#!AMR\n".to_vec(), "AMR")] {
+        let said = format!("{:#}", read_bytes(&bytes).unwrap_err());
+        assert!(said.contains(name) && said.contains("ffmpeg -i"), "{said}");
     }
+}
+
+#[test]
+fn an_aiff_file_that_holds_more_than_it_states_is_not_cut_silently() {
+    let error = read_bytes(&[fixture("tones.aiff"), vec![7; 12_000]].concat()).unwrap_err();
+    assert!(format!("{error:#}").contains("leaves out the last 12000 bytes"), "{error:#}");
+}
+
+#[test]
+fn float_audio_has_no_ceiling_once_it_passes_full_scale() {
+    let desk = Desk::new();
+    let level = |peak: f32| {
+        write_wav(&desk.path("a.wav"), 8000, 1, [0.1, -peak, 0.1]);
+        assert_eq!(read(&desk.path("a.wav")).unwrap().0[1], -peak);
+        clip_level(&[desk.path("a.wav").as_path().into()])
+    };
+    assert_eq!([level(1.0), level(30.0)], [CLIP_LEVEL, f32::INFINITY]);
 }
 
 fn desk_that_plays(playback: &str) -> Desk {
@@ -228,4 +295,17 @@ fn stimulus_files_play_at_their_own_pitch_and_are_never_overwritten() {
     let second = &read_wav(&desk.path("played.wav")).1[60_000..108_000];
     assert_eq!(second.windows(2).filter(|pair| pair[0] < 0.0 && pair[1] >= 0.0).count(), 441);
     assert!(desk.expect(1, "stimulus rig.toml --duration 5s --out tone.wav").err.contains("left alone"));
+}
+
+#[test]
+fn a_stimulus_in_antiphase_plays_like_one_of_its_channels() {
+    let played = ["both.wav", "left.wav"].map(|name| {
+        let desk = desk_that_plays(&format!("stimulus = ['{name}']"));
+        let tone = || (0..48_000).map(|n| 0.5 * (TAU * 440.0 * f64::from(n) / 48_000.0).sin() as f32);
+        write_wav(&desk.path("both.wav"), 48_000, 2, tone().flat_map(|sample| [sample, -0.99 * sample + 1e-4]));
+        write_wav(&desk.path("left.wav"), 48_000, 1, tone());
+        let said = desk.expect(0, "stimulus rig.toml --duration 5s --seed 1 --out played.wav").err;
+        (said.contains("antiphase"), read_wav(&desk.path("played.wav")).1)
+    });
+    assert!(played[0].0 && !played[1].0 && played[0].1 == played[1].1);
 }

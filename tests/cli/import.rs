@@ -1,5 +1,7 @@
 //! `import`: new sessions, additions, and failures that leave no trace.
 
+mod tracks;
+
 use std::collections::BTreeMap;
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -123,7 +125,7 @@ fn without_a_profile_prototypes_can_be_added_one_by_one() {
 fn a_failed_import_changes_nothing() {
     let desk = desk();
     write_wav(&desk.path("mono.wav"), 8000, 1, vec![0.1; 800]);
-    fs::write(desk.path("bad.csv"), WIND.replace("20", "NNE")).unwrap();
+    fs::write(desk.path("bad.csv"), WIND.replace("20", "seaward")).unwrap();
     fs::write(desk.path("utc.csv"), "utc,speed_mps,wind_from_deg\n2024-05-17 10:30:00,1,2\n").unwrap();
     desk.expect(0, "import trip --profile rig.toml --seed 7 --audio shielded=a.wav");
     let before = contents(&desk.path(""));

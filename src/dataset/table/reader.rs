@@ -329,7 +329,7 @@ impl RowGroup<'_> {
             })
             .with_context(|| format!("it has no column `{name}`; make the dataset with `windrig dataset`"))?;
         let pages = SerializedPageReader::new(self.file.clone(), column, self.rows(), None)
-            .context("if it was saved again, save it with Snappy compression or none")?;
+            .context("if it was saved again, save it with zstd, Snappy, LZ4, gzip or no compression")?;
         Ok(get_column_reader(column.column_descr_ptr(), Box::new(pages)))
     }
 

@@ -22,6 +22,16 @@ use crate::dataset::split::Shares;
 const ROW_GROUPS_PER_FILE: usize = 256;
 /// The columns by whose minima and maxima a query can skip row groups.
 const INDEXED: [&str; 6] = ["session", "start_sample", "time_s", "split", "wind_speed_mps", "head_deg"];
+/// Hugging Face's loader takes a file with one of these words in its name for that split, and leaves out all others.
+const SPLIT_WORDS: [&str; 10] =
+    ["train", "training", "validation", "valid", "dev", "val", "test", "testing", "eval", "evaluation"];
+
+/// The loader minds case, while the stems of a dataset differ in more than that.
+fn without_split_words(stem: &str) -> String {
+    let letters: Vec<char> = stem.chars().collect();
+    let words = letters.chunk_by(|a, b| a.is_alphabetic() == b.is_alphabetic()).map(String::from_iter);
+    words.map(|word| if SPLIT_WORDS.contains(&word.as_str()) { word.to_uppercase() } else { word }).collect()
+}
 
 fn open<W: Write + Send>(sink: W) -> Result<(SerializedFileWriter<W>, ArrowRowGroupWriterFactory)> {
     // Measured values are all different and do not compress, so they are stored as they are.
@@ -66,7 +76,7 @@ impl Encoder {
 /// Writes one session's files.
 pub struct PartWriter<'a> {
     folder: &'a Path,
-    stem: &'a str,
+    stem: String,
     stamp: String,
     row_groups: usize,
     file: Option<SerializedFileWriter<BufWriter<File>>>,
@@ -86,7 +96,7 @@ impl<'a> PartWriter<'a> {
         std::fs::create_dir_all(folder)?;
         Ok(Self {
             folder,
-            stem: &input.stem,
+            stem: without_split_words(&input.stem),
             stamp: serde_json::to_string(&stamp)?,
             row_groups: 0,
             file: None,
@@ -115,5 +125,16 @@ impl<'a> PartWriter<'a> {
 
     pub fn close(&mut self) -> Result<()> {
         self.file.take().map_or(Ok(()), |file| Ok(file.into_inner()?.flush()?))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn no_file_is_named_like_a_split() {
+        let names = ["test", "train-2", "roof_val3", "contest", "device"].map(without_split_words);
+        assert_eq!(names, ["TEST", "TRAIN-2", "roof_VAL3", "contest", "device"]);
     }
 }

@@ -1,10 +1,8 @@
-//! Dates and times in the spellings that spreadsheets give them.
+//! Dates and times in the spellings that spreadsheets and loggers give them.
 
-use anyhow::{Context, Result, bail};
-use chrono::{DateTime, Month, NaiveDate, NaiveTime, TimeDelta, Utc};
+use chrono::{DateTime, FixedOffset, Month, NaiveDate, NaiveDateTime, NaiveTime, Offset, TimeDelta, Utc};
 
-use super::{extent, meets_recording, number};
-use crate::units::Seconds;
+use super::{number, zone};
 
 /// The years 1990 to 2100, as Unix time and as a spreadsheet's count of days.
 const UNIX_SECONDS: std::ops::Range<f64> = 6.3e8..4.1e9;
@@ -13,17 +11,24 @@ const SERIAL_DAY_OF_1970: f64 = 25_569.0;
 
 /// The order of a date's numbers, where neither a month's name nor a leading full year shows it.
 #[derive(Clone, Copy, PartialEq)]
-enum Order {
+pub(super) enum Order {
     Day,
     Month,
     Year,
 }
 
-const ORDERS: [Order; 3] = [Order::Day, Order::Month, Order::Year];
+impl Order {
+    pub const ALL: [Self; 3] = [Self::Day, Self::Month, Self::Year];
+}
 
 /// A date and time that can be read in only one way. It is in UTC unless it names an offset.
-pub fn parse_utc(text: &str) -> Result<DateTime<Utc>, &'static str> {
-    let mut readings: Vec<_> = ORDERS.iter().filter_map(|&order| parse(text.trim(), order)).collect();
+pub fn parse_time(text: &str) -> Result<DateTime<FixedOffset>, &'static str> {
+    let stamp = Stamps::default().read(text.trim());
+    let moment = |order| {
+        let stamp = stamp.as_ref()?;
+        stamp.local(order)?.and_local_timezone(stamp.offset.unwrap_or(Utc.fix())).single()
+    };
+    let mut readings: Vec<_> = Order::ALL.into_iter().filter_map(moment).collect();
     readings.dedup();
     match readings[..] {
         [only] => Ok(only),
@@ -32,69 +37,54 @@ pub fn parse_utc(text: &str) -> Result<DateTime<Utc>, &'static str> {
     }
 }
 
-/// Each time since `start` that one stamp could mean.
-pub(super) fn readings_since(stamp: &str, start: DateTime<Utc>) -> Vec<Seconds> {
-    ORDERS
-        .into_iter()
-        .filter_map(|order| Some(Seconds((parse(stamp, order)? - start).as_seconds_f64())))
-        .collect()
+/// As [`parse_time`], without the offset in which it was written.
+pub fn parse_utc(text: &str) -> Result<DateTime<Utc>, &'static str> {
+    parse_time(text).map(|time| time.to_utc())
 }
 
-/// The stamps as time since `start`. Whether 05/06 is in May or June is settled for the whole
-/// column: by which reading fits every row, and then by which meets the recording.
-pub(super) fn seconds_since(
-    stamps: &[(u64, String)],
-    start: DateTime<Utc>,
-    length: Seconds,
-) -> Result<Vec<Seconds>> {
-    let since_start = |cell: &str, order| Some(Seconds((parse(cell, order)? - start).as_seconds_f64()));
-    let read_all = |order| stamps.iter().map_while(|stamp| since_start(&stamp.1, order)).collect::<Vec<_>>();
-    let mut readings = ORDERS.map(read_all).to_vec();
-    let furthest = readings.iter().map(Vec::len).max().unwrap_or(0);
-    if let Some((line, cell)) = stamps.get(furthest) {
-        bail!(
-            "line {line}: utc is {cell:?}; give a date and a time, such as 2024-05-17 10:30:00.25 \
-             (in a spreadsheet, format the column as yyyy-mm-dd hh:mm:ss.00)"
-        );
+/// What a clock showed.
+pub(super) struct Stamp {
+    /// In each [`Order`].
+    dates: [Option<NaiveDate>; 3],
+    since_midnight: TimeDelta,
+    pub offset: Option<FixedOffset>,
+}
+
+impl Stamp {
+    pub fn local(&self, order: Order) -> Option<NaiveDateTime> {
+        self.dates[order as usize]?.and_time(NaiveTime::MIN).checked_add_signed(self.since_midnight)
     }
-    readings.retain(|times| times.len() == furthest);
-    readings.dedup();
-    let distance = |times: &&Vec<Seconds>| extent(times).0.0.abs() as u64;
-    let (first, last) = extent(readings.iter().min_by_key(distance).context("it has no rows")?);
-    readings.retain(|times| meets_recording(times, length));
-    // Readings that differ only on other days, outside the recording, give the same session.
-    let during =
-        |times: &[Seconds]| times.iter().map(|time| meets_recording(&[*time], length)).collect::<Vec<_>>();
-    if readings.windows(2).any(|pair| during(&pair[0]) != during(&pair[1])) {
-        bail!("its dates could be day first or month first; write them like 2024-05-17");
+}
+
+/// Reads stamps, and keeps the last date, which the next one nearly always shares.
+#[derive(Default)]
+pub(super) struct Stamps {
+    date: String,
+    dates: [Option<NaiveDate>; 3],
+}
+
+impl Stamps {
+    pub fn read(&mut self, text: &str) -> Option<Stamp> {
+        let Some(colon) = text.find(':') else { return from_count(number::parse(text)?) };
+        let date = text[..colon].trim_end_matches(|letter: char| letter.is_ascii_digit());
+        let (since_midnight, offset) = time_of_day(&text[date.len()..])?;
+        if date != self.date {
+            self.dates =
+                Order::ALL.map(|order| calendar_date(date.strip_suffix(['T', 't']).unwrap_or(date), order));
+            date.clone_into(&mut self.date);
+        }
+        self.dates.iter().any(Option::is_some).then_some(Stamp { dates: self.dates, since_midnight, offset })
     }
-    let utc = |time: Seconds| start + TimeDelta::milliseconds((time.0 * 1e3).round() as i64);
-    readings.into_iter().next().with_context(|| {
-        format!(
-            "it runs from {} to {}, but the recording began at {start} and lasts {length}; \
-             check --start, and that neither is in local time",
-            utc(first),
-            utc(last)
-        )
-    })
 }
 
-fn parse(text: &str, order: Order) -> Option<DateTime<Utc>> {
-    let Some(colon) = text.find(':') else { return from_count(number::parse(text)?) };
-    let date = text[..colon].trim_end_matches(|letter: char| letter.is_ascii_digit());
-    let (time, offset) = time_of_day(&text[date.len()..])?;
-    let date = calendar_date(date.strip_suffix(['T', 't']).unwrap_or(date), order)?;
-    date.and_time(time).and_utc().checked_sub_signed(offset)
-}
-
-fn from_count(count: f64) -> Option<DateTime<Utc>> {
-    let seconds =
-        [(count, UNIX_SECONDS.contains(&count)), (count / 1e3, UNIX_SECONDS.contains(&(count / 1e3)))]
-            .into_iter()
-            .chain([((count - SERIAL_DAY_OF_1970) * 86_400.0, SERIAL_DAYS.contains(&count))])
-            .find(|reading| reading.1)?
-            .0;
-    DateTime::from_timestamp_millis((seconds * 1e3).round() as i64)
+/// Unix time is in UTC, in seconds or a thousandth part; a spreadsheet's days name no zone.
+fn from_count(count: f64) -> Option<Stamp> {
+    let unix =
+        [1.0, 1e3, 1e6, 1e9].into_iter().map(|parts| count / parts).find(|own| UNIX_SECONDS.contains(own));
+    let seconds = unix.or(SERIAL_DAYS.contains(&count).then_some((count - SERIAL_DAY_OF_1970) * 86_400.0))?;
+    let moment = DateTime::from_timestamp_millis((seconds * 1e3).round() as i64)?.naive_utc();
+    let since_midnight = moment.time() - NaiveTime::MIN;
+    Some(Stamp { dates: [Some(moment.date()); 3], since_midnight, offset: unix.map(|_| Utc.fix()) })
 }
 
 fn calendar_date(text: &str, order: Order) -> Option<NaiveDate> {
@@ -110,6 +100,7 @@ fn calendar_date(text: &str, order: Order) -> Option<NaiveDate> {
         .collect::<Option<_>>()?;
     let (year, month, day) = match (&numbers[..], named, order) {
         (&[year, month, day], None, _) if year_leads => (year, month, day),
+        (&[all @ 10_000_000..], None, _) => (all / 10_000, all / 100 % 100, all % 100),
         (&[day, month, year], None, Order::Day) | (&[month, day, year], None, Order::Month) => {
             (year, month, day)
         }
@@ -121,34 +112,27 @@ fn calendar_date(text: &str, order: Order) -> Option<NaiveDate> {
     NaiveDate::from_ymd_opt(i32::try_from(year).ok().filter(|year| *year < 10_000)?, month, day)
 }
 
-/// The time on the clock, and how far that clock is ahead of UTC.
-fn time_of_day(text: &str) -> Option<(NaiveTime, TimeDelta)> {
-    let text = text.to_uppercase().replace(',', ".");
-    let end =
-        text.find(|letter: char| !letter.is_ascii_digit() && !":.".contains(letter)).unwrap_or(text.len());
-    let (clock, rest) = (&text[..end], text[end..].replace('.', ""));
-    let rest = rest.trim_start();
-    let (time, zone) = match ["AM", "PM"].into_iter().find(|half| rest.starts_with(half)) {
-        Some(half) => {
-            (clock_time(&format!("{clock}{half}"), ["%I:%M:%S%.f%p", "%I:%M%p"])?, &rest[half.len()..])
+/// The time on the clock, and how far that clock says it is ahead of UTC.
+fn time_of_day(text: &str) -> Option<(TimeDelta, Option<FixedOffset>)> {
+    let end = text.find(|letter: char| !letter.is_ascii_digit() && !":.,".contains(letter));
+    let (clock, rest) = text.split_at(end.unwrap_or(text.len()));
+    let (whole, fraction) = clock.split_once(['.', ',']).unwrap_or((clock, ""));
+    let mut parts = whole.split(':').map(|part| part.parse::<u8>().ok().map(i64::from));
+    let (hour, minute, second) = (parts.next()??, parts.next()??, parts.next());
+    // Minutes and seconds with a fraction are what a spreadsheet shows of a time, not hours and minutes.
+    let second = second.unwrap_or(fraction.is_empty().then_some(0)).filter(|_| parts.next().is_none())?;
+    let digit = |index| char::from(*fraction.as_bytes().get(index).unwrap_or(&b'0')).to_digit(10);
+    let nanoseconds = (0..9).try_fold(0, |sum, index| Some(10 * sum + digit(index)?))?;
+
+    let rest = if rest.is_empty() { String::new() } else { rest.trim().to_uppercase().replace('.', "") };
+    let (hour, zone) = match rest.split_at_checked(2) {
+        Some((half @ ("AM" | "PM"), zone)) if (1..=12).contains(&hour) => {
+            (hour % 12 + if half == "PM" { 12 } else { 0 }, zone.trim())
         }
-        None => (clock_time(clock, ["%H:%M:%S%.f", "%H:%M"])?, rest),
+        _ => (hour, rest.as_str()),
     };
-    let zone = zone.trim();
-    let zone = ["Z", "UTC", "GMT"].iter().find_map(|name| zone.strip_prefix(name)).unwrap_or(zone);
-    Some((time, offset(zone.trim_end_matches("UTC").trim())?))
-}
-
-fn clock_time(text: &str, formats: [&str; 2]) -> Option<NaiveTime> {
-    formats.iter().find_map(|format| NaiveTime::parse_from_str(text, format).ok())
-}
-
-fn offset(zone: &str) -> Option<TimeDelta> {
-    if zone.is_empty() {
-        return Some(TimeDelta::zero());
-    }
-    let digits = zone.strip_prefix(['+', '-'])?.replace(':', "");
-    let number = i64::from(digits.parse::<u16>().ok()?);
-    let minutes = if digits.len() <= 2 { 60 * number } else { 60 * (number / 100) + number % 100 };
-    Some(TimeDelta::minutes(if zone.starts_with('-') { -minutes } else { minutes }))
+    // Campbell's loggers may call midnight 24:00:00.
+    (minute < 60 && second <= 60 && (hour < 24 || (hour, minute, second) == (24, 0, 0))).then_some(())?;
+    let offset = if zone.is_empty() { None } else { Some(zone::offset(zone)?) };
+    Some((TimeDelta::new(3600 * hour + 60 * minute + second, nanoseconds)?, offset))
 }

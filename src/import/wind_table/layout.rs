@@ -1,207 +1,305 @@
-//! Finding the header, the separator and the rows of readings.
+//! Finding a table's header, its separator and its rows of readings.
 
 use anyhow::{Context, Result, bail, ensure};
-use csv::{ReaderBuilder, StringRecord, Trim};
+use csv::{ReaderBuilder, StringRecord};
 
-use super::{Clock, number};
+use super::columns::{self, Columns, Heading};
+use super::options::{Role, WindOptions};
+use super::tears::{Style, TORN_END, TORN_START};
+use super::unit::Unit;
+use super::values::Cells;
+use super::words::Words;
+use super::{Entry, Tally, Values, Zone, line_ends, number};
 
-const SEPARATORS: [u8; 4] = *b",;\t|";
+/// Of two that fit equally, the first counts: names hold commas more often than tabs.
+const SEPARATORS: [u8; 4] = *b"\t;|,";
 /// Room for a logger's preamble.
 const MAX_LINES_ABOVE_HEADER: usize = 1000;
-const COLUMNS: [&str; 7] = ["time_s", "utc", "start_s", "end_s", "speed_mps", "wind_from_deg", "head_deg"];
-const EXPECTED: &str = "it needs the columns time_s or utc, speed_mps and wind_from_deg; or for steps start_s, end_s and speed_mps";
-/// A row of units that has one of these words is not in metres per second and degrees.
-const OTHER_UNITS: &str = "kn kt kts knot knots knoten km kmh kph kmph kilometers kilometres h hr hour mph mi miles \
-                           ft feet fpm fps cm mm bft beaufort rad radian radians mrad gon";
-
-/// One row's text in the columns that matter.
-pub(super) struct Cells<'a> {
-    pub time: &'a str,
-    pub speed: &'a str,
-    pub from: &'a str,
-    pub head: &'a str,
-    /// Of a step, whose start is its `time`.
-    pub end: &'a str,
-}
+const MAX_HEADER_BYTES: usize = 1 << 16;
+/// Campbell's tables have two: the units, and how each column was computed.
+const MAX_ROWS_OF_UNITS: usize = 4;
+/// Power cuts are rare. If more than one row in so many has too many cells, the cause is another.
+const ROWS_PER_TEAR: usize = 10;
+const WIND_ROLES: [Role; 4] = [Role::Speed, Role::Direction, Role::U, Role::V];
 
 pub(super) struct Layout<'a> {
-    pub clock: Clock,
+    pub columns: Columns,
     separator: u8,
-    header: Vec<String>,
-    /// Of time, speed, direction, head angle and a step's end.
-    places: [Option<usize>; 5],
-    /// The text from the header on, and the header's line number.
+    header: StringRecord,
+    /// The text above the header.
+    preamble: &'a str,
+    /// The text from the header on.
     body: &'a str,
-    first_line: u64,
+    /// The header and the rows of units.
+    heading_rows: usize,
 }
 
 impl<'a> Layout<'a> {
     /// The header is the line that names the most columns, under the separator that shows the most.
-    pub fn find(text: &'a str) -> Result<Self> {
-        let mut best = (0, 0, SEPARATORS[0], Vec::new());
-        let mut offset = 0;
+    /// None if no line names any.
+    pub fn find(text: &'a str, options: &WindOptions, remarks: &mut Vec<String>) -> Result<Option<Self>> {
+        let (mut best, mut offset) = (((0, 0), 0, SEPARATORS[0]), 0);
         for line in text.split_inclusive(['\n', '\r']).take(MAX_LINES_ABOVE_HEADER) {
-            for separator in SEPARATORS {
+            // The first line of a Campbell table names the program and the table, in words like a header's.
+            let may_be_header = line.len() <= MAX_HEADER_BYTES
+                && line.contains(char::is_alphabetic)
+                && !line.trim_start_matches('"').starts_with("TOA5");
+            for separator in
+                SEPARATORS.into_iter().filter(|&own| may_be_header && line.as_bytes().contains(&own))
+            {
                 let record = reader(line, separator).into_records().next().and_then(Result::ok);
-                let names: Vec<_> = record.iter().flatten().map(column_name).collect();
-                let known = COLUMNS.iter().filter(|column| names.iter().any(|name| name == *column)).count();
-                if known > best.0 {
-                    best = (known, offset, separator, names);
+                let headings: Vec<_> =
+                    record.iter().flatten().map(|name| Heading::new(unquoted(name), String::new())).collect();
+                let score = columns::score(&headings, options);
+                if score > best.0 {
+                    best = (score, offset, separator);
                 }
             }
             offset += line.len();
         }
-        let (known, offset, separator, header) = best;
-        ensure!(known > 0, "{EXPECTED}, separated by commas, semicolons or tabs, and no line names them");
-        let first_line = 1 + line_ends(&text[..offset]);
-        let (clock, places) = places(&header).with_context(|| format!("line {first_line}"))?;
-        Ok(Self { clock, separator, header, places, body: &text[offset..], first_line })
+        let ((1.., _), offset, separator) = best else { return Ok(None) };
+        let (preamble, body) = text.split_at(offset);
+        let mut records = reader(body, separator).into_records().map_while(Result::ok);
+        let header = records.next().unwrap_or_default();
+        let is_data = |cell| {
+            number::parse(cell).is_some()
+                || (cell.contains(':') && cell.starts_with(|c: char| c.is_ascii_digit()))
+        };
+        let mut units = Vec::new();
+        for record in records.take(MAX_ROWS_OF_UNITS) {
+            let holds_data = record.iter().map(unquoted).any(is_data);
+            if holds_data {
+                break;
+            }
+            units.push(record);
+        }
+        let width = units.iter().map(StringRecord::len).fold(header.len(), usize::max).min(MAX_HEADER_BYTES);
+        let heading = |place| {
+            let below: Vec<_> = units.iter().filter_map(|row| row.get(place)).map(unquoted).collect();
+            Heading::new(header.get(place).map_or("", unquoted), below.join(" "))
+        };
+        let columns = Columns::choose((0..width).map(heading).collect(), options, remarks)
+            .with_context(|| format!("line {}", 1 + line_ends(preamble)))?;
+        Ok(Some(Self { columns, separator, header, preamble, body, heading_rows: 1 + units.len() }))
     }
 
-    /// Whether each row is a stretch of steady wind, and not a reading.
-    pub fn is_steps(&self) -> bool {
-        matches!(self.places, [.., Some(_)])
+    /// The zone that the heading of the times names, or else a line above the header.
+    pub fn stated_zone(&self) -> Result<Option<Zone>> {
+        let headings = [Role::Time, Role::Date].into_iter().filter_map(|role| self.columns.heading(role));
+        let is_about_zone = |line: &&str| {
+            let words = Words::of(line);
+            words.any("zone timezone tz")
+                || (words.any("time times timestamps offset") && words.any("utc gmt"))
+        };
+        let statements = headings.flat_map(|heading| [heading.name.as_str(), &heading.below]);
+        let mut zones =
+            statements.chain(self.preamble.split(['\r', '\n']).filter(is_about_zone)).map(Zone::stated_in);
+        zones.find_map(Result::transpose).transpose()
     }
 
-    /// Calls `visit` with the line number and cells of each row of readings. Empty rows, comments,
-    /// repeated headers, a row of units and text under the table are passed over.
+    /// Calls `visit` with each whole row of readings. Empty rows, comments, repeated headers, a
+    /// logger's notes of events and text under the table are passed over.
     pub fn for_each_row(
         &self,
         remarks: &mut Vec<String>,
-        mut visit: impl FnMut(u64, Cells) -> Result<()>,
+        mut visit: impl FnMut(Entry) -> Result<()>,
     ) -> Result<()> {
         let (mut reader, mut record) = (reader(self.body, self.separator), StringRecord::new());
-        let (mut line, mut counted) = (self.first_line, 0);
-        let (mut began, mut timeless) = (false, None);
+        let (mut line, mut counted) = (1 + line_ends(self.preamble), 0);
+        let (mut seen, mut torn, mut timeless, mut joined) =
+            (Seen::default(), Tally::default(), None, String::new());
+        let (mut overlong, mut readings, mut last_width) = (Tally::default(), 0, usize::MAX);
+        for _ in 0..self.heading_rows {
+            reader.read_record(&mut record)?;
+        }
         while reader.read_record(&mut record)? {
             // The reader counts no bare CR as a line, and starts a record at the empty lines above it.
             let rest = &self.body[record.position().map_or(counted, |position| position.byte() as usize)..];
             let start = self.body.len() - rest.trim_start_matches(['\r', '\n']).len();
             line += line_ends(&self.body[counted..start]);
             counted = start;
+            let raw = &self.body[start..start.max(reader.position().byte() as usize)];
 
-            let [time, speed, from, head, end] =
-                self.places.map(|place| place.and_then(|place| record.get(place)).map_or("", unquoted));
-            self.check_shape(&record).with_context(|| format!("line {line}"))?;
-            let is_empty = [time, speed, from, head].iter().all(|cell| cell.is_empty());
-            let is_comment =
-                record.get(0).is_some_and(|cell| cell.starts_with('#')) && number::parse(speed).is_none();
-            if is_empty || is_comment || column_name(speed) == "speed_mps" {
-                continue;
+            let mut texts = [""; Role::COUNT];
+            for role in Role::CHOOSABLE.into_iter().chain([Role::End]) {
+                texts[role as usize] =
+                    self.columns.place(role).and_then(|place| record.get(place)).map_or("", unquoted);
             }
-            let has_digits = |cell: &str| cell.contains(|letter: char| letter.is_ascii_digit());
-            let is_remark = speed.is_empty() && from.is_empty() && time.starts_with(char::is_alphabetic);
-            if has_digits(time) && !is_remark {
-                if let Some(line) = timeless {
-                    bail!("line {line} has a reading but no time; fill it in, or delete the row");
+            let cells = Cells { columns: &self.columns, texts };
+            self.check_quotes(&record).with_context(|| format!("line {line}"))?;
+            let stamp = stamp(&cells, &mut joined);
+            // Unnamed columns at the end are harmless, unless their cells may be split numbers.
+            let has_grown = std::mem::replace(&mut last_width, record.len()) < record.len();
+            let is_overlong = (has_grown || self.separator == b',') && self.spills(&record);
+            match self.kind_of(&record, &cells, stamp) {
+                Kind::Other => {
+                    self.check_is_no_new_header(&record, &cells).with_context(|| format!("line {line}"))?
                 }
-                began = true;
-                visit(line, Cells { time, speed, from, head, end })?;
-            } else if [speed, from]
-                .iter()
-                .any(|cell| has_digits(cell) && !cell.starts_with(char::is_alphabetic))
-            {
-                timeless = timeless.or(Some(line));
-            } else if !began {
-                for (unit, column, wanted) in [
-                    (speed, "speed_mps", "metres per second"),
-                    (from, "wind_from_deg", "degrees"),
-                    (head, "head_deg", "degrees"),
-                ] {
-                    let words = column_name(unit);
-                    let is_other = |word: &str| OTHER_UNITS.split(' ').any(|other| other == word);
-                    ensure!(
-                        words.starts_with("mps")
-                            || !(words.split('_').any(is_other) || words.contains("m_min")),
-                        "line {line} gives {column} in {}; convert it to {wanted}",
-                        unit.trim_matches(['(', ')', '[', ']']).to_lowercase()
-                    );
+                _ if is_overlong => overlong.add(line),
+                _ if seen.is_torn(self, raw, &record) => torn.add(line),
+                Kind::Timeless => timeless = timeless.or(Some(line)),
+                Kind::Reading => {
+                    if let Some(line) = timeless {
+                        bail!("line {line} has a reading but no time; fill it in, or delete the row");
+                    }
+                    seen.note(&record, &cells);
+                    readings += 1;
+                    visit(Entry { line, stamp, values: Values::Cells(cells) })?;
                 }
             }
         }
+        if let Some(line) = overlong.first_line.filter(|_| self.separator == b',') {
+            ensure!(
+                overlong.count * ROWS_PER_TEAR <= readings,
+                "line {line} has more cells than the header's {}; if the commas are decimal commas too, save the \
+                 table with semicolons, and if two rows ran together, put the second on its own line",
+                self.columns.headings.len()
+            );
+        }
+        remarks.extend(overlong.remark("row(s) have too many cells, as when two ran together, and are left out"));
         remarks.extend(
             timeless.map(|line| format!("the rows from line {line} on have no time, and are left out")),
         );
+        remarks.extend(torn.remark("row(s) may have been cut short, as by a power cut, and are left out"));
         Ok(())
     }
 
-    fn check_shape(&self, record: &StringRecord) -> Result<()> {
-        let spills = record.iter().skip(self.header.len()).any(|cell| cell.parse::<f64>().is_ok());
-        ensure!(
-            !(spills && self.separator == b','),
-            "it has {} cells under a header of {}; if the commas are decimal commas too, save the table with semicolons",
-            record.len(),
-            self.header.len()
-        );
+    fn kind_of(&self, record: &StringRecord, cells: &Cells, stamp: &str) -> Kind {
+        let has_digits = |cell: &str| cell.contains(|letter: char| letter.is_ascii_digit());
+        let mut wind = WIND_ROLES.into_iter().map(|role| cells.get(role));
+        let is_windless = wind.clone().all(str::is_empty);
+        let has_number = wind.any(|cell| has_digits(cell) && !cell.starts_with(char::is_alphabetic));
+        let is_comment = !has_number && record.get(0).is_some_and(|cell| unquoted(cell).starts_with('#'));
+        // HOBO gives a row to each event, such as a button being pressed.
+        let is_note = is_windless
+            && (stamp.starts_with(char::is_alphabetic) || record.iter().any(|cell| cell == "Logged"));
+        let is_heading =
+            !has_number && stamp.starts_with(char::is_alphabetic) && stamp.parse::<f64>().is_err() && {
+                let is_wind = |role: &Role| {
+                    self.columns.place(*role).is_some() && !number::is_missing(cells.get(*role))
+                };
+                WIND_ROLES.iter().any(is_wind)
+            };
+        match has_digits(stamp) {
+            _ if is_comment || is_note || is_heading => Kind::Other,
+            true => Kind::Reading,
+            false if has_number => Kind::Timeless,
+            false => Kind::Other,
+        }
+    }
+
+    /// Logs that were joined, or a logger that was set up anew, must not change what the columns mean.
+    fn check_is_no_new_header(&self, record: &StringRecord, cells: &Cells) -> Result<()> {
+        let advice = "keep only the part of the file that covers the recording";
+        let name = |role| self.columns.place(role).and_then(|place| self.header.get(place)).map(unquoted);
+        let mut names = Role::CHOOSABLE.into_iter().filter_map(|role| Some((name(role)?, cells.get(role))));
+        let is_named = |name: &str| !name.is_empty() && record.iter().any(|cell| unquoted(cell) == name);
+        if names.clone().any(|(name, _)| is_named(name)) && record.len() > 1 {
+            ensure!(
+                names.all(|(name, cell)| name == cell),
+                "a second header has other columns than the first; {advice}"
+            );
+            return Ok(());
+        }
+        for role in [Role::Speed, Role::U, Role::V] {
+            let usual =
+                self.columns.heading(role).and_then(|heading| Unit::among(&Words::of(&heading.below)));
+            if let Some((own, usual)) =
+                Unit::among(&Words::of(cells.get(role))).zip(usual.or(self.columns.unit))
+            {
+                ensure!(own == usual, "the unit changes from {usual} to {own}; {advice}");
+            }
+        }
+        Ok(())
+    }
+
+    /// Whether there are numbers past the header's last column.
+    fn spills(&self, record: &StringRecord) -> bool {
+        record.iter().skip(self.columns.headings.len()).any(|cell| number::parse(unquoted(cell)).is_some())
+    }
+
+    fn check_quotes(&self, record: &StringRecord) -> Result<()> {
         let swallows_rows = |cell: &str| {
             cell.split(['\r', '\n']).skip(1).any(|line| {
                 line.split(char::from(self.separator)).filter(|cell| number::parse(cell).is_some()).count()
                     > 1
             })
         };
-        ensure!(!record.iter().any(swallows_rows), "a quotation mark is not closed; remove it");
+        ensure!(
+            !(record.as_slice().contains(['\r', '\n']) && record.iter().any(swallows_rows)),
+            "a quotation mark is not closed; remove it"
+        );
         Ok(())
     }
 }
 
-fn reader(text: &str, separator: u8) -> csv::Reader<&[u8]> {
-    let mut builder = ReaderBuilder::new();
-    builder
-        .delimiter(separator)
-        .has_headers(false)
-        .flexible(true)
-        .trim(Trim::All)
-        .from_reader(text.as_bytes())
+enum Kind {
+    Reading,
+    Timeless,
+    Other,
 }
 
-fn line_ends(text: &str) -> u64 {
-    (text.matches(['\r', '\n']).count() - text.matches("\r\n").count()) as u64
+/// What the whole rows so far were like.
+#[derive(Default)]
+struct Seen {
+    fewest_cells: Option<usize>,
+    styles: [Style; Role::COUNT],
+}
+
+impl Seen {
+    fn note(&mut self, record: &StringRecord, cells: &Cells) {
+        self.fewest_cells = Some(self.fewest_cells.map_or(record.len(), |fewest| fewest.min(record.len())));
+        self.styles.iter_mut().zip(cells.texts).for_each(|(style, cell)| style.note(cell));
+    }
+
+    /// Whether a value that is read may lack its start or its end. Steps are typed, and never torn.
+    fn is_torn(&self, layout: &Layout, raw: &str, record: &StringRecord) -> bool {
+        let (columns, last) = (&layout.columns, record.len() - 1);
+        let Some(fewest) = self.fewest_cells.filter(|_| columns.place(Role::End).is_none()) else {
+            return false;
+        };
+        let holds = |place: usize, test: fn(Style, &str, Role) -> bool| {
+            columns
+                .role_at(place)
+                .is_none_or(|role| test(self.styles[role as usize], unquoted(&record[place]), role))
+        };
+        let is_short = record.len() < fewest;
+        if raw.starts_with(TORN_START) && (is_short || !holds(0, Style::has_its_start)) {
+            return true;
+        }
+        match raw.trim_end_matches(['\r', '\n', '"']).strip_suffix(TORN_END) {
+            Some(_) if last < columns.last_place() => true,
+            Some(before) if before.ends_with('"') && !unquoted(&record[last]).is_empty() => false,
+            Some(_) => !holds(last, Style::has_its_end),
+            // A time alone is how some mark a missing reading.
+            None => {
+                is_short && columns.role_at(last) != Some(Role::Seconds) && !holds(last, Style::has_its_end)
+            }
+        }
+    }
+}
+
+/// The row's time, with its date if that has a column of its own.
+fn stamp<'a>(cells: &Cells<'a>, joined: &'a mut String) -> &'a str {
+    let [seconds, time, date] =
+        [Role::Seconds, Role::Time, Role::Date].map(|role| cells.texts[role as usize]);
+    match time.split_once(':') {
+        Some((hour, _)) if hour.len() <= 2 && !date.is_empty() => {
+            // Spreadsheets add midnight to a date.
+            let midnight = date.find(':').and_then(|colon| date[..colon].rfind([' ', 'T']));
+            joined.clear();
+            joined.extend([&date[..midnight.unwrap_or(date.len())], " ", time]);
+            joined
+        }
+        _ => [seconds, time, date].into_iter().find(|cell| !cell.is_empty()).unwrap_or_default(),
+    }
+}
+
+fn reader(text: &str, separator: u8) -> csv::Reader<&[u8]> {
+    ReaderBuilder::new().delimiter(separator).has_headers(false).flexible(true).from_reader(text.as_bytes())
 }
 
 /// Quotes survive after a space, and spreadsheets mark text with an apostrophe or as `="text"`.
 fn unquoted(cell: &str) -> &str {
-    cell.trim_start_matches('=').trim_matches(['"', '\'']).trim()
-}
-
-/// `Wind From (deg)` is `wind_from_deg`.
-fn column_name(cell: &str) -> String {
-    let lower = cell.to_lowercase().replace("m/s", "mps").replace('°', "deg");
-    lower
-        .split(|letter: char| !letter.is_alphanumeric())
-        .filter(|word| !word.is_empty())
-        .collect::<Vec<_>>()
-        .join("_")
-}
-
-fn places(header: &[String]) -> Result<(Clock, [Option<usize>; 5])> {
-    for column in COLUMNS {
-        let count = header.iter().filter(|name| *name == column).count();
-        ensure!(count <= 1, "{count} columns are named {column}; keep one");
-    }
-    let [seconds, utc, start, end, speed, from, head] =
-        COLUMNS.map(|column| header.iter().position(|name| name == column));
-    ensure!(
-        seconds.is_none() || utc.is_none(),
-        "it has both time_s and utc, which may disagree; rename or delete the one that is not to be used"
-    );
-    let is_steps = seconds.or(utc).is_none() && start.or(end).is_some();
-    let needed = if is_steps {
-        [(start, "start_s"), (end, "end_s"), (speed, "speed_mps")]
-    } else {
-        [(seconds.or(utc), "time_s or utc"), (speed, "speed_mps"), (from, "wind_from_deg")]
-    };
-    for (place, column) in needed {
-        let found =
-            || header.iter().filter(|name| !name.is_empty()).take(20).cloned().collect::<Vec<_>>().join(", ");
-        ensure!(place.is_some(), "there is no column {column} among {}; {EXPECTED}", found());
-    }
-    if let Some(near) = header.iter().find(|name| head.is_none() && name.split('_').next() == Some("head")) {
-        bail!(
-            "is the column {near} the head's angle? Name it head_deg if so, and something without `head` if not"
-        );
-    }
-    Ok((
-        if utc.is_some() { Clock::Utc } else { Clock::Recording },
-        [needed[0].0, speed, from, head, end.filter(|_| is_steps)],
-    ))
+    cell.trim().trim_start_matches('=').trim_matches(['"', '\'', TORN_START, TORN_END]).trim()
 }

@@ -1,56 +1,61 @@
-//! A table of wind readings, as spreadsheets and loggers really save it.
+//! Wind readings, as spreadsheets and loggers really save them.
+//!
+//! The text is read twice: first to settle how its times are written, then for the rows. So nothing
+//! but the text and the finished rows is ever held.
 
+mod calendar;
+mod columns;
 mod date;
 mod layout;
+mod messages;
 mod number;
+mod options;
+mod order;
+mod row;
 mod steps;
+mod tears;
 #[cfg(test)]
 mod tests;
-
-use std::ops::RangeInclusive;
+mod unit;
+mod values;
+mod words;
+mod zone;
 
 use anyhow::{Context, Result, bail, ensure};
-use chrono::{DateTime, Utc};
+use chrono::{DateTime, FixedOffset};
 
-use crate::units::{HeadAngle, Seconds, Speed};
+use crate::units::{Bearing, Seconds, Span};
 use crate::wind::Wind;
-use layout::{Cells, Layout};
+use calendar::{Reading, Survey};
+use date::Stamps;
+use layout::Layout;
+use messages::MessageLog;
+use number::Marks;
+use options::Role;
+use values::Cells;
 
-pub use date::parse_utc;
+pub use date::{parse_time, parse_utc};
+pub use options::{ColumnChoice, WindOptions};
+pub(super) use row::Row;
+pub use unit::Unit;
+pub use zone::Zone;
 
-/// Several readings may share a stamp of whole seconds. A coarser stamp cannot place them.
-const COARSEST_SHARED_STAMP: Seconds = Seconds(1.001);
-const DEGREES: [&str; 2] = ["°", "deg"];
-/// Three turns; beyond that a number is a marker for a missing value, such as 9999.
-const MAX_HEAD_DEG: f64 = 1080.0;
-/// Directions that mean "missing", in a table that has no other negative ones.
-const DIRECTION_MARKERS: [f64; 6] = [-1.0, -9.0, -9.9, -99.0, -99.9, -99.99];
-/// A table with more steps back in time than this is sorted by something else.
-const MAX_JOINED_LOGS: usize = 10;
-/// Logs that take turns this often, for each of them, cover the same time.
-const TURNS_PER_LOG: usize = 8;
 /// A logger's file may hold months. Past this many rows, only those near the recording are kept.
 const UNSIFTED_ROWS: usize = 200_000;
 /// Leaves room for the later parts of a take.
 const NEAR: Seconds = Seconds(12.0 * 3600.0);
 /// A day at 32 Hz.
 const MAX_ROWS: usize = 3_000_000;
+/// A message within so many lines makes the file a log of messages, whatever header it has.
+const FIRST_LINES: usize = 1000;
 
 /// By which clock a table counts.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(super) enum Clock {
-    /// `time_s`.
+    /// Seconds from its first sample.
     Recording,
-    /// `utc`.
+    /// Dates and times.
     Utc,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub(super) struct Row {
-    /// Since the reference recording's first sample.
-    pub time: Seconds,
-    pub wind: Option<Wind>,
-    pub head: Option<HeadAngle>,
 }
 
 #[derive(Debug)]
@@ -60,24 +65,186 @@ pub(super) struct WindTable {
     pub is_steps: bool,
     /// In order of time.
     pub rows: Vec<Row>,
+    /// Which columns or messages were read.
+    pub read_from: String,
     /// What was assumed or left out.
     pub remarks: Vec<String>,
 }
 
+/// One reading as the file has it.
+struct Entry<'a> {
+    line: u64,
+    stamp: &'a str,
+    values: Values<'a>,
+}
+
+enum Values<'a> {
+    Cells(Cells<'a>),
+    Wind(Option<Wind>),
+}
+
+enum Log<'a> {
+    Table(Box<Layout<'a>>),
+    Messages(MessageLog<'a>),
+}
+
+/// How a log's stamps become times since the recording began.
+enum Timing {
+    Seconds(Marks),
+    Dates(Stamps, Reading),
+}
+
 impl WindTable {
     /// Reads the table that goes with a recording of this `length`, begun at `start`.
-    pub fn parse(text: &str, start: Option<DateTime<Utc>>, length: Seconds) -> Result<Self> {
-        let layout = Layout::find(text)?;
-        let mut remarks = Vec::new();
-        if layout.is_steps() {
-            let rows = steps::rows(&layout, length, &mut remarks)?;
-            return Ok(Self { clock: layout.clock, is_steps: true, rows, remarks });
+    pub fn parse(
+        text: String,
+        options: &WindOptions,
+        start: Option<DateTime<FixedOffset>>,
+        length: Seconds,
+    ) -> Result<Self> {
+        let (has_padding, mut remarks) = (text.contains('\0'), Vec::new());
+        let text = tears::marked(text);
+        let log = Log::find(&text, options, has_padding, &mut remarks)?;
+        let mut read_from = match &log {
+            Log::Table(layout) => layout.columns.description(),
+            Log::Messages(messages) => format!("the messages of sensor `{}`", messages.sensor),
+        };
+        let (clock, timing) = match &log {
+            Log::Table(layout) if layout.columns.place(Role::End).is_some() => {
+                let rows = steps::rows(layout, length, &mut remarks)?;
+                return Ok(Self { clock: Clock::Recording, is_steps: true, rows, read_from, remarks });
+            }
+            Log::Table(layout) if layout.columns.place(Role::Seconds).is_some() => {
+                ensure!(
+                    options.zone.is_none(),
+                    "its times are seconds from the recording's start; leave out --wind-zone"
+                );
+                (Clock::Recording, Timing::Seconds(log.marks()?))
+            }
+            _ => {
+                let start = start.context(
+                    "its times are dates; give --start, the UTC of the reference recording's first sample",
+                )?;
+                let (reading, zone) = log.survey_dates(options, start, length, &mut remarks)?;
+                read_from.extend(zone.map(|zone| format!("; times in {zone}")));
+                (Clock::Utc, Timing::Dates(Stamps::default(), reading))
+            }
+        };
+        let mut rows = log.rows(timing, length, &mut remarks)?;
+        remarks.extend(row::clear_direction_markers(&mut rows));
+        order::put_in_order(&mut rows, &mut remarks)?;
+        Ok(Self { clock, is_steps: false, rows, read_from, remarks })
+    }
+}
+
+impl<'a> Log<'a> {
+    fn find(
+        text: &'a str,
+        options: &WindOptions,
+        has_padding: bool,
+        remarks: &mut Vec<String>,
+    ) -> Result<Self> {
+        ensure!(
+            !["\"TOB1\"", "\"TOB2\"", "\"TOB3\""].iter().any(|mark| text.starts_with(mark)),
+            "it is one of Campbell's binary tables; convert it to TOA5 with CardConvert"
+        );
+        if !MessageLog::is_in(text, FIRST_LINES) {
+            if let Some(layout) = Layout::find(text, options, remarks)? {
+                ensure!(
+                    options.sensor.is_none(),
+                    "it is a table, so choose with --wind-column, not --wind-sensor"
+                );
+                return Ok(Self::Table(Box::new(layout)));
+            }
+            if !MessageLog::is_in(text, usize::MAX) {
+                ensure!(!has_padding, "it is not a text file; export it as CSV, or save it as UTF-8 text");
+                bail!(
+                    "no line is a header that names a time and a wind speed, such as time_s,speed_mps,wind_from_deg, \
+                     and none is an NMEA MWV sentence or a Gill frame; add a header, with commas, semicolons or tabs"
+                );
+            }
         }
-        let (mut rows, mut stamps, mut implausible) = (Vec::new(), Vec::new(), 0);
-        let (mut marks, mut negatives) = (number::Marks::default(), Vec::new());
-        let (near, mut distant) = (-NEAR.0..=(length + NEAR).0, 0);
-        layout.for_each_row(&mut remarks, |line, cells| {
-            if rows.len() >= UNSIFTED_ROWS && is_outside(&near, cells.time, layout.clock, start) {
+        MessageLog::open(text, options).map(Self::Messages)
+    }
+
+    fn for_each_row(&self, remarks: &mut Vec<String>, visit: impl FnMut(Entry) -> Result<()>) -> Result<()> {
+        match self {
+            Self::Table(layout) => layout.for_each_row(remarks, visit),
+            Self::Messages(messages) => messages.for_each_row(remarks, visit),
+        }
+    }
+
+    fn time_name(&self) -> &str {
+        let Self::Table(layout) = self else { return "the stamp" };
+        let heading =
+            [Role::Seconds, Role::Time, Role::Date].into_iter().find_map(|role| layout.columns.heading(role));
+        heading.map_or("the time", |heading| &heading.name)
+    }
+
+    fn marks(&self) -> Result<Marks> {
+        let mut marks = Marks::default();
+        self.for_each_row(&mut Vec::new(), |Entry { stamp, values, .. }| {
+            if let Values::Cells(cells) = values {
+                marks.note(stamp, &cells);
+            }
+            Ok(())
+        })?;
+        Ok(marks)
+    }
+
+    /// How its dates are read, and the zone of any stamps that name none.
+    fn survey_dates(
+        &self,
+        options: &WindOptions,
+        start: DateTime<FixedOffset>,
+        length: Seconds,
+        remarks: &mut Vec<String>,
+    ) -> Result<(Reading, Option<Zone>)> {
+        let zone = match self {
+            Self::Table(layout) if options.zone.is_none() => layout.stated_zone()?,
+            _ => options.zone,
+        };
+        let mut survey = Survey::new(start, length, zone);
+        self.for_each_row(&mut Vec::new(), |Entry { line, stamp, .. }| {
+            ensure!(
+                survey.note(line, stamp),
+                "line {line}: {} is {:?}; give a date and a time, such as 2024-05-17 10:30:00.25 (in a spreadsheet, \
+                 format the column as yyyy-mm-dd hh:mm:ss.00), or choose with --wind-column date=NAME or seconds=NAME",
+                self.time_name(),
+                stamp.chars().take(60).collect::<String>()
+            );
+            Ok(())
+        })?;
+        let reading = survey.conclude()?;
+        if survey.needs_zone && zone.is_none() {
+            remarks.push(format!(
+                "its times name no zone, and are taken as {}; if the logger kept another, import into a new folder \
+                 with --wind-zone",
+                reading.zone
+            ));
+        } else if !survey.needs_zone && options.zone.is_some() {
+            remarks.push("every stamp names its own zone, so --wind-zone is not used".to_owned());
+        }
+        Ok((reading, survey.needs_zone.then_some(reading.zone)))
+    }
+
+    /// In the file's order.
+    fn rows(&self, mut timing: Timing, length: Seconds, remarks: &mut Vec<String>) -> Result<Vec<Row>> {
+        let (mut rows, mut extent, mut distant, mut implausible) =
+            (Vec::new(), Extent::default(), 0, Tally::default());
+        self.for_each_row(remarks, |Entry { line, stamp, values }| {
+            let time = match &mut timing {
+                Timing::Seconds(marks) => marks.seconds(stamp),
+                Timing::Dates(stamps, reading) => stamps.read(stamp).and_then(|stamp| reading.next(&stamp)),
+            };
+            let time = time.with_context(|| {
+                format!(
+                    "line {line}: {} is {stamp:?}; give seconds, or name a column of dates and times `utc`",
+                    self.time_name()
+                )
+            })?;
+            extent.include(time);
+            if rows.len() >= UNSIFTED_ROWS && !(-NEAR.0..=(length + NEAR).0).contains(&time.0) {
                 distant += 1;
                 return Ok(());
             }
@@ -86,150 +253,78 @@ impl WindTable {
                 "it has more than {MAX_ROWS} rows near the recording, which is the limit; cut it to the \
                  recording's time, or average it to 32 readings a second"
             );
-            let (row, plausible, from) = read_values(&cells).with_context(|| format!("line {line}"))?;
-            marks.note(cells.time, [cells.speed, cells.from]);
-            implausible += usize::from(!plausible);
-            negatives
-                .extend(from.filter(|&from| from < 0.0 && row.wind.is_some()).map(|from| (rows.len(), from)));
+            let (mut row, is_plausible) = match values {
+                Values::Cells(cells) => cells.read().with_context(|| format!("line {line}"))?,
+                Values::Wind(wind) => (
+                    Row::new(
+                        wind.map(|wind| wind.speed),
+                        wind.and_then(|wind| wind.from).map(Bearing::degrees),
+                        None,
+                    ),
+                    true,
+                ),
+            };
+            if !is_plausible {
+                implausible.add(line);
+            }
+            (row.time, row.line) = (time, line as u32);
             rows.push(row);
-            stamps.push((line, cells.time.to_owned()));
             Ok(())
         })?;
         if distant > 0 {
             remarks
                 .push(format!("{distant} row(s) that lie more than {NEAR} from the recording are left out"));
         }
-        if let Some((_, marker)) = negatives.first()
-            && negatives.iter().all(|(_, from)| DIRECTION_MARKERS.contains(from))
-        {
-            // Sensors give no direction in calm, whose speed the calibration needs.
-            for &(row, _) in &negatives {
-                rows[row].wind = rows[row].wind.map(|wind| Wind { from: None, ..wind });
-            }
-            remarks.push(format!("a direction of {marker} counts as missing, in {} row(s)", negatives.len()));
-        }
-        ensure!(rows.iter().any(|row| row.wind.is_some()), "it has no valid reading of speed_mps");
-        if implausible > 0 {
-            remarks.push(format!(
-                "{implausible} row(s) with an impossible value, such as 999, count as missing"
-            ));
-        }
-        let times = match layout.clock {
-            Clock::Recording => seconds(&stamps, marks, length)?,
-            Clock::Utc => {
-                let start = start.context(
-                    "its times are in UTC; give --start, the UTC of the reference recording's first sample",
-                )?;
-                date::seconds_since(&stamps, start, length)?
-            }
-        };
-        rows.iter_mut().zip(times).for_each(|(row, time)| row.time = time);
-        if let Some(row) = restart(&rows) {
-            bail!(
-                "at line {} the time goes back, and what follows overlaps the readings before; if the logger was \
-                 restarted, add the time that had passed, and if two logs were joined, keep one",
-                stamps[row].0
-            );
-        }
-        put_in_order(&mut rows, &mut remarks)?;
-        Ok(Self { clock: layout.clock, is_steps: false, rows, remarks })
-    }
-}
-
-/// Whether a stamp is a time, and lies outside `seconds` however it is read.
-fn is_outside(
-    seconds: &RangeInclusive<f64>,
-    stamp: &str,
-    clock: Clock,
-    start: Option<DateTime<Utc>>,
-) -> bool {
-    let readings = match (clock, start) {
-        (Clock::Recording, _) => Vec::from_iter(number::Marks::default().seconds(stamp)),
-        (Clock::Utc, Some(start)) => date::readings_since(stamp, start),
-        // The table is about to be refused for the lack of a start.
-        (Clock::Utc, None) => return true,
-    };
-    !readings.is_empty() && !readings.iter().any(|time| seconds.contains(&time.0))
-}
-
-/// A row that has no time yet, whether all of its numbers could be true, and its direction as written.
-fn read_values(cells: &Cells) -> Result<(Row, bool, Option<f64>)> {
-    let speed = number::value(cells.speed, "speed_mps", &["m/s"])?;
-    let from = number::value(cells.from, "wind_from_deg", &DEGREES)?;
-    let head = number::value(cells.head, "head_deg", &DEGREES)?;
-    let row = Row {
-        time: Seconds(0.0),
-        wind: speed.and_then(|speed| Wind::checked(Speed(speed), from)),
-        head: head.filter(|head| head.abs() <= MAX_HEAD_DEG && head.abs().trunc() != 999.0).map(HeadAngle),
-    };
-    Ok((row, row.wind.is_some() == speed.is_some() && row.head.is_some() == head.is_some(), from))
-}
-
-fn seconds(stamps: &[(u64, String)], marks: number::Marks, length: Seconds) -> Result<Vec<Seconds>> {
-    let read = |(line, cell): &(u64, String)| {
-        marks.seconds(cell).with_context(|| {
-            format!(
-                "line {line}: time_s is {cell:?}; give seconds, or name a column of dates and times `utc`"
-            )
-        })
-    };
-    let times: Vec<_> = stamps.iter().map(read).collect::<Result<_>>()?;
-    let (first, last) = extent(&times);
-    ensure!(
-        meets_recording(&times, length),
-        "time_s runs from {} to {}, outside the recording's {:.1} s; count it from the reference recording's first sample",
-        first.0,
-        last.0,
-        length.0
-    );
-    Ok(times)
-}
-
-fn extent(times: &[Seconds]) -> (Seconds, Seconds) {
-    let pick = |choose: fn(f64, f64) -> f64| Seconds(times.iter().map(|time| time.0).fold(f64::NAN, choose));
-    (pick(f64::min), pick(f64::max))
-}
-
-fn meets_recording(times: &[Seconds], length: Seconds) -> bool {
-    times.iter().any(|time| (0.0..=length.0).contains(&time.0))
-}
-
-/// The first row of a second log that covers the same time as another, with other readings.
-fn restart(rows: &[Row]) -> Option<usize> {
-    let logs: Vec<&[Row]> = rows.chunk_by(|a, b| a.time <= b.time).collect();
-    (2..=MAX_JOINED_LOGS).contains(&logs.len()).then_some(())?;
-    let mut merged: Vec<(Row, usize)> =
-        logs.iter().enumerate().flat_map(|(log, rows)| rows.iter().map(move |&row| (row, log))).collect();
-    merged.sort_by(|a, b| a.0.time.0.total_cmp(&b.0.time.0));
-    merged.dedup_by_key(|(row, _)| *row);
-    let turns = merged.windows(2).filter(|pair| pair[0].1 != pair[1].1).count();
-    (turns > TURNS_PER_LOG * logs.len()).then_some(logs[0].len())
-}
-
-/// Sorts the rows, and settles those that share a time.
-fn put_in_order(rows: &mut Vec<Row>, remarks: &mut Vec<String>) -> Result<()> {
-    if rows.is_sorted_by(|a, b| a.time >= b.time) {
-        rows.reverse();
-    }
-    let was_in_order = rows.is_sorted_by(|a, b| a.time <= b.time);
-    rows.sort_by(|a, b| a.time.0.total_cmp(&b.time.0));
-    let Some(clash) = rows.windows(2).find(|pair| pair[0].time == pair[1].time && pair[0] != pair[1]) else {
-        rows.dedup();
-        return Ok(());
-    };
-    let steps = rows.windows(2).map(|pair| (pair[1].time - pair[0].time).0).filter(|&step| step > 0.0);
-    let resolution = steps.fold(f64::INFINITY, f64::min);
-    if !was_in_order || resolution > COARSEST_SHARED_STAMP.0 {
-        bail!(
-            "different readings share one time, {} s into the recording; if a spreadsheet dropped the seconds, \
-             format the column to show them and save it again; if two logs were joined, keep one",
-            clash[0].time.0
+        remarks.extend(implausible.remark("row(s) with an impossible value, such as 999, count as missing"));
+        let whole = extent.0.filter(|_| rows.iter().any(|row| row.wind().is_some()));
+        let whole = whole.context("it has no valid reading of the wind's speed")?;
+        ensure!(
+            rows.iter().any(|row| (0.0..=length.0).contains(&row.time.0)),
+            "{} runs from {} to {}, outside the recording's {:.1} s; count it from the reference recording's first sample",
+            self.time_name(),
+            whole.start.0,
+            whole.end.0,
+            length.0
         );
+        Ok(rows)
     }
-    for group in rows.chunk_by_mut(|a, b| a.time == b.time) {
-        let step = resolution / group.len() as f64;
-        group.iter_mut().enumerate().for_each(|(index, row)| row.time += Seconds(index as f64 * step));
+}
+
+/// From the earliest time to the latest.
+#[derive(Default)]
+struct Extent(Option<Span>);
+
+impl Extent {
+    fn include(&mut self, time: Seconds) {
+        let Span { start, end } = self.0.unwrap_or(Span::new(time, time));
+        self.0 = Some(Span::new(Seconds(start.0.min(time.0)), Seconds(end.0.max(time.0))));
     }
-    remarks.push(format!("readings that share a time are spread evenly over {}", Seconds(resolution)));
-    Ok(())
+}
+
+/// Lines that share a fault.
+#[derive(Default)]
+struct Tally {
+    count: usize,
+    first_line: Option<u64>,
+}
+
+impl Tally {
+    fn add(&mut self, line: u64) {
+        self.count += 1;
+        self.first_line.get_or_insert(line);
+    }
+
+    fn remark(&self, fault: &str) -> Option<String> {
+        Some(format!("{} {fault}; the first is on line {}", self.count, self.first_line?))
+    }
+}
+
+/// How many of the file's own line ends the marked `text` holds.
+fn line_ends(text: &str) -> u64 {
+    let bytes = text.as_bytes();
+    let is_end = |&place: &usize| {
+        bytes[place] == b'\n' || (bytes[place] == b'\r' && bytes.get(place + 1) != Some(&b'\n'))
+    };
+    let tears = bytes.iter().filter(|&&byte| byte == tears::TORN_END as u8).count();
+    (0..bytes.len()).filter(is_end).count().saturating_sub(tears) as u64
 }

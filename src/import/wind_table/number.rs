@@ -1,14 +1,17 @@
 //! Numbers with a decimal point or comma, and the ways of saying that there is none.
 
-use anyhow::{Context, Result};
-
+use super::options::Role;
+use super::values::Cells;
 use crate::units::Seconds;
 
-const MISSING: [&str; 8] = ["na", "n/a", "#n/a", "#nv", "nan", "null", "none", "nil"];
+/// Loggers write infinity for a value out of range.
+const MISSING: [&str; 12] =
+    ["na", "n/a", "#n/a", "#nv", "nan", "null", "none", "nil", "inf", "infinity", "∞", "1.#inf"];
 
 pub(super) fn is_missing(cell: &str) -> bool {
+    let unsigned = cell.trim_start_matches(['+', '-']);
     cell.chars().all(|letter| "-–—/*?.".contains(letter))
-        || MISSING.iter().any(|word| cell.eq_ignore_ascii_case(word))
+        || MISSING.iter().any(|word| unsigned.eq_ignore_ascii_case(word))
 }
 
 /// A number whose last point or comma is its decimal mark. The other one may group thousands.
@@ -27,18 +30,6 @@ fn decimal_mark(cell: &str) -> Option<char> {
     cell.chars().rfind(|letter| ".,".contains(*letter))
 }
 
-/// A cell of `column`, which may carry one of its own `units`; none if the value is missing.
-pub(super) fn value(cell: &str, column: &str, units: &[&str]) -> Result<Option<f64>> {
-    if is_missing(cell) {
-        return Ok(None);
-    }
-    let bare = units.iter().find_map(|unit| cell.strip_suffix(unit)).unwrap_or(cell).trim_end();
-    let shown = || cell.chars().take(40).collect::<String>();
-    parse(bare).map(Some).with_context(|| {
-        format!("{column} is {:?}; give a number in {}, or leave it empty", shown(), units[0])
-    })
-}
-
 /// What a table shows of its decimal mark. Only times reach thousands, where `1,250` has two readings.
 #[derive(Clone, Copy, Default)]
 pub(super) struct Marks {
@@ -47,7 +38,8 @@ pub(super) struct Marks {
 }
 
 impl Marks {
-    pub fn note(&mut self, time: &str, values: [&str; 2]) {
+    pub fn note(&mut self, time: &str, cells: &Cells) {
+        let values = [Role::Speed, Role::Direction, Role::U, Role::V].map(|role| cells.get(role));
         self.in_times = self.in_times.or(decimal_mark(time).filter(|_| !may_be_grouped(time)));
         self.in_values =
             self.in_values.or(values.into_iter().filter(|cell| !is_missing(cell)).find_map(decimal_mark));
@@ -56,7 +48,8 @@ impl Marks {
     /// Seconds, as a number or as `h:mm:ss`.
     pub fn seconds(self, cell: &str) -> Option<Seconds> {
         let cell = cell.strip_suffix('s').unwrap_or(cell).trim_end();
-        if let [hours, minutes, seconds] = cell.split(':').collect::<Vec<_>>()[..] {
+        if let Some((hours, rest)) = cell.split_once(':') {
+            let (minutes, seconds) = rest.split_once(':')?;
             let whole = |part: &str| part.parse::<u16>().ok().map(f64::from);
             return Some(Seconds(3600.0 * whole(hours)? + 60.0 * whole(minutes)? + parse(seconds)?));
         }

@@ -4,7 +4,8 @@ use anyhow::{Context, Result, ensure};
 
 use super::layout::Layout;
 use super::number::Marks;
-use super::{Row, read_values};
+use super::options::Role;
+use super::{Entry, Row, Values};
 use crate::units::{Seconds, Span};
 
 /// A step's readings are this far apart, which is well within the gap that is bridged.
@@ -18,16 +19,16 @@ const LATEST: Seconds = Seconds(86_400.0);
 /// The readings of the steps, for a recording of this `length`.
 pub(super) fn rows(layout: &Layout, length: Seconds, remarks: &mut Vec<String>) -> Result<Vec<Row>> {
     let (mut typed, mut marks) = (Vec::new(), Marks::default());
-    layout.for_each_row(remarks, |line, cells| {
-        let (row, is_plausible, _) = read_values(&cells).with_context(|| format!("line {line}"))?;
+    layout.for_each_row(remarks, |Entry { line, values, .. }| {
+        let Values::Cells(cells) = values else { return Ok(()) };
+        let (row, is_plausible) = cells.read().with_context(|| format!("line {line}"))?;
         ensure!(
-            is_plausible && row.wind.is_some(),
+            is_plausible && row.wind().is_some(),
             "line {line}: the step has no possible speed or angle; give 0 for still air, or delete the row"
         );
-        for time in [cells.time, cells.end] {
-            marks.note(time, [cells.speed, cells.from]);
-        }
-        typed.push((line, [cells.time.to_owned(), cells.end.to_owned()], row));
+        let times = [Role::Seconds, Role::End].map(|role| cells.get(role).to_owned());
+        times.iter().for_each(|time| marks.note(time, &cells));
+        typed.push((line, times, row));
         Ok(())
     })?;
     let mut steps = Vec::new();
@@ -73,5 +74,5 @@ fn readings(span: Span, row: Row) -> impl Iterator<Item = Row> {
     let count = (known / SPACING.0).ceil() as u32;
     let times =
         (0..=count).map(move |index| span.start + Seconds(known * f64::from(index) / f64::from(count)));
-    times.map(move |time| Row { time, ..row }).chain([Row { time: span.end - BREAK, wind: None, head: None }])
+    times.map(move |time| row.at(time)).chain([Row::new(None, None, None).at(span.end - BREAK)])
 }

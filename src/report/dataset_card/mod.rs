@@ -56,7 +56,10 @@ fn histogram(label: &str, classes: &[Histogram; 2]) -> Markup {
 
 /// The card as Markdown, which refers to the page for the histograms.
 pub fn markdown(summary: &Summary) -> String {
-    markdown_of(title(summary), blocks(summary))
+    // Hugging Face's loader reads this, and would otherwise guess at the table among the other files.
+    let files = format!("  - split: train\n    path: {}/*.parquet", names::FRAMES);
+    format!("---\nconfigs:\n- config_name: default\n  data_files:\n{files}\n---\n\n")
+        + &markdown_of(title(summary), blocks(summary))
         + &format!("\n## Features by class\n\nThe histograms are in [{0}]({0}).\n", names::CARD)
 }
 

@@ -1,13 +1,30 @@
 //! Tables as people save them.
 
+mod loggers;
+mod power_cuts;
+
 use proptest::prelude::*;
 
 use super::*;
+use crate::units::Speed;
 
 const PLAIN: &str = "time_s,speed_mps,wind_from_deg\n0.25,3.5,350\n1200.5,,\n1201,4,10.5\n";
 
+fn parse_with(text: &str, options: &WindOptions) -> Result<WindTable> {
+    WindTable::parse(text.to_owned(), options, parse_time("2024-05-06T10:30:00Z").ok(), Seconds(3600.0))
+}
+
 fn parse(text: &str) -> Result<WindTable> {
-    WindTable::parse(text, parse_utc("2024-05-06T10:30:00Z").ok(), Seconds(3600.0))
+    parse_with(text, &WindOptions::default())
+}
+
+/// Time, speed and direction to two decimals, with -1 for a missing value.
+fn numbers(table: Result<WindTable>) -> Vec<[f64; 3]> {
+    let of_row = |row: &Row| {
+        let (speed, from) = (row.wind().map(|wind| wind.speed.0), row.wind().and_then(|wind| wind.from));
+        [Some(row.time.0), speed, from.map(Bearing::degrees)].map(|own| (own.unwrap_or(-1.0) * 100.0).round() / 100.0)
+    };
+    table.unwrap().rows.iter().map(of_row).collect()
 }
 
 fn times(text: &str) -> Vec<f64> {
@@ -23,11 +40,7 @@ fn assert_refused(text: &str, words: &str) {
 #[test]
 fn every_way_of_saving_a_table_gives_the_same_rows() {
     let plain = parse(PLAIN).unwrap().rows;
-    assert_eq!(
-        plain[0],
-        Row { time: Seconds(0.25), wind: Wind::checked(Speed(3.5), Some(350.0)), head: None }
-    );
-    assert_eq!(plain[1].wind, None);
+    assert_eq!(numbers(parse(PLAIN)), [[0.25, 3.5, 350.0], [1200.5, -1.0, -1.0], [1201.0, 4.0, 10.5]]);
     for text in [
         "sep=;\r\nRoof, 2nd \"trip;;\r\n;;\r\nTIME_S; Speed (m/s) ;Wind from [°]\r\n0,25;3,5;350\r\n1.200,5;NaN;-\r\n1.201;4;10,5",
         "time_s\tspeed_mps\twind_from_deg\rs\tm/s\tdeg\r0.25\t3.5 m/s\t-10°\r1,200.5\t#N/A\t\r1,201\t4\t10.5\r",
@@ -51,6 +64,7 @@ fn every_spelling_of_a_date_gives_the_same_time() {
         "6/5/2024 10:30:01.5",
         "Mon, 6 May 2024 10:30:01.5 GMT",
         "May 6th, 2024 10:30:01.5 a.m.",
+        "2024-05-06 12:30:01.5 CEST",
         "06-May-24 10:30:01.5",
         "1714991401.5",
         "1714991401500",
@@ -80,16 +94,16 @@ fn what_cannot_be_known_is_refused_with_its_cause() {
     );
     assert_refused(&utc("30:01.5,1,0\n"), "line 2: utc is \"30:01.5\"");
     assert_refused(&utc("2024-05-06 12:30:00,1,0\n"), "local time");
-    assert_refused(&utc("2024-05-06 10:30:00 CEST,1,0\n"), "line 2");
+    assert_refused(&utc("2024-05-06 10:30:00 CST,1,0\n"), "line 2");
     assert_refused(&utc("5/6/2024 10:31,1,0\n6/5/2024 10:32,1,0\n"), "day first or month first");
     assert_refused(&PLAIN.replace("3.5", "3,5"), "decimal commas");
-    assert_refused(&PLAIN.replace("3.5", "3.5 kn"), "line 2: speed_mps is \"3.5 kn\"");
-    assert_refused(&PLAIN.replace('\n', "\r\n\r\n").replace("10.5", "NNE"), "line 7: wind_from_deg");
+    assert_refused(&PLAIN.replace("3.5", "3.5 bft"), "line 2: speed_mps is \"3.5 bft\"");
+    assert_refused(&PLAIN.replace('\n', "\r\n\r\n").replace("10.5", "seaward"), "line 7: wind_from_deg");
     assert_refused(&PLAIN.replace("\n0.25", "\ns,knots,deg\n0.25"), "knots");
     assert_refused(&PLAIN.replace("0.25", ""), "no time");
     assert_refused(&PLAIN.replace("0.25", "#DIV/0!"), "line 2: time_s");
     assert_refused(&PLAIN.replace("350", "350,\"gust"), "quotation mark");
-    assert_refused(&PLAIN.replace("speed_mps", "speed_kmh"), "no column speed_mps");
+    assert_refused(&PLAIN.replace("speed_mps", "speed"), "--wind-unit");
     assert_refused(&PLAIN.replace("_deg", "_deg,utc"), "both time_s and utc");
     assert_refused(&PLAIN.replace("_deg", "_deg,Head"), "head_deg");
     assert_refused("time_s,speed_mps,wind_from_deg\n1714991401,1,2\n", "first sample");
@@ -110,24 +124,32 @@ proptest! {
 }
 
 #[test]
-fn a_row_of_other_units_is_refused_however_it_is_spelt() {
-    let table = |units: &str| format!("time_s,speed_mps,wind_from_deg\n{units}\n1,3,2\n");
-    for units in ["s,km/hr,deg", "s,[knot],deg", "s,ft/s,deg", "s,cm s-1,deg", "s,m/min,deg", "s,m/s,rad"] {
-        assert_refused(&table(units), "convert it");
+fn stated_units_are_converted_however_they_are_spelt() {
+    for (speed_unit, speed, angle_unit, angle) in [
+        ("km/hr", "36", "deg", "90"),
+        ("[knot]", "19.438", "°", "E"),
+        ("mph", "22.369", "", "east"),
+        ("ft/s", "32.808", "gon", "100"),
+        ("cm s-1", "1000", "rad", "1.5708"),
+        ("m/min", "600", "Degrees", "-270"),
+        ("meters/second", "10", "deg", "90°"),
+    ] {
+        let below = format!("time_s,speed,direction\ns,{speed_unit},{angle_unit}\n,Min,Smp\n1,{speed},{angle}\n");
+        let beside = format!("time_s,Speed ({speed_unit}),Direction ({angle_unit})\n1,{speed},{angle}\n");
+        assert_eq!([below, beside].map(|text| numbers(parse(&text))), [[[1.0, 10.0, 90.0]]; 2], "{speed_unit}");
     }
-    assert_eq!(times(&table("sec,meters/second,Degrees\n,Min,Smp\n,m/s at 6 ft,")), [1.0]);
 }
 
 #[test]
 fn nines_are_markers_unless_the_directions_are_signed() {
     let valid = |rows: &str| -> Vec<bool> {
         let table = parse(&format!("time_s,speed_mps,wind_from_deg\n{rows}")).unwrap();
-        table.rows.iter().map(|row| row.wind.is_some_and(|wind| wind.from.is_some())).collect()
+        table.rows.iter().map(|row| row.wind().is_some_and(|wind| wind.from.is_some())).collect()
     };
     assert_eq!(valid("1,3,270\n2,3,-99\n3,99.9,270\n"), [true, false, false]);
     assert_eq!(valid("1,3,-97\n2,3,-99\n"), [true, true]);
-    let calm = parse("time_s,speed_mps,wind_from_deg\n1,0.2,-1\n").unwrap();
-    assert_eq!(calm.rows[0].wind, Wind::checked(Speed(0.2), None));
+    let calm = parse("time_s,speed_mps,wind_from_deg\n1,0.25,-1\n").unwrap();
+    assert_eq!(calm.rows[0].wind(), Wind::checked(Speed(0.25), None));
 }
 
 #[test]
@@ -145,14 +167,14 @@ fn a_logger_that_was_restarted_is_not_shuffled_into_its_first_run() {
 fn a_long_table_keeps_every_row_near_the_recording_and_few_others() {
     let rows: String = (-400_000..100_000).map(|time| format!("{time},1,2\n")).collect();
     let table =
-        WindTable::parse(&format!("time_s,speed_mps,wind_from_deg\n{rows}"), None, Seconds(100.0)).unwrap();
+        WindTable::parse(format!("time_s,speed_mps,wind_from_deg\n{rows}"), &WindOptions::default(), None, Seconds(100.0)).unwrap();
     assert_eq!(table.rows.len(), 200_000 + 2 * 43_200 + 101);
 }
 
 #[test]
 fn typed_steps_are_steady_and_never_blend_into_each_other() {
     let rows = parse("Start (s);End (s);Speed (m/s)\r\n10;20,5;2,5\r\n0;10;0\r\n30;40;10\r\n").unwrap().rows;
-    let wind = crate::wind::Series::new(rows.iter().map(|row| (row.time, row.wind)).collect());
+    let wind = crate::wind::Series::new(rows.iter().map(|row| (row.time, row.wind())).collect());
     let speeds =
         [9.9, 9.9995, 10.1, 20.4, 25.0, 35.0].map(|time| wind.at(Seconds(time)).map(|wind| wind.speed.0));
     assert_eq!(speeds, [Some(0.0), None, Some(2.5), Some(2.5), None, Some(10.0)]);
