@@ -7,6 +7,10 @@ use std::fs;
 
 use arrow_array::cast::AsArray;
 use arrow_array::types::{Float64Type, Int16Type};
+use parquet::arrow::ArrowWriter;
+use parquet::arrow::arrow_reader::ParquetRecordBatchReaderBuilder;
+use parquet::basic::Compression;
+use parquet::file::properties::WriterProperties;
 
 use crate::support::Desk;
 use scene::{Row, Scene, batches, rows, share};
@@ -378,4 +382,27 @@ fn a_latency_within_one_file_changes_no_level() {
     );
     desk.expect(0, "dataset one --out late");
     assert!(share(during(&rows(&desk, "late"), 11.0, 16.0), |row| row.n_tot.unwrap().abs() < 3.0) > 0.99);
+}
+
+#[test]
+fn a_table_is_named_for_hugging_faces_loader_and_read_again_with_zstd() {
+    let desk = Desk::new();
+    Scene { mics: 2, ..Scene::default() }.import(&desk, "fan-test");
+    desk.expect(0, "dataset fan-test --out data");
+    assert!(text(&desk, "data/README.md").starts_with("---\nconfigs:"));
+    let line = "evaluate published-logistic data";
+    let before = desk.expect(0, line).out;
+
+    let path = desk.path("data/frames/fan-TEST.001.parquet");
+    let reader = ParquetRecordBatchReaderBuilder::try_new(fs::File::open(&path).unwrap()).unwrap();
+    let stamps = reader.metadata().file_metadata().key_value_metadata().cloned();
+    let batch = reader.with_batch_size(1 << 20).build().unwrap().next().unwrap().unwrap();
+    let zstd = WriterProperties::builder()
+        .set_compression(Compression::ZSTD(Default::default()))
+        .set_key_value_metadata(stamps)
+        .build();
+    let mut writer = ArrowWriter::try_new(fs::File::create(&path).unwrap(), batch.schema(), Some(zstd)).unwrap();
+    writer.write(&batch).unwrap();
+    writer.close().unwrap();
+    assert_eq!(desk.expect(0, line).out, before);
 }

@@ -100,7 +100,7 @@ fn calendar_date(text: &str, order: Order) -> Option<NaiveDate> {
         .collect::<Option<_>>()?;
     let (year, month, day) = match (&numbers[..], named, order) {
         (&[year, month, day], None, _) if year_leads => (year, month, day),
-        (&[all @ 10_000_000..], None, _) => (all / 10_000, all / 100 % 100, all % 100),
+        (&[all @ (10_000_000..)], None, _) => (all / 10_000, all / 100 % 100, all % 100),
         (&[day, month, year], None, Order::Day) | (&[month, day, year], None, Order::Month) => {
             (year, month, day)
         }

@@ -61,18 +61,12 @@ impl<'a> Layout<'a> {
         let (preamble, body) = text.split_at(offset);
         let mut records = reader(body, separator).into_records().map_while(Result::ok);
         let header = records.next().unwrap_or_default();
-        let is_data = |cell| {
+        let is_data = |cell: &str| {
             number::parse(cell).is_some()
                 || (cell.contains(':') && cell.starts_with(|c: char| c.is_ascii_digit()))
         };
-        let mut units = Vec::new();
-        for record in records.take(MAX_ROWS_OF_UNITS) {
-            let holds_data = record.iter().map(unquoted).any(is_data);
-            if holds_data {
-                break;
-            }
-            units.push(record);
-        }
+        let is_units = |record: &StringRecord| !record.iter().map(unquoted).any(is_data);
+        let units: Vec<_> = records.take(MAX_ROWS_OF_UNITS).take_while(is_units).collect();
         let width = units.iter().map(StringRecord::len).fold(header.len(), usize::max).min(MAX_HEADER_BYTES);
         let heading = |place| {
             let below: Vec<_> = units.iter().filter_map(|row| row.get(place)).map(unquoted).collect();
