@@ -8,6 +8,7 @@ mod container;
 mod edit_list;
 mod encoding;
 mod faults;
+mod folder;
 mod label_track;
 mod reader;
 mod take;
@@ -16,6 +17,7 @@ mod writer;
 
 pub use encoding::{Encoding, Format};
 pub use faults::LengthFault;
+pub use folder::{SOUND_EXTENSIONS, sound_files};
 pub use label_track::audacity_line;
 pub use reader::SoundReader;
 pub use take::{Part, Take, stated_length};
