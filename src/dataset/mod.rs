@@ -25,12 +25,14 @@ mod summary;
 mod table;
 
 pub use build::build;
+pub(crate) use calibration::excess_db;
 pub use labels::counts::Residual;
 pub use settings::{BandRange, Exports, LabelRule, Settings, SplitBy, SplitRule};
 pub use sources::conditions::Excluded;
 pub use sources::input::{Position, Provenance};
 pub use sources::recipe::{Ingredient, Recipe};
 pub use split::{GUARD, Split};
+pub(crate) use split::{HELD_OUT_SHARE, draw};
 pub use summary::{CalibrationReport, Classes, Counts, Distributions, Loss, SessionSummary, Summary};
 pub use table::{RowGroup, Selection, Table};
 

@@ -14,7 +14,7 @@ use crate::units::{Seconds, Span};
 /// With this many sessions, they are split whole unless the user says otherwise.
 pub const ENOUGH_SESSIONS: usize = 5;
 /// The share of the validation split, and that of the test split.
-const HELD_OUT_SHARE: f64 = 0.15;
+pub const HELD_OUT_SHARE: f64 = 0.15;
 /// A short session gets shorter blocks, up to this many, so that one block is about that share.
 const FEWEST_BLOCKS: usize = 7;
 const SHORTEST_BLOCK: Seconds = Seconds(8.0);

@@ -12,7 +12,8 @@ use serde::{Deserialize, Serialize};
 pub(super) use borrowing::{Lender, choose_lender};
 pub(super) use file::{read, write};
 pub use noise_floor::NoiseFloor;
-pub(super) use screen::{Screen, excess_db};
+pub(super) use screen::Screen;
+pub(crate) use screen::excess_db;
 
 use super::settings::{BandRange, Settings};
 use crate::dataset::levels::scratch::Measured;

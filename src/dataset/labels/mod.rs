@@ -38,6 +38,14 @@ impl RowLabel {
     }
 }
 
+impl LabelRule {
+    /// The label of a frame with this N_tot, to which the wind alone would add `winds_own_db`.
+    pub fn is_windy(self, n_tot_db: f32, winds_own_db: f32) -> bool {
+        let threshold = self.threshold_db.0;
+        f64::from(n_tot_db) >= threshold && winds_own_db >= SHARE_OF_THRESHOLD * threshold as f32
+    }
+}
+
 /// The labels of a stretch, row by row.
 pub struct Labels {
     pub n_tot: Vec<f32>,
@@ -98,14 +106,10 @@ impl Labeller<'_> {
             let frames = within(frames.clone(), stretch.frames);
             splits[frames.start * mics..frames.end * mics].fill(Some(*split));
         }
-        let threshold = self.rule.threshold_db.0;
         let judge = |(row, (excluded, split)): (usize, (Option<Excluded>, _))| match excluded {
             Some(reason) => RowLabel::Excluded(reason),
             None if n_tot[row].is_nan() => RowLabel::Excluded(Excluded::NoCalibration),
-            None => {
-                let is_the_cause = wind.excess_db[row] >= SHARE_OF_THRESHOLD * threshold as f32;
-                RowLabel::Labelled { windy: f64::from(n_tot[row]) >= threshold && is_the_cause, split }
-            }
+            None => RowLabel::Labelled { windy: self.rule.is_windy(n_tot[row], wind.excess_db[row]), split },
         };
         Ok(Labels {
             verdicts: excluded.into_iter().zip(splits).enumerate().map(judge).collect(),

@@ -12,7 +12,8 @@ use super::plot::{Axis, Chart};
 use crate::dataset::features::Feature;
 use crate::dataset::{Summary, names};
 use crate::dsp::tally::Histogram;
-use text::{Block, blocks, title};
+pub(super) use text::Block;
+use text::{blocks, title};
 
 /// The card as one page.
 pub fn html(summary: &Summary) -> String {
@@ -55,9 +56,14 @@ fn histogram(label: &str, classes: &[Histogram; 2]) -> Markup {
 
 /// The card as Markdown, which refers to the page for the histograms.
 pub fn markdown(summary: &Summary) -> String {
-    let mut card = format!("# {}\n", title(summary));
+    markdown_of(title(summary), blocks(summary))
+        + &format!("\n## Features by class\n\nThe histograms are in [{0}]({0}).\n", names::CARD)
+}
+
+pub(super) fn markdown_of(title: &str, blocks: Vec<Block>) -> String {
+    let mut card = format!("# {title}\n");
     let line = |cells: Vec<String>| format!("| {} |\n", cells.join(" | "));
-    for block in blocks(summary) {
+    for block in blocks {
         let text = match block {
             Block::Heading(text) => format!("## {text}\n"),
             Block::Text(text) => escaped(&text) + "\n",
@@ -74,7 +80,7 @@ pub fn markdown(summary: &Summary) -> String {
         };
         let _ = write!(card, "\n{text}");
     }
-    card + &format!("\n## Features by class\n\nThe histograms are in [{0}]({0}).\n", names::CARD)
+    card
 }
 
 /// Names and licences are the user's text, and must not become markup.
