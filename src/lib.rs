@@ -9,7 +9,7 @@
 //!
 //! | Feature | Default | Adds | Needs |
 //! |---|---|---|---|
-//! | (none) | | The desk: `import`, `align`, `assess`, `report`, `measure`, `dataset`, `models` and `denoise` | |
+//! | (none) | | The desk: `import`, `align`, `assess`, `report`, `measure`, `dataset`, `mix`, `models` and `denoise` | |
 //! | `field` | yes | Sound cards, instruments, the controller and the simulator | ALSA, on Linux |
 //! | `cli` | yes | The `windrig` program, with its arguments, progress bars and dashboard | `field` |
 //!
@@ -63,6 +63,7 @@ pub mod dsp;
 pub mod import;
 pub mod limits;
 pub mod measure;
+pub mod mix;
 pub mod models;
 pub mod profile;
 pub mod progress;

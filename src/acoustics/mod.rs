@@ -16,5 +16,5 @@ mod twins;
 pub use floor::{Floor, FloorCurve, FloorTally, Lingering};
 pub use history::{Cause, Departure, Played, Scene, follow};
 pub use response::{Response, Study};
-pub use separation::{Separated, Separator};
+pub use separation::{Exposed, Separated, Separator, Shelved};
 pub use twins::{Rows, Twins};

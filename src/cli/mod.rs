@@ -17,6 +17,7 @@ mod import;
 mod init;
 mod interrupt;
 mod measure;
+mod mix;
 mod record;
 mod report;
 mod status;
@@ -64,6 +65,7 @@ enum Command {
     Report(report::Arguments),
     Measure(measure::Arguments),
     Dataset(dataset::Arguments),
+    Mix(mix::Arguments),
     Train(train::Arguments),
     Evaluate(evaluate::Arguments),
     Detect(detect::Arguments),
@@ -93,6 +95,7 @@ impl Command {
             Self::Report(arguments) => report::run(arguments, console),
             Self::Measure(arguments) => measure::run(arguments, console),
             Self::Dataset(arguments) => dataset::run(arguments, console),
+            Self::Mix(arguments) => mix::run(arguments, console),
             Self::Train(arguments) => train::run(arguments, console),
             Self::Evaluate(arguments) => evaluate::run(arguments, console),
             Self::Detect(arguments) => detect::run(arguments, console),

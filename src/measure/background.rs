@@ -1,6 +1,6 @@
 //! What one microphone is left with when there is no wind.
 
-use super::bands::{THIRDS, with_totals};
+use super::bands::{Band, THIRDS, with_totals};
 use super::frames::{Frame, Powers};
 use super::ratio::{Ratios, mean};
 use crate::acoustics::{Floor, FloorTally};
@@ -19,6 +19,9 @@ const CLEAR_OF_BOUND: f64 = 4.0;
 const KNOCK: f64 = 10.0;
 const USUAL_SHARE: f64 = 0.75;
 const MOST_UNCANCELLED: f64 = 0.1;
+/// Up to here, the share of the programme that stays differs between bands by less than this factor.
+const ALIKE_UP_TO_HZ: f64 = 2000.0;
+const UNCANCELLED_SPREAD: f64 = 4.0;
 
 /// One third octave of a [`Background`].
 #[derive(Clone, Copy, Debug, Default)]
@@ -29,6 +32,10 @@ struct Third {
     /// The means of these [`Powers`].
     moved: f64,
     twins_own: f64,
+    left: f64,
+    lingering: f64,
+    /// Without still air, what the twin suggests that the floor is. It is no bound.
+    expected: Option<Floor>,
 }
 
 #[derive(Clone, Debug, Default)]
@@ -83,6 +90,9 @@ impl Background {
             error_share: fit.ratio(third).half.min(1.0).hypot(WANDERING_SHARE),
             moved: mean(kept(third).map(|powers| powers.moved.into())).unwrap_or_default(),
             twins_own: mean(kept(third).map(|powers| powers.twins_own.into())).unwrap_or_default(),
+            left: mean(kept(third).map(|powers| powers.left.into())).unwrap_or_default(),
+            lingering: mean(kept(third).map(|powers| powers.lingering.into())).unwrap_or_default(),
+            expected: None,
         };
         Self { thirds: std::array::from_fn(third), is_still: is_still && !frames.is_empty() }
     }
@@ -98,6 +108,24 @@ impl Background {
                 third.floor = Floor { steady, uncancelled: 0.0 };
             }
         }
+    }
+
+    /// Takes the `steady` part from elsewhere. The share of the programme that stays shows in the
+    /// band where the wind hides it least.
+    pub fn expect(&mut self, steady: impl Fn(usize) -> Option<f64>) {
+        let shares = self.thirds[..=Band::at(ALIKE_UP_TO_HZ).0].iter().map(|own| own.left / own.lingering);
+        let uncancelled = shares.map(|share| UNCANCELLED_SPREAD * share).fold(MOST_UNCANCELLED, f64::min);
+        for (index, third) in self.thirds.iter_mut().enumerate() {
+            third.expected = steady(index).map(|steady| Floor { steady, uncancelled });
+        }
+    }
+
+    /// The power in one third of `frame` that is likely to be floor. A response that was learnt in
+    /// wind, from so many frames, is wrong by about one frame's worth of that wind.
+    pub fn likely_floor(&self, frame: &Frame, index: usize, teaching_frames: f64) -> f64 {
+        let (third, lingering) = (&self.thirds[index], frame.thirds[index].lingering.into());
+        let expected = third.expected.map(|floor| floor.under(lingering) + third.left / teaching_frames);
+        third.floor.under(lingering).min(expected.unwrap_or(f64::INFINITY))
     }
 
     pub fn net(&self, frame: &Frame) -> [Net; THIRDS] {

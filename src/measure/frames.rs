@@ -6,7 +6,7 @@ use anyhow::Result;
 use realfft::num_complex::Complex32;
 
 use super::bands::{BinRun, THIRDS, thirds_at};
-use crate::acoustics::{Lingering, Response, Rows, Separator, Twins};
+use crate::acoustics::{Exposed, Lingering, Response, Rows, Separated, Separator, Twins};
 use crate::audio::CLIP_LEVEL;
 use crate::dsp::{Products, ShortTime, vectorised};
 use crate::units::{Frames, Mic, SampleRate, Seconds, Span};
@@ -94,14 +94,9 @@ pub(super) struct Piece {
     pub pairs: Vec<Vec<[Products; THIRDS]>>,
 }
 
-enum Source {
-    Alone(Rows),
-    Twinned(Box<Twins>, Separator),
-}
-
 /// Any number of threads may use it.
 pub(super) struct Analyser {
-    source: Source,
+    source: Exposed,
     framing: Framing,
     transform: ShortTime,
     pub runs: Vec<BinRun>,
@@ -111,14 +106,14 @@ pub(super) struct Analyser {
 impl Analyser {
     /// For a prototype from whose sound nothing can be taken out.
     pub fn alone(rows: Rows, framing: Framing, pairs: Vec<[Mic; 2]>) -> Self {
-        Self::new(Source::Alone(rows), framing, pairs)
+        Self::new(Exposed::Alone(rows), framing, pairs)
     }
 
     pub fn twinned(twins: Twins, response: &Response, framing: Framing, pairs: Vec<[Mic; 2]>) -> Self {
-        Self::new(Source::Twinned(Box::new(twins), Separator::new(response)), framing, pairs)
+        Self::new(Exposed::Twinned(Box::new(twins), Separator::new(response)), framing, pairs)
     }
 
-    fn new(source: Source, framing: Framing, pairs: Vec<[Mic; 2]>) -> Self {
+    fn new(source: Exposed, framing: Framing, pairs: Vec<[Mic; 2]>) -> Self {
         let transform = ShortTime::new(2 * framing.hop, framing.rate);
         let runs = (0..thirds_at(framing.rate)).map(|third| BinRun::of(third, &transform)).collect();
         Self { source, framing, transform, runs, pairs }
@@ -127,15 +122,7 @@ impl Analyser {
     pub fn piece(&self, piece: usize) -> Result<Piece> {
         let hop = self.framing.hop;
         let (first, count) = ((Framing::frames(piece).start * hop) as i64, (PIECE_FRAMES + 1) * hop);
-        let sounds: Vec<(Vec<f32>, Vec<f32>)> = match &self.source {
-            Source::Alone(rows) => {
-                rows.read(first, count)?.into_iter().map(|row| (row, Vec::new())).collect()
-            }
-            Source::Twinned(twins, separator) => {
-                let separated = separator.separate(twins, first, count)?;
-                separated.into_iter().map(|sound| (sound.wind, sound.programme)).collect()
-            }
-        };
+        let sounds = self.source.read(first, count, 0..self.source.mics())?;
         let mut transform = self.transform.clone();
         let (mut winds, mut programme) = ([Vec::new(), Vec::new()], vec![Complex32::ZERO; hop + 1]);
         let mut piece = Piece { mics: vec![Vec::new(); sounds.len()], pairs: Vec::new() };
@@ -147,7 +134,7 @@ impl Analyser {
             group.iter().for_each(|mic| piece.mics[mic.index()].clear());
             for start in (0..PIECE_FRAMES).map(|frame| frame * hop) {
                 for ((mic, spectrum), rings) in group.iter().zip(&mut winds).zip(&mut rings) {
-                    let (wind, heard) = &sounds[mic.index()];
+                    let Separated { wind, programme: heard } = &sounds[mic.index()];
                     let (wind, heard) = (&wind[start..][..2 * hop], heard.get(start..start + 2 * hop));
                     let clipped = clips(wind, heard);
                     transform.of(wind, spectrum);

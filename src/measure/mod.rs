@@ -14,6 +14,7 @@ mod frames;
 mod gust;
 mod law;
 mod pool;
+mod purity;
 mod ranking;
 mod ratio;
 mod setup;
@@ -23,6 +24,7 @@ pub mod tables;
 mod tally;
 mod tone;
 mod weather;
+mod workers;
 
 use anyhow::{Context, Result};
 
@@ -33,6 +35,7 @@ pub use comparison::{Basis, Certainty, Comparison, Contrast, Difference};
 pub use design::{Coherence, Design};
 pub use gust::Excerpt;
 pub use law::{LAW_SPEED, Law};
+pub use purity::{Content, Purity};
 pub use ranking::{Standing, TREBLE_HZ};
 pub use setup::{CALIBRATOR_DB_SPL, Setup, Unit};
 pub use tally::{Cell, LEAST_TIME, Level};

@@ -3,8 +3,9 @@
 use anyhow::{Context, Result, ensure};
 
 use super::background::Background;
-use super::bands::{Band, THIRDS, edges_hz};
+use super::bands::{Band, edges_hz};
 use super::frames::{Analyser, Frame, Framing, PIECE_FRAMES, Piece};
+use super::ratio::mean;
 use super::setup::{Setup, loop_gain_db};
 use super::weather::Weather;
 use crate::acoustics::{Response, Rows, Study, Twins};
@@ -21,6 +22,8 @@ const MOST_BACKGROUND_EACH: Seconds = Seconds(120.0);
 const QUIETEST_SHARE: f64 = 0.1;
 /// Without wind, a microphone is left with no more than so many times all that its twin hears.
 const MOST_BEYOND_TWIN: f64 = 4.0;
+/// This share of a twin's frames, the quietest, is as near as it comes to hearing only the background.
+const PAUSES_SHARE: f64 = 0.15;
 
 pub(super) struct Subject<'a> {
     pub prototype: &'a Prototype,
@@ -61,13 +64,14 @@ pub(super) fn clear(
 }
 
 impl<'a> Subject<'a> {
+    /// With the response to the `twin`, if there is one.
     pub fn prepare(
         weather: &Weather,
         aligned: &Aligned,
         prototype: &'a Prototype,
         twin: Option<&Prototype>,
         study: Study,
-    ) -> Result<Self> {
+    ) -> Result<(Self, Option<Response>)> {
         let framing = weather.framing;
         let clear_of = |counts: fn(Reason) -> bool| -> Vec<_> {
             prototype.mics().map(|mic| clear(weather, prototype, twin, mic, counts)).collect()
@@ -83,7 +87,7 @@ impl<'a> Subject<'a> {
             }
         };
         let thirds = analyser.runs.len();
-        let gains = |response: Response| {
+        let gains = |response: &Response| {
             let gain =
                 |mic: Mic, third| (third < thirds).then(|| response.gain(mic.index(), edges_hz(third)))?;
             prototype.mics().map(|mic| std::array::from_fn(|third| gain(mic, third))).collect()
@@ -93,7 +97,7 @@ impl<'a> Subject<'a> {
             prototype.mics().map(|mic| levels[mic.twin_among(reference.channels.len()).index()]).collect()
         };
         let setup = Setup {
-            gains: response.map(gains),
+            gains: response.as_ref().map(gains),
             calibration: reference.mic_dbfs_at_94_db.as_ref().map(calibration),
             widths: analyser.runs.iter().map(|run| run.width).collect(),
             loop_gain_db: loop_gain_db(weather.timeline, reference),
@@ -108,7 +112,12 @@ impl<'a> Subject<'a> {
                 &pieces,
             )?;
         }
-        Ok(subject)
+        Ok((subject, response))
+    }
+
+    /// Whether a speaker played, and there is no twin to take that out with.
+    pub fn keeps_programme(&self, weather: &Weather) -> bool {
+        !self.setup.has_twin() && weather.timeline.session.profile.playback.is_some()
     }
 
     /// Returns the pieces that it read.
@@ -130,7 +139,7 @@ impl<'a> Subject<'a> {
             }
         }
         // A programme that cannot be taken out is too unsteady to subtract.
-        let has_programme = !self.setup.has_twin() && weather.timeline.session.profile.playback.is_some();
+        let has_programme = self.keeps_programme(weather);
         let pieces = read(&self.analyser, &numbers)?;
         for (mic, (wanted, is_still)) in stillest.iter().enumerate() {
             let all = numbers
@@ -157,17 +166,16 @@ impl<'a> Subject<'a> {
         for (mic, background) in self.prototype.mics().zip(&mut self.backgrounds) {
             let frames =
                 pieces.iter().flat_map(|piece| &piece.mics[mic.twin_among(twin.channels.len()).index()]);
-            let mut heard = [0.0; THIRDS];
-            for frame in frames.filter(|frame| frame.is_sound()) {
-                heard.iter_mut().zip(frame.thirds).for_each(|(sum, powers)| *sum += f64::from(powers.left));
-            }
-            let most = |third: usize| {
+            let heard = |third: usize| {
+                frames.clone().filter(|frame| frame.is_sound()).map(move |own| own.thirds[third].left.into())
+            };
+            let most = |third: usize, power: Option<f64>| {
                 let gain = Decibels(self.setup.nearest_gain(mic, Band(third))?.0.max(sensitivity?.0));
-                let mean = heard[third] / (pieces.len() * PIECE_FRAMES) as f64;
-                (mean > 0.0).then(|| MOST_BEYOND_TWIN * gain.gain().powi(2) * mean)
+                power.filter(|&power| power > 0.0).map(|power| MOST_BEYOND_TWIN * gain.gain().powi(2) * power)
             };
             if !background.is_still() {
-                background.bound_by(most);
+                background.bound_by(|third| most(third, mean(heard(third))));
+                background.expect(|third| most(third, quantile(heard(third), PAUSES_SHARE)));
             }
         }
         Ok(())

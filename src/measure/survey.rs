@@ -14,22 +14,13 @@ use super::pool::{PairSums, Pool, SideBySide};
 use super::subject::Subject;
 use super::tally::Heard;
 use super::weather::Weather;
+use super::workers;
 use crate::assess::Timeline;
 use crate::dsp::pipeline::in_order;
 use crate::profile::{Prototype, Role};
 use crate::progress::Progress;
 use crate::session::Aligned;
 use crate::wind::Grid;
-
-/// A worker's memory for each microphone of a prototype, and what all workers may have together.
-const MIB_PER_MIC: usize = 4;
-const WORKERS_MIB: usize = 96;
-
-/// Workers free and ask for megabytes with each piece. The GNU allocator hands those back to the
-/// system, which costs a quarter of the time, until it has once seen a larger block freed (mallopt(3)).
-fn keep_freed_memory() {
-    drop(std::hint::black_box(Vec::<u8>::with_capacity(24 << 20)));
-}
 
 pub(super) struct Survey<'a> {
     grid: &'a Grid,
@@ -58,16 +49,9 @@ impl<'a> Survey<'a> {
             self.lacks(timeline, None, Lack::Alignment);
             return Ok(());
         };
-        keep_freed_memory();
-        let widest =
-            timeline.session.profile.prototypes.iter().map(|own| own.channels.len()).max().unwrap_or(1);
-        let workers = (WORKERS_MIB / (MIB_PER_MIC * widest)).clamp(1, rayon::current_num_threads());
         let weather =
             Weather::new(timeline, Framing::new(aligned.alignment.rate_hz, timeline.span.length()), number);
-        rayon::ThreadPoolBuilder::new()
-            .num_threads(workers)
-            .build()?
-            .install(|| self.add_aligned(&weather, aligned, progress))
+        workers::within_memory(timeline, || self.add_aligned(&weather, aligned, progress))
     }
 
     fn lacks(&mut self, timeline: &Timeline, prototype: Option<&Prototype>, lack: Lack) {
@@ -84,7 +68,7 @@ impl<'a> Survey<'a> {
         let mut subjects = Vec::new();
         for prototype in with_role(Role::Exposed) {
             progress.stage(&format!("{}: the response of {}", timeline.session.name(), prototype.name));
-            subjects.push(Subject::prepare(weather, aligned, prototype, twin, self.effort.study)?);
+            subjects.push(Subject::prepare(weather, aligned, prototype, twin, self.effort.study)?.0);
         }
         self.note_lacks(weather, &subjects, twin);
         let pools: Vec<usize> = subjects.iter().map(|subject| self.pool_of(timeline, subject)).collect();

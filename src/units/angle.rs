@@ -19,6 +19,13 @@ impl Bearing {
         (east.hypot(north) > 1e-9).then(|| Self::from_degrees(east.atan2(north).to_degrees()))
     }
 
+    /// The direction of the sum of their unit vectors; none if they cancel, or there are none.
+    pub fn mean(directions: impl IntoIterator<Item = Self>) -> Option<Self> {
+        let vectors = directions.into_iter().map(Self::vector);
+        let (east, north) = vectors.fold((0.0, 0.0), |sum, own| (sum.0 + own.0, sum.1 + own.1));
+        Self::from_vector(east, north)
+    }
+
     /// From 0 up to 360.
     pub fn degrees(self) -> f64 {
         self.0

@@ -9,6 +9,7 @@ mod findings;
 mod import;
 mod instruments;
 mod measure;
+mod mix;
 mod models;
 mod profile;
 mod record;

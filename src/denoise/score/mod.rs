@@ -1,11 +1,14 @@
 //! How close processed speech is to the clean speech. Files of any length are streamed.
 
+mod by_ratio;
 mod stoi;
 
 use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
 use serde::Serialize;
+
+pub use by_ratio::{Group, Means, Scored, Scoring, score_mixtures};
 
 use crate::audio::SoundReader;
 use crate::dsp::RateConverter;
@@ -26,6 +29,14 @@ pub struct Scores {
 
 /// Scores the first channel of `processed` against that of `clean`.
 pub fn score(clean: &Path, processed: &Path, progress: &dyn Progress) -> Result<Scores> {
+    let (stoi, si_sdr_db) = measure(clean, processed, progress)?;
+    let stoi = stoi
+        .with_context(|| format!("{} has too little speech; STOI needs at least 0.4 s", clean.display()))?;
+    Ok(Scores { stoi, si_sdr_db })
+}
+
+/// STOI, unless there is too little speech for it, and SI-SDR.
+fn measure(clean: &Path, processed: &Path, progress: &dyn Progress) -> Result<(Option<f64>, Decibels)> {
     let (mut products, mut loudest) = (Products::default(), stoi::Loudest::default());
     read_both(clean, processed, progress, |own_rate, converted| {
         own_rate.iter().for_each(|&samples| products.add(samples));
@@ -34,9 +45,7 @@ pub fn score(clean: &Path, processed: &Path, progress: &dyn Progress) -> Result<
     ensure!(products.clean > 0.0, "{} is silent, so nothing can be scored against it", clean.display());
     let mut intelligibility = stoi::Stoi::new(&loudest);
     read_both(clean, processed, progress, |_, converted| intelligibility.push(converted))?;
-    let stoi = (intelligibility.finish())
-        .with_context(|| format!("{} has too little speech; STOI needs at least 0.4 s", clean.display()))?;
-    Ok(Scores { stoi, si_sdr_db: products.si_sdr() })
+    Ok((intelligibility.finish(), products.si_sdr()))
 }
 
 #[derive(Default)]

@@ -1,0 +1,97 @@
+//! Which speech files are of one talker, as far as their folders show.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::{Path, PathBuf};
+
+use crate::mix::scan::common_folder;
+
+/// So many folders side by side are talkers, and fewer are kinds of sound, such as speech and music.
+const SIBLINGS: usize = 4;
+
+/// The `folders` that were given, with those together that stand for talkers, as `corpus/*` gives
+/// them. `subfolders` counts what a folder has in all.
+pub fn group(folders: Vec<PathBuf>, subfolders: impl Fn(&Path) -> usize) -> Vec<Vec<PathBuf>> {
+    let mut siblings = BTreeMap::<Option<PathBuf>, Vec<PathBuf>>::new();
+    for folder in BTreeSet::from_iter(folders) {
+        siblings.entry(folder.parent().map(Path::to_owned)).or_default().push(folder);
+    }
+    let sets = |(parent, own): (Option<PathBuf>, Vec<PathBuf>)| {
+        let are_all =
+            own.len() == SIBLINGS - 1 && parent.is_some_and(|parent| subfolders(&parent) == own.len());
+        if own.len() >= SIBLINGS || are_all {
+            vec![own]
+        } else {
+            own.into_iter().map(|one| vec![one]).collect()
+        }
+    };
+    siblings.into_iter().flat_map(sets).collect()
+}
+
+/// The name of each file's talker, or none where the folders show none. With a `level`, it is the
+/// folder so far above the file.
+pub fn of(files: &[PathBuf], level: Option<usize>) -> Vec<Option<String>> {
+    let root = common_folder(files);
+    let talker = |file: &PathBuf| {
+        let folder = match level {
+            Some(0) => None,
+            Some(level) => file.ancestors().nth(level),
+            None => {
+                named_in(file).or_else(|| file.ancestors().skip(1).find(|own| own.parent() == Some(&root)))
+            }
+        };
+        Some(folder?.file_name()?.to_string_lossy().into_owned())
+    };
+    files.iter().map(talker).collect()
+}
+
+/// The folder whose id begins the file's name, as in `19/198/19-198-0001.flac` or `p225/p225_001.wav`.
+fn named_in(file: &Path) -> Option<&Path> {
+    let stem = file.file_stem()?.to_str()?;
+    let begins_it = |folder: &&Path| {
+        let id = folder.file_name().and_then(|name| name.to_str()).unwrap_or_default();
+        id.contains(|letter: char| letter.is_ascii_digit())
+            && stem.strip_prefix(id).is_some_and(|rest| rest.starts_with(['-', '_']))
+    };
+    file.ancestors().skip(1).take(2).filter(begins_it).last()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn paths(names: &str) -> Vec<PathBuf> {
+        names.split(' ').map(|name| Path::new("data").join(name)).collect()
+    }
+
+    fn talkers(names: &str, level: Option<usize>) -> String {
+        Vec::from_iter(of(&paths(names), level).into_iter().map(|own| own.unwrap_or("-".into()))).join(" ")
+    }
+
+    #[test]
+    fn the_usual_layouts_show_their_talkers() {
+        let libri = "dev/19/198/19-198-0.flac dev/19/227/19-227-0.flac train/26/495/26-495-0.flac";
+        assert_eq!(talkers(libri, None), "19 19 26");
+        assert_eq!(talkers("wav48/p225/p225_001.wav wav48/p225/p225_002.wav", None), "p225 p225");
+        assert_eq!(
+            talkers("wav/ann/one/1.wav wav/ann/two/1.wav wav/bo/1.wav wav/2.wav", None),
+            "ann ann bo -"
+        );
+        assert_eq!(talkers("speech/speech_1.wav speech/speech_2.wav", None), "- -");
+    }
+
+    #[test]
+    fn a_level_overrules_the_layout() {
+        let files = "train/north/ann/1.wav test/north/bo/1.wav";
+        assert_eq!(
+            [None, Some(0), Some(1)].map(|level| talkers(files, level)),
+            ["train test", "- -", "ann bo"]
+        );
+    }
+
+    #[test]
+    fn a_few_folders_are_kinds_of_sound_and_many_or_all_are_talkers() {
+        let sets = |names, subfolders| group(paths(names), |_| subfolders).len();
+        assert_eq!([sets("speech music", 2), sets("speech music noise", 5)], [2, 3]);
+        assert_eq!([sets("ann bo cy", 3), sets("ann bo cy di", 9), sets("ann ann", 9)], [1, 1, 1]);
+    }
+}
