@@ -80,6 +80,10 @@ pub enum Problem {
     },
     /// A sound file that was given lacks its end.
     InputCutShort,
+    /// A sound file of this name, in a folder that was given, cannot be read.
+    InputUnreadable {
+        name: String,
+    },
     /// No raw file holds this prototype.
     NoAudio {
         on_card: bool,
@@ -166,6 +170,7 @@ impl Problem {
             | Self::UnfinishedCopy
             | Self::FailsVerification { .. }
             | Self::InputCutShort => (Reason::DamagedFile.name(), Loss),
+            Self::InputUnreadable { .. } => ("unreadable_file", Loss),
             Self::NoAudio { .. } => ("no_audio", Loss),
             Self::Awaited => ("audio_awaited", Note),
             Self::CutShort => ("cut_short", Loss),

@@ -9,7 +9,7 @@ use anyhow::Result;
 use serde::Serialize;
 
 use super::console::{Console, Outcome, UsageError, progress, say};
-use windrig::mix::{Caveat, Made, Ratios, Settings, Summary, build, names};
+use windrig::mix::{Caveat, Made, Ratios, Settings, Summary, build, names, some};
 use windrig::profile::Seed;
 use windrig::report::mix_card;
 use windrig::store::printable;
@@ -127,6 +127,8 @@ struct Written {
     folder: PathBuf,
     #[serde(flatten)]
     summary: Summary,
+    #[serde(skip)]
+    talkers: Vec<String>,
     caveats: Vec<Told>,
 }
 
@@ -139,7 +141,7 @@ struct Told {
 
 pub fn run(arguments: Arguments, console: Console) -> Result<Outcome> {
     let settings = arguments.settings()?;
-    let Made { draft, summary, findings, caveats } =
+    let Made { draft, summary, talkers, findings, caveats } =
         build(&arguments.wind, &arguments.speech, &settings, &arguments.out, &progress("Mixing:"))?;
     fs::write(draft.path().join(names::CARD), mix_card::markdown(&summary))?;
     draft.commit()?;
@@ -147,7 +149,7 @@ pub fn run(arguments: Arguments, console: Console) -> Result<Outcome> {
         caveats.into_iter().map(|caveat| Told { message: caveat.to_string(), caveat }).collect();
     wording::lines(&findings).into_iter().for_each(say);
     caveats.iter().for_each(|told| say(format_args!("warning: {}", printable(&told.message))));
-    let written = Written { folder: arguments.out, summary, caveats };
+    let written = Written { folder: arguments.out, summary, talkers: Vec::from_iter(talkers), caveats };
     console.judged(&written, &written, &findings)
 }
 
@@ -186,8 +188,12 @@ impl fmt::Display for Written {
                 if own.talkers > 0 { format!(" of {} talker(s)", own.talkers) } else { String::new() }
             )?;
         }
-        if !layout.wind_only && splits.len() > 1 && splits.values().all(|own| own.talkers == 0) {
-            writeln!(f, "\nSpeech is split by file, not by talker.")?;
+        if !layout.wind_only && settings.holdout {
+            match &self.talkers[..] {
+                [] => write!(f, "\nSpeech is split by file, not by talker.")?,
+                talkers => write!(f, "\nThe talkers are the folders {}.", some(talkers))?,
+            }
+            writeln!(f, " --talker-level changes that.")?;
         }
         writeln!(f, "\nCard: {}", self.folder.join(names::CARD).display())
     }

@@ -4,7 +4,7 @@
 
 use anyhow::Result;
 
-use super::bands::thirds_at;
+use super::bands::{Band, thirds_at};
 use super::frames::{Frame, Framing, PIECE_FRAMES};
 use super::subject::Subject;
 use super::weather::Weather;
@@ -54,20 +54,22 @@ pub struct Purity {
 }
 
 impl Purity {
-    /// Counts only what a file at the `kept` rate would hold.
+    /// Counts only the share of the power that is `passed` on at each frequency.
     pub fn survey(
         timeline: &Timeline,
         aligned: &Aligned,
         prototype: &Prototype,
         twin: Option<&Prototype>,
-        kept: SampleRate,
+        passed: impl Fn(f64) -> f64,
         progress: &dyn Progress,
     ) -> Result<Self> {
         let framing = Framing::new(aligned.alignment.rate_hz, timeline.span.length());
         let weather = Weather::new(timeline, framing, 0);
+        let thirds = Band::thirds().take(thirds_at(framing.rate));
+        let shares: Vec<f32> = thirds.filter_map(Band::nominal_hz).map(|hz| passed(hz) as f32).collect();
         workers::within_memory(timeline, || {
             let (subject, response) = Subject::prepare(&weather, aligned, prototype, twin, Study::THOROUGH)?;
-            let mics = contents(&weather, &subject, thirds_at(kept.min(framing.rate)), progress)?;
+            let mics = contents(&weather, &subject, &shares, progress)?;
             let mut usable = subject.backgrounds.iter().zip(&subject.clear).filter(|own| !own.1.is_empty());
             Ok(Self {
                 rate: framing.rate,
@@ -85,14 +87,14 @@ impl Purity {
 fn contents(
     weather: &Weather,
     subject: &Subject,
-    thirds: usize,
+    shares: &[f32],
     progress: &dyn Progress,
 ) -> Result<Vec<Vec<Content>>> {
     let (framing, count) = (weather.framing, subject.clear.len());
     let swing = if subject.keeps_programme(weather) { PROGRAMME_SWING } else { 1.0 };
     let gauge = |(mic, clear): (usize, &Vec<Span>)| {
         let taught = Span::covered(clear.iter().copied()).0.min(Study::THOROUGH.most_sound.0);
-        Gauge { subject, mic, thirds, swing, teaching_frames: 2.0 * taught / Study::THOROUGH.frame.0 }
+        Gauge { subject, mic, shares, swing, teaching_frames: 2.0 * taught / Study::THOROUGH.frame.0 }
     };
     let gauges: Vec<Gauge> = subject.clear.iter().enumerate().map(gauge).collect();
     let read = |number: usize| {
@@ -132,7 +134,8 @@ fn contents(
 struct Gauge<'a> {
     subject: &'a Subject<'a>,
     mic: usize,
-    thirds: usize,
+    /// How much each third octave counts.
+    shares: &'a [f32],
     swing: f64,
     teaching_frames: f64,
 }
@@ -143,10 +146,10 @@ impl Gauge<'_> {
             return Content { clipped: true, ..Content::default() };
         }
         let (background, mut power, mut impurity) = (&self.subject.backgrounds[self.mic], 0.0, 0.0);
-        for (third, powers) in frame.thirds[..self.thirds].iter().enumerate() {
+        for (third, (powers, share)) in frame.thirds.iter().zip(self.shares).enumerate() {
             let floor = self.swing * background.likely_floor(frame, third, self.teaching_frames);
-            power += powers.left + powers.moved;
-            impurity += floor.min(MOST_OVER_LEFT * f64::from(powers.left)) as f32 + powers.moved;
+            power += share * (powers.left + powers.moved);
+            impurity += share * (floor.min(MOST_OVER_LEFT * f64::from(powers.left)) as f32 + powers.moved);
         }
         Content { power, impurity, clipped: frame.clipped }
     }
@@ -154,7 +157,7 @@ impl Gauge<'_> {
     /// A band counts by how much of the wind it holds, and by how little programme hides the twin's.
     fn add_leak(&self, frame: &Frame, leak: &mut Leak) {
         let nets = self.subject.backgrounds[self.mic].net(frame);
-        let thirds = &frame.thirds[..self.thirds];
+        let thirds = &frame.thirds[..self.shares.len()];
         let total: f64 = thirds.iter().map(|powers| f64::from(powers.left)).sum();
         for ((powers, net), run) in thirds.iter().zip(nets).zip(&self.subject.analyser.runs) {
             let (left, programme) = (f64::from(powers.left), f64::from(powers.programme));

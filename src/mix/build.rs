@@ -1,6 +1,6 @@
 //! The steps from wind and speech to a folder of mixtures.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
 use std::path::{Path, PathBuf};
 
@@ -26,6 +26,7 @@ use crate::dsp::pipeline::in_order;
 use crate::progress::Progress;
 use crate::store::{StagedFolder, printable};
 use crate::units::SampleRate;
+use crate::wording;
 
 /// Unless the user says how many, there are no more mixtures than this.
 const MOST_UNASKED: usize = 1000;
@@ -38,6 +39,8 @@ const MOST_CREDIT_BYTES: u64 = 4 << 20;
 pub struct Made {
     pub draft: StagedFolder,
     pub summary: Summary,
+    /// The folders that were taken for talkers.
+    pub talkers: BTreeSet<String>,
     pub findings: Vec<Finding>,
     pub caveats: Vec<Caveat>,
 }
@@ -60,8 +63,8 @@ pub fn build(
             path.display()
         );
     }
-    let inputs = Inputs::gather(wind, &earlier, settings, &mut remarks)?;
-    let mut speech = (!speech.is_empty()).then(|| Speech::list(speech, &earlier, settings)).transpose()?;
+    let inputs = Inputs::gather(wind, settings, &mut remarks)?;
+    let mut speech = (!speech.is_empty()).then(|| Speech::list(speech, settings)).transpose()?;
     let mut draft = StagedFolder::new(out, COMMAND)?;
     let scratch = draft.scratch().to_owned();
 
@@ -72,7 +75,7 @@ pub fn build(
     let format = Format { rate: layout.rate_hz, channels: layout.channels, encoding: Encoding::I24 };
     let excerpts = Excerpts { scratch: &scratch, settings, format };
 
-    let blocks = Blocks::cut(recordings.iter().map(|own| &own.stretches[..]).collect(), settings.taken()[1]);
+    let blocks = Blocks::cut(recordings.iter().map(|own| (&own.stretches[..], own.bundle.as_deref())), settings.taken()[1]);
     let filled =
         ((blocks.usable.0 / settings.length_s.0) as usize).clamp(blocks.count().min(3), MOST_UNASKED);
     let count = settings.count.unwrap_or(filled);
@@ -102,16 +105,15 @@ pub fn build(
         credit_files: copy_credits(folders, draft.path())?,
     };
     fs::write(draft.path().join(names::MARKER), serde_json::to_string_pretty(&summary)? + "\n")?;
-    Ok(Made { draft, summary, findings: remarks.findings, caveats: remarks.caveats.0 })
+    let talkers = speech.iter().flat_map(|own| &own.files).filter_map(|file| file.talker.clone()).collect();
+    Ok(Made { draft, summary, talkers, findings: remarks.findings, caveats: remarks.caveats.0 })
 }
 
 /// An error's text: that `what`, and all that is known of why.
 fn nothing(what: &str, remarks: &Remarks) -> String {
-    remarks
-        .caveats
-        .0
-        .iter()
-        .fold(format!("{what}."), |text, caveat| text + "\n" + &printable(&caveat.to_string()))
+    let caveats = remarks.caveats.0.iter().map(|caveat| printable(&caveat.to_string()).to_string());
+    let lines = [format!("{what}.")].into_iter().chain(wording::lines(&remarks.findings)).chain(caveats);
+    Vec::from_iter(lines).join("\n")
 }
 
 fn layout(recordings: &[Recording], wind_only: bool, settings: &Settings) -> Result<Layout> {

@@ -104,7 +104,8 @@ impl Caveat {
     }
 }
 
-fn some(names: &[String]) -> String {
+/// The first of some `names`, and how many more there are.
+pub fn some(names: &[String]) -> String {
     match names.len().checked_sub(MOST_NAMES) {
         Some(more @ 1..) => format!("{} and {more} more", names[..MOST_NAMES].join(", ")),
         _ => names.join(", "),
@@ -176,7 +177,8 @@ impl fmt::Display for Caveat {
             ),
             Self::FewTalkers { talkers, by_folder: true, splits } => write!(
                 f,
-                "The folders show {talkers} talker(s), so {}. Add talkers, or give --talker-level 0 to split by file.",
+                "The folders show {talkers} talker(s), so {}. Add talkers, or give --talker-level: 1 if each file lies \
+                 in its talker's folder, or 0 to split by file.",
                 only(splits)
             ),
             Self::FewTalkers { talkers, splits, .. } => {

@@ -69,8 +69,8 @@ impl Excerpts<'_> {
                     let source =
                         Source { read: &read, rate: device.rate, repeats_after: device.repeats_after };
                     let mut wind = self.cut(&source, tick_time(stretch.tick), entry, names::WIND)?;
-                    // A converter's offset is no wind, and the purity does not count it.
-                    wind.iter_mut().filter(|_| stretch.purity.is_some()).for_each(|row| remove_offset(row));
+                    // A converter's offset is no wind.
+                    wind.iter_mut().for_each(|row| remove_offset(row));
                     self.keep(&wind, entry, names::WIND).inspect(|()| progress.advance(1))
                 },
             )

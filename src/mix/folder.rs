@@ -90,6 +90,11 @@ impl Mixtures {
         folder.join(names::MARKER).is_file()
     }
 
+    /// The folder from `mix` that `path` is, or lies in.
+    pub(super) fn around(path: &Path) -> Option<&Path> {
+        path.ancestors().find(|above| Self::is_in(above))
+    }
+
     /// Refuses a newer format, and a folder that holds wind alone.
     pub fn open(folder: &Path) -> Result<Self> {
         let (path, name) = (folder.join(names::MARKER), folder.display());

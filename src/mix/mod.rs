@@ -22,7 +22,7 @@ mod variation;
 mod wind;
 
 pub use build::{Made, build};
-pub use caveat::Caveat;
+pub use caveat::{Caveat, some};
 pub use folder::{Layout, Mixture, Mixtures, names};
 pub use settings::{Ratios, Settings};
 pub use summary::{SpeechSource, SplitSummary, Summary, WindSource};

@@ -6,6 +6,7 @@ use anyhow::{Context, Result, ensure};
 use twox_hash::XxHash3_128;
 
 use super::caveat::{Caveat, Caveats};
+use super::folder::Mixtures;
 use crate::assess::{Finding, Problem};
 use crate::audio::{CLIP_LEVEL, Format, LengthFault, SOUND_EXTENSIONS, SoundReader, sound_files};
 use crate::dsp::mean_square;
@@ -29,44 +30,46 @@ pub struct Input {
     pub path: PathBuf,
     /// Its path within the folder that was given.
     pub name: String,
-    /// Whether the user gave this very file, so that it must be readable.
-    pub is_named: bool,
 }
 
 impl Input {
-    pub fn under(root: &Path, path: PathBuf, is_named: bool) -> Self {
-        Self { name: portable_name(path.strip_prefix(root).unwrap_or(&path)), path, is_named }
+    pub fn under(root: &Path, path: PathBuf) -> Self {
+        Self { name: portable_name(path.strip_prefix(root).unwrap_or(&path)), path }
     }
 
     pub fn has_sound_name(path: &Path) -> bool {
         path.extension().is_some_and(|own| SOUND_EXTENSIONS.iter().any(|one| own.eq_ignore_ascii_case(one)))
     }
 
-    /// The sound files in some `folders` and below, but for those in `out`. There must be some.
-    pub fn all_in(folders: &[PathBuf], out: &Path) -> Result<Vec<PathBuf>> {
+    /// The sound files in some `folders` and below, but for earlier results that lie among them.
+    /// There must be some.
+    pub fn all_in(folders: &[PathBuf]) -> Result<Vec<PathBuf>> {
         let mut files = Vec::new();
         for folder in folders {
             for file in sound_files(folder) {
                 let file = file.with_context(|| format!("cannot list {}", folder.display()))?;
-                files.extend((!file.starts_with(out)).then_some(file));
+                if !file.ancestors().skip(1).take_while(|above| above != folder).any(Mixtures::is_in) {
+                    files.push(file);
+                }
             }
         }
         ensure!(
             !files.is_empty(),
-            "{} holds no sound files, or only ones in --out; give a folder with WAV, FLAC, MP3, Ogg or M4A files",
+            "{} holds no sound files, or only ones that `mix` wrote; give a folder with WAV, FLAC, MP3, Ogg or M4A files",
             folders[0].display()
         );
         Ok(files)
     }
 
     /// Notes what went wrong with its `scan`, and gives that back if it can be used.
-    pub fn accept(&self, scan: Result<Scan>, remarks: &mut Remarks) -> Result<Option<Scan>> {
+    pub fn accept(&self, scan: Result<Scan>, remarks: &mut Remarks) -> Option<Scan> {
         let scan = match scan {
-            Err(error) if !self.is_named => {
+            Ok(scan) => scan,
+            Err(error) => {
                 remarks.caveats.add(Caveat::LeftOut { why: format!("{error:#}") });
-                return Ok(None);
+                remarks.findings.push(Finding::new(Problem::InputUnreadable { name: self.name.clone() }));
+                return None;
             }
-            scan => scan?,
         };
         if let Some(fault) = scan.fault.filter(|fault| fault.is_loss()) {
             remarks.caveats.add(Caveat::LeftOut { why: format!("the end of {}, since {fault}", self.name) });
@@ -75,9 +78,9 @@ impl Input {
         let is_heard = |own: &Content| Dbfs::from_power(own.power.into()) > SILENCE;
         if !scan.channels.iter().flatten().any(is_heard) {
             remarks.caveats.add(Caveat::Silent { names: vec![self.name.clone()] });
-            return Ok(None);
+            return None;
         }
-        Ok(Some(scan))
+        Some(scan)
     }
 }
 

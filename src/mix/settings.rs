@@ -6,7 +6,7 @@ use std::str::FromStr;
 use anyhow::{Result, ensure};
 use serde::Serialize;
 
-use super::variation::SPEEDS;
+use super::variation::{SPEEDS, least_passed};
 use crate::profile::Seed;
 use crate::units::{Decibels, SampleRate, Seconds};
 
@@ -120,6 +120,15 @@ impl Settings {
             );
         }
         Ok(())
+    }
+
+    /// The share of a source's power at `hz` that is sure to reach the files.
+    pub(super) fn passed(&self, hz: f64) -> f64 {
+        match self.rate_hz {
+            Some(rate) if 2.0 * hz > rate.hz() => 0.0,
+            _ if self.vary => least_passed(hz),
+            _ => 1.0,
+        }
     }
 
     /// The least and the most of a source that one mixture takes.

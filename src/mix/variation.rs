@@ -3,6 +3,7 @@
 use std::f64::consts::{FRAC_1_SQRT_2, PI, TAU};
 
 use super::chance::Chance;
+use crate::dsp::mean_square;
 use crate::units::{Decibels, SampleRate};
 
 /// The slowest and the fastest that a source is played.
@@ -54,6 +55,11 @@ impl Variation {
     }
 }
 
+/// The share of the power at `hz` that the highest low cut leaves.
+pub fn least_passed(hz: f64) -> f64 {
+    1.0 / (1.0 + (LOW_CUT_HZ[1] / hz).powi(4))
+}
+
 /// A second-order filter, by the formulae of Bristow-Johnson's cookbook. Frequencies are in cycles per sample.
 struct Biquad {
     zeros: [f64; 3],
@@ -88,12 +94,16 @@ impl Biquad {
     }
 }
 
-/// Lets the wind of all `channels` set in, die away, or both.
+/// Lets the wind of all `channels` set in, die away, or both. The strongest gust stays, since a lull
+/// that is brought up to the ratio would be less pure than the whole was judged to be.
 pub fn make_spell(channels: &mut [Vec<f32>], chance: &Chance) {
     let frames = channels[0].len() as f64;
     let length = frames * chance.between("spell", SPELL_SHARES);
     let ramp = length * chance.between("ramp", RAMP_SHARES);
-    let start = chance.between("onset", [-2.0 * ramp, frames - length + 2.0 * ramp]);
+    let powers = channels[0].chunks(ramp as usize + 1).map(mean_square).enumerate();
+    let strongest = powers.max_by(|a, b| a.1.total_cmp(&b.1)).map_or(0, |own| own.0);
+    let gust = ((strongest as f64 + 0.5) * (ramp.floor() + 1.0)).min(frames);
+    let start = gust - chance.between("onset", [1.5 * ramp, length - 1.5 * ramp]);
     for channel in channels {
         for (index, sample) in channel.iter_mut().enumerate() {
             let inside = (index as f64 - start).min(start + length - index as f64) / ramp;
@@ -109,12 +119,23 @@ pub fn make_spell(channels: &mut [Vec<f32>], chance: &Chance) {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::dsp::mean_square;
+    use crate::profile::Seed;
 
     fn gain_db(filter: Biquad, frequency: f64) -> f64 {
         let mut tone: Vec<f32> = (0..20_000).map(|n| (TAU * frequency * f64::from(n)).sin() as f32).collect();
         Variation { filters: vec![filter], ..Variation::NONE }.colour(&mut tone);
         Decibels::from_power_ratio(2.0 * mean_square(&tone[10_000..])).0
+    }
+
+    #[test]
+    fn a_spell_keeps_the_strongest_gust_and_leaves_some_time_without_wind() {
+        for (seed, gust) in (0..50).zip((0..10_000).step_by(201)) {
+            let mut wind = vec![vec![0.001; 10_000]];
+            wind[0][gust] = 1.0;
+            make_spell(&mut wind, &Chance::new(Seed(seed)));
+            assert!(wind[0][gust] > 0.99, "seed {seed}");
+            assert!(wind[0].iter().filter(|&&sample| sample == 0.0).count() >= 2500);
+        }
     }
 
     #[test]

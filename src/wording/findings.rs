@@ -132,6 +132,11 @@ pub(super) fn entry(finding: &Finding, folder: &Path) -> Entry {
         Problem::InputCutShort => {
             row("a file is cut short", "a sound file lacks its end", "if it is a copy, copy it again")
         }
+        Problem::InputUnreadable { name } => row(
+            "a file cannot be read",
+            format!("{name} cannot be read, and is left out"),
+            "copy it again, or convert it to WAV",
+        ),
         Problem::NoAudio { on_card: true } => row(
             "no audio",
             "raw/ holds no audio of its card",

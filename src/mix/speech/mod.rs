@@ -8,10 +8,11 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 
 use super::caveat::Caveat;
 use super::chance::Chance;
+use super::folder::Mixtures;
 use super::scan::{Input, Remarks, Scan, Track, common_folder, last_tick, settled, tick_time};
 use super::settings::Settings;
 use crate::dataset::Split;
@@ -83,9 +84,16 @@ impl Heard {
 }
 
 impl Speech {
-    /// Reads no audio. Nothing in `out` counts.
-    pub fn list(given: &[PathBuf], out: &Path, settings: &Settings) -> Result<Self> {
+    /// Reads no audio.
+    pub fn list(given: &[PathBuf], settings: &Settings) -> Result<Self> {
         let given = given.iter().map(|path| settled(path)).collect::<Result<Vec<_>>>()?;
+        for path in &given {
+            ensure!(
+                Mixtures::around(path).is_none(),
+                "{} is from `mix`, and its names show no talkers; give --speech the files that it was made from",
+                path.display()
+            );
+        }
         let (folders, mut named): (Vec<_>, Vec<_>) = given.into_iter().partition(|path| path.is_dir());
         // `corpus/*` also brings the licence and the list of talkers.
         let has_sound = !folders.is_empty() || named.iter().any(|path| Input::has_sound_name(path));
@@ -95,23 +103,25 @@ impl Speech {
             let entries = folder.read_dir().into_iter().flatten().flatten().map(|entry| entry.path());
             let is_hidden =
                 |path: &Path| path.file_name().is_some_and(|own| own.as_encoded_bytes().starts_with(b"."));
-            entries.filter(|path| path.is_dir() && path != out && !is_hidden(path)).count()
+            entries.filter(|path| path.is_dir() && !Mixtures::is_in(path) && !is_hidden(path)).count()
         };
         let mut sets = Vec::new();
         for folders in talkers::group(folders, subfolders) {
             let root = if let [only] = &folders[..] { only.clone() } else { common_folder(&folders) };
-            sets.push((root, Input::all_in(&folders, out)?, false));
+            sets.push((root, Input::all_in(&folders)?));
         }
-        sets.extend((!named.is_empty()).then(|| (common_folder(&named), named, true)));
+        // Files that share no folder at all would be named by their whole paths.
+        let trees = named.chunk_by(|a, b| common_folder([a, b]).parent().is_some());
+        sets.extend(trees.map(|own| (common_folder(own), own.to_vec())));
 
         let (mut speech, mut seen) =
             (Self { files: Vec::new(), folders: Vec::new(), digests: BTreeSet::new() }, BTreeSet::new());
-        for (root, mut paths, is_named) in sets {
+        for (root, mut paths) in sets {
             paths.retain(|path| seen.insert(path.clone()));
             let (set, talkers) = (speech.folders.len(), talkers::of(&paths, settings.talker_level));
             speech.folders.extend((!paths.is_empty()).then(|| root.clone()));
             speech.files.extend(paths.into_iter().zip(talkers).map(|(path, talker)| SpeechFile {
-                input: Input::under(&root, path, is_named),
+                input: Input::under(&root, path),
                 set,
                 talker,
                 heard: None,
@@ -183,7 +193,7 @@ impl Speech {
             |index| Ok((index, Scan::of(&inputs[index].path, true))),
             |(index, scan)| {
                 progress.advance(1);
-                match inputs[index].accept(scan, remarks)? {
+                match inputs[index].accept(scan, remarks) {
                     Some(scan) if self.digests.insert(scan.digest) => {
                         self.files[new[index]].heard = Some(Heard::of(&scan, settings.taken()));
                         return Ok(());

@@ -7,6 +7,15 @@ use crate::mix::scan::common_folder;
 
 /// So many folders side by side are talkers, and fewer are kinds of sound, such as speech and music.
 const SIBLINGS: usize = 4;
+/// The names of folders that sort a corpus by something other than talker.
+const SORTS: &str = "train training dev val valid validation eval test testing clean speech music noise sounds \
+    audio clips data wav wavs flac mp3";
+/// These sort talkers if they hold folders, and may each be one talker if they hold files.
+const SEXES: &str = "female male women men";
+
+fn is_called(folder: &Path, names: &str) -> bool {
+    folder.file_name().is_some_and(|own| names.split(' ').any(|name| own.eq_ignore_ascii_case(name)))
+}
 
 /// The `folders` that were given, with those together that stand for talkers, as `corpus/*` gives
 /// them. `subfolders` counts what a folder has in all.
@@ -18,7 +27,7 @@ pub fn group(folders: Vec<PathBuf>, subfolders: impl Fn(&Path) -> usize) -> Vec<
     let sets = |(parent, own): (Option<PathBuf>, Vec<PathBuf>)| {
         let are_all =
             own.len() == SIBLINGS - 1 && parent.is_some_and(|parent| subfolders(&parent) == own.len());
-        if own.len() >= SIBLINGS || are_all {
+        if (own.len() >= SIBLINGS || are_all) && !own.iter().all(|folder| is_called(folder, SORTS)) {
             vec![own]
         } else {
             own.into_iter().map(|one| vec![one]).collect()
@@ -35,13 +44,20 @@ pub fn of(files: &[PathBuf], level: Option<usize>) -> Vec<Option<String>> {
         let folder = match level {
             Some(0) => None,
             Some(level) => file.ancestors().nth(level),
-            None => {
-                named_in(file).or_else(|| file.ancestors().skip(1).find(|own| own.parent() == Some(&root)))
-            }
+            None => named_in(file).or_else(|| outermost(file, &root)),
         };
         Some(folder?.file_name()?.to_string_lossy().into_owned())
     };
     files.iter().map(talker).collect()
+}
+
+/// The highest folder under `root` that could be a talker's. One that holds several is safe to take,
+/// and one that holds part of a talker is not.
+fn outermost<'a>(file: &'a Path, root: &Path) -> Option<&'a Path> {
+    let sorts = |folder: &Path| {
+        is_called(folder, SORTS) || (is_called(folder, SEXES) && file.parent() != Some(folder))
+    };
+    file.ancestors().skip(1).take_while(|folder| *folder != root).filter(|folder| !sorts(folder)).last()
 }
 
 /// The folder whose id begins the file's name, as in `19/198/19-198-0001.flac` or `p225/p225_001.wav`.
@@ -81,17 +97,23 @@ mod tests {
 
     #[test]
     fn a_level_overrules_the_layout() {
-        let files = "train/north/ann/1.wav test/north/bo/1.wav";
+        let files = "train/north/ann/1.wav test/south/bo/1.wav";
         assert_eq!(
             [None, Some(0), Some(1)].map(|level| talkers(files, level)),
-            ["train test", "- -", "ann bo"]
+            ["north south", "- -", "ann bo"]
         );
+    }
+
+    #[test]
+    fn folders_that_sort_a_corpus_are_no_talkers() {
+        assert_eq!(talkers("TRAIN/ann/1.wav TEST/ann/2.wav music/1.wav", None), "ann ann -");
+        assert_eq!(talkers("female/ann/1.wav male/1.wav male_2/1.wav", None), "ann male male_2");
     }
 
     #[test]
     fn a_few_folders_are_kinds_of_sound_and_many_or_all_are_talkers() {
         let sets = |names, subfolders| group(paths(names), |_| subfolders).len();
-        assert_eq!([sets("speech music", 2), sets("speech music noise", 5)], [2, 3]);
+        assert_eq!([sets("speech music", 2), sets("speech music noise", 3)], [2, 3]);
         assert_eq!([sets("ann bo cy", 3), sets("ann bo cy di", 9), sets("ann ann", 9)], [1, 1, 1]);
     }
 }

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::ops::Range;
+use std::path::Path;
 
 use super::{Gust, Stretch};
 use crate::dataset::{GUARD, Split};
@@ -27,14 +28,18 @@ pub struct Blocks<'a> {
     recordings: Vec<&'a [Stretch]>,
     /// In order of recording and time.
     blocks: Vec<Block>,
+    /// The runs of blocks that go to one split: each by itself, or all of a bundle.
+    lots: Vec<Range<usize>>,
     length: Seconds,
     /// How long the wind lasts.
     pub usable: Seconds,
 }
 
 impl<'a> Blocks<'a> {
-    /// Each recording's stretches have this `length`, and are in order of time.
-    pub fn cut(recordings: Vec<&'a [Stretch]>, length: Seconds) -> Self {
+    /// Each recording's stretches have this `length`, and are in order of time. Recordings of one
+    /// bundle follow each other.
+    pub fn cut(recordings: impl Iterator<Item = (&'a [Stretch], Option<&'a Path>)>, length: Seconds) -> Self {
+        let (recordings, bundles): (Vec<_>, Vec<_>) = recordings.unzip();
         let usable = Seconds(recordings.iter().map(|own| covered(own, length)).sum());
         let pitch = (usable.0 / ENOUGH_BLOCKS).min(LONGEST_BLOCK.0);
         let starts = last_tick(Seconds((pitch - length.0 - GUARD.0).max(length.0 / 2.0)));
@@ -48,35 +53,44 @@ impl<'a> Blocks<'a> {
                 blocks.push(Block { recording, own, end: first });
             }
         }
-        Self { recordings, blocks, length, usable }
+        let bundle = |block: &Block| bundles[block.recording];
+        let mut lots: Vec<Range<usize>> = Vec::new();
+        for lot in blocks.chunk_by(|a, b| bundle(a).is_some() && bundle(a) == bundle(b)) {
+            let first = lots.last().map_or(0, |last| last.end);
+            lots.push(first..first + lot.len());
+        }
+        Self { recordings, blocks, lots, length, usable }
     }
 
+    /// How many splits could each have wind of their own.
     pub fn count(&self) -> usize {
-        self.blocks.len()
+        self.lots.len()
     }
 
-    /// The stretches of each of `splits`, which must be no more than the blocks.
+    /// The stretches of each of `splits`, which must be no more than the [`count`](Self::count).
     pub fn deal(&self, splits: &[Split], chance: &Chance) -> BTreeMap<Split, Vec<Gust<'a>>> {
         let of = |block: &Block| &self.recordings[block.recording][block.own.clone()];
-        let strength = |block: &Block| {
-            of(block).iter().map(|own| own.class.strength()).sum::<f64>() / block.own.len() as f64
+        let parts = |lot: &Range<usize>| self.blocks[lot.clone()].iter().map(of);
+        let strength = |lot: &Range<usize>| {
+            let strengths = parts(lot).flatten().map(|own| own.class.strength());
+            strengths.sum::<f64>() / parts(lot).map(<[_]>::len).sum::<usize>() as f64
         };
-        let mut order: Vec<(usize, f64)> = self.blocks.iter().map(strength).enumerate().collect();
+        let mut order: Vec<(usize, f64)> = self.lots.iter().map(strength).enumerate().collect();
         order.sort_by(|a, b| a.1.total_cmp(&b.1));
 
         // A scrap would give a small split the same wind over and over, and train needs the most.
-        let rooms: Vec<f64> =
-            self.blocks.iter().map(|block| covered(of(block), self.length) - self.length.0).collect();
+        let room = |lot| parts(lot).map(|own| covered(own, self.length)).sum::<f64>() - self.length.0;
+        let rooms: Vec<f64> = self.lots.iter().map(room).collect();
         let usual = median(rooms.iter().copied()).unwrap_or_default();
         let largest = (0..rooms.len()).max_by(|&a, &b| rooms[a].total_cmp(&rooms[b]));
         let reluctance = |&(place, _): &(usize, f64)| {
             if Some(place) == largest { 2 } else { u8::from(2.0 * rooms[place] < usual - 1e-6) }
         };
-        let mut dealt = vec![Split::Train; order.len()];
+        let mut dealt = vec![Split::Train; self.blocks.len()];
         for (split, (place, _)) in
             chance.deal(&Vec::from_iter(order.iter().map(reluctance)), splits).into_iter().zip(&order)
         {
-            dealt[*place] = split;
+            dealt[self.lots[*place].clone()].fill(split);
         }
 
         let mut gusts = BTreeMap::<Split, Vec<Gust>>::new();
@@ -123,7 +137,7 @@ pub(super) mod tests {
             seed: u64,
         ) {
             let stretches: Vec<Stretch> = ticks.into_iter().map(|tick| stretch(tick, (tick / 3000) as i8)).collect();
-            let blocks = Blocks::cut(vec![&stretches], Seconds(length));
+            let blocks = Blocks::cut([(&stretches[..], None)].into_iter(), Seconds(length));
             let dealt = blocks.deal(splits_for(blocks.count()), &Chance::new(Seed(seed)));
             prop_assert_eq!(dealt.len(), blocks.count().min(3));
             let mut all: Vec<_> = dealt.iter().flat_map(|(split, own)| own.iter().map(move |gust| (gust.1.tick, split))).collect();

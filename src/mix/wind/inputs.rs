@@ -1,14 +1,14 @@
 //! From the paths that the user gave to recordings, each of which counts once.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
 
 use super::{Recording, plain, session};
 use crate::assess::{self, Campaign, CampaignVerdict, Problem, Timeline};
-use crate::mix::scan::{Input, Remarks, common_folder, settled};
-use crate::mix::{Caveat, Settings};
+use crate::mix::scan::{Input, Remarks, settled};
+use crate::mix::{Caveat, Mixtures, Settings, names};
 use crate::profile::Role;
 use crate::progress::Progress;
 use crate::session::{Session, checksums, is_session};
@@ -19,37 +19,41 @@ pub struct Inputs {
     campaign: Campaign,
     files: Vec<Input>,
     /// Those that hold the plain recordings, and perhaps their licence.
-    pub folders: Vec<PathBuf>,
+    pub folders: BTreeSet<PathBuf>,
 }
 
 impl Inputs {
-    /// Reads no audio. Nothing in `out` counts.
-    pub fn gather(given: &[PathBuf], out: &Path, settings: &Settings, remarks: &mut Remarks) -> Result<Self> {
-        let (mut sessions, mut files, mut folders) = (Vec::new(), Vec::new(), Vec::new());
+    /// Reads no audio.
+    pub fn gather(given: &[PathBuf], settings: &Settings, remarks: &mut Remarks) -> Result<Self> {
+        let (mut sessions, mut files, mut folders) = (Vec::new(), Vec::new(), BTreeSet::new());
         let has_sound = given.iter().any(|path| path.is_dir() || Input::has_sound_name(path));
         for path in given {
             let own = settled(path)?;
             if is_session(path) || Campaign::is_one(path) {
                 sessions.push(path.clone());
             } else if path.is_dir() {
-                let (inside, loose) = sort_out(&own, out)?;
+                let (inside, loose) = sort_out(&own)?;
                 if inside.is_empty() {
-                    files.extend(loose.into_iter().map(|file| (file, false)));
-                    folders.push(own);
+                    // Of an earlier result, the noisy and the clean files are no wind.
+                    let is_result = Mixtures::around(&own).is_some();
+                    let is_wind = |file: &PathBuf| !is_result || file.with_file_name("").ends_with(names::WIND);
+                    files.extend(loose.into_iter().filter(is_wind).map(|file| Input::under(&own, file)));
+                    folders.insert(own);
                 } else if !loose.is_empty() {
-                    let names = loose.into_iter().map(|file| Input::under(&own, file, false).name).collect();
+                    let names = loose.into_iter().map(|file| Input::under(&own, file).name).collect();
                     remarks.caveats.add(Caveat::BesideSessions { names });
                 }
                 sessions.extend(inside);
             } else if !has_sound || Input::has_sound_name(path) {
                 // `campaign/*` also brings what lies beside the sessions, such as the last report.
-                files.push((own, true));
+                let folder = own.with_file_name("");
+                files.push(Input::under(&folder, own));
+                folders.insert(folder);
             }
         }
-        files.sort();
-        files.dedup_by(|a, b| a.0 == b.0);
-        let root = common_folder(files.iter().map(|file| &file.0));
-        let files = files.into_iter().map(|(path, is_named)| Input::under(&root, path, is_named)).collect();
+        files.sort_by(|a, b| (&a.path, &a.name).cmp(&(&b.path, &b.name)));
+        files.dedup_by(|a, b| a.path == b.path);
+        number_namesakes(&mut files);
 
         let mut campaign =
             if sessions.is_empty() { Campaign::default() } else { Campaign::gather(&sessions)? };
@@ -116,10 +120,21 @@ impl Inputs {
     }
 }
 
+/// The table tells recordings apart by name, and must not name the folders that they differ by.
+fn number_namesakes(files: &mut [Input]) {
+    let mut counts = BTreeMap::<String, usize>::new();
+    for file in files {
+        let count = counts.entry(file.name.clone()).and_modify(|count| *count += 1).or_insert(1);
+        if *count > 1 {
+            file.name += &format!(" ({count})");
+        }
+    }
+}
+
 /// The sessions at any depth in `folder`, and the sound files outside them.
-fn sort_out(folder: &Path, out: &Path) -> Result<(BTreeSet<PathBuf>, Vec<PathBuf>)> {
+fn sort_out(folder: &Path) -> Result<(BTreeSet<PathBuf>, Vec<PathBuf>)> {
     let (mut sessions, mut loose) = (BTreeSet::new(), Vec::new());
-    for file in Input::all_in(&[folder.to_owned()], out)? {
+    for file in Input::all_in(&[folder.to_owned()])? {
         match file.ancestors().skip(1).take_while(|above| *above != folder).find(|above| is_session(above)) {
             Some(session) => _ = sessions.insert(session.to_owned()),
             None => loose.push(file),

@@ -25,6 +25,8 @@ use crate::units::{Mic, SampleRate, Seconds};
 /// A session or a plain file: one clock, and so one set of gusts.
 pub struct Recording {
     pub source: WindSource,
+    /// Recordings of one bundle may hold the same gusts, so they stay in one split.
+    pub bundle: Option<PathBuf>,
     /// Its exposed prototypes. A plain file has one, without a name.
     pub devices: Vec<Device>,
     /// In order of time.

@@ -1,6 +1,7 @@
 //! Plain recordings, which are taken at the user's word as wind alone.
 
 use std::collections::BTreeSet;
+use std::path::Path;
 
 use anyhow::Result;
 
@@ -8,7 +9,7 @@ use super::stretches::{Search, Weather};
 use super::{Device, Recording};
 use crate::dsp::pipeline::in_order;
 use crate::mix::scan::{Input, Remarks, Scan, Track};
-use crate::mix::{Caveat, Settings, WindSource};
+use crate::mix::{Caveat, Mixtures, Settings, WindSource};
 use crate::progress::{Progress, Silent};
 use crate::session::checksums;
 use crate::units::{Mic, Seconds, Span};
@@ -33,7 +34,7 @@ pub fn survey(
     };
     in_order(files.len(), read, |(file, scan, sum)| {
         progress.advance(1);
-        let Some(scan) = file.accept(scan, remarks)? else { return Ok(()) };
+        let Some(scan) = file.accept(scan, remarks) else { return Ok(()) };
         let sum = sum?;
         // `take.mp3` beside `take.wav` has other samples, but the same gusts.
         if in_sessions.contains(&sum)
@@ -71,7 +72,7 @@ fn recording(
         tracks: &tracks,
         clear: &clear,
         is_gauged: false,
-        all_mics: settings.all_mics,
+        settings,
         length,
     };
     let found = search.run(|_, _| Some(Weather::default()));
@@ -97,8 +98,11 @@ fn recording(
         usable_s: Span::covered(found.stretches.iter().map(|stretch| stretch.span(length))),
         ..WindSource::default()
     };
+    // The clips of one split of an earlier result overlap.
+    let split = Mixtures::around(&file.path).and_then(|_| file.path.ancestors().nth(2));
     (!found.stretches.is_empty()).then(|| Recording {
         source,
+        bundle: split.map(Path::to_owned),
         devices: vec![device],
         stretches: found.stretches,
     })

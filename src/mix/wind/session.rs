@@ -15,7 +15,7 @@ use crate::profile::{Prototype, Role};
 use crate::progress::Progress;
 use crate::session::{Aligned, Reason};
 use crate::store::printable;
-use crate::units::{Bearing, HeadAngle, RelativeAngle, SampleRate, Seconds, Span, Speed};
+use crate::units::{Bearing, HeadAngle, RelativeAngle, Seconds, Span, Speed};
 use crate::wind::{CALM, wind_angle};
 
 /// As often as an anemometer reads.
@@ -54,13 +54,12 @@ pub fn survey(
     let needs_readings = twin.is_none() && timeline.wind.intervals().next().is_some();
     for prototype in exposed {
         progress.stage(&printable(&format!("{name}: the wind of {}", prototype.name)));
-        let kept = settings.rate_hz.unwrap_or(SampleRate::STANDARD);
-        let mut purity = Purity::survey(timeline, aligned, prototype, twin, kept, progress)?;
+        let mut purity = Purity::survey(timeline, aligned, prototype, twin, |hz| settings.passed(hz), progress)?;
         let tracks: Vec<Track> =
             purity.mics.drain(..).map(|own| Track::new(&own, purity.hop, purity.frame)).collect();
-        let (device, all_mics) = (devices.len(), settings.all_mics);
+        let device = devices.len();
         let search =
-            Search { device, tracks: &tracks, clear: &purity.clear, is_gauged: true, all_mics, length };
+            Search { device, tracks: &tracks, clear: &purity.clear, is_gauged: true, settings, length };
         let found = search.run(|span, mic| {
             let azimuth = mic.and_then(|mic| prototype.azimuth(mic)).unwrap_or_default();
             let weather = weather(timeline, Span::new(span.start, span.start + settings.length_s), azimuth);
@@ -113,7 +112,7 @@ pub fn survey(
         usable_s: Span::covered(stretches.iter().map(|stretch| stretch.span(length))),
         ..WindSource::default()
     };
-    Ok((!stretches.is_empty()).then_some(Recording { source, devices, stretches }))
+    Ok((!stretches.is_empty()).then_some(Recording { source, bundle: None, devices, stretches }))
 }
 
 /// The wind during `span`, as something that faces `azimuth` met it.

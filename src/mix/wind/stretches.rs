@@ -1,5 +1,6 @@
 //! Which stretches of a recording are wind and little else.
 
+use crate::mix::Settings;
 use crate::mix::scan::{SILENCE, Track, last_tick, tick_time};
 use crate::units::{Dbfs, Decibels, Mic, RelativeAngle, Seconds, Span, Speed};
 
@@ -9,8 +10,10 @@ pub const LEAST_PURITY: Decibels = Decibels(20.0);
 const MARGIN: Decibels = Decibels(4.0);
 /// Where nothing shows the background, a stretch this far under the loudest is taken to be that.
 const DEEPEST_LULL: Decibels = Decibels(30.0);
-/// Starts lie further apart in a long recording, so that it takes no more memory than a short one.
-const MOST_STRETCHES: usize = 8192;
+/// Starts lie further apart in a long recording, so that its memory goes by the mixtures that are
+/// wanted, and not by its length. There are so many for each of those, within these bounds.
+const STRETCHES_PER_MIXTURE: usize = 4;
+const STRETCHES: [usize; 2] = [1 << 13, 1 << 17];
 /// The width of a class of level.
 const LEVEL_STEP: Decibels = Decibels(6.0);
 
@@ -66,7 +69,7 @@ pub struct Search<'a> {
     pub clear: &'a [Vec<Span>],
     /// Whether the tracks know their impurity.
     pub is_gauged: bool,
-    pub all_mics: bool,
+    pub settings: &'a Settings,
     pub length: Seconds,
 }
 
@@ -82,14 +85,15 @@ impl Search<'_> {
     /// `weather` gives none for a stretch that the readings rule out.
     pub fn run(&self, weather: impl Fn(Span, Option<Mic>) -> Option<Weather>) -> Found {
         let mics = self.tracks.len();
-        let lanes: Vec<Option<Mic>> = if self.all_mics {
+        let lanes: Vec<Option<Mic>> = if self.settings.all_mics {
             vec![None]
         } else {
             (0..mics).map(|mic| Some(Mic::from_index(mic))).collect()
         };
         let end = self.clear.iter().flatten().map(|span| span.end.0).fold(0.0, f64::max);
         let last = last_tick(Seconds(end) - self.length);
-        let stride = ((last as usize + 1) * lanes.len()).div_ceil(MOST_STRETCHES);
+        let most = (STRETCHES_PER_MIXTURE * self.settings.count.unwrap_or(0)).clamp(STRETCHES[0], STRETCHES[1]);
+        let stride = ((last as usize + 1) * lanes.len()).div_ceil(most);
         let (mut found, mut levels) = (Found::default(), Vec::new());
         for (tick, &mic) in
             (0..=last).step_by(stride).flat_map(|tick| lanes.iter().map(move |mic| (tick, mic)))
