@@ -23,6 +23,8 @@ pub(super) fn decoder(parameters: &AudioCodecParameters) -> Result<Box<dyn Audio
             codec::CODEC_ID_ADPCM_IMA_QT => "ADPCM".to_owned(),
             codec::CODEC_ID_TTA => "True Audio".to_owned(),
             codec::CODEC_ID_MP1 | codec::CODEC_ID_MP2 => "MPEG layer I or II".to_owned(),
+            codec::CODEC_ID_PCM_ALAW | codec::CODEC_ID_PCM_MULAW => "A-law or mu-law".to_owned(),
+            codec::CODEC_ID_FLAC => format!("a kind of FLAC ({error})"),
             codec::CODEC_ID_AAC => format!("a kind of AAC ({error})"),
             codec::CODEC_ID_OPUS => format!("a kind of Opus ({error})"),
             other => format!("codec {other} ({error})"),

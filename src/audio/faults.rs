@@ -89,6 +89,8 @@ pub(super) fn unreadable(encoding: &str) -> anyhow::Error {
 /// For a codec that QuickTime and its kin know by these four letters.
 pub(super) fn unreadable_code(code: &[u8; 4]) -> anyhow::Error {
     match code {
+        b"ac-3" | b"ec-3" => unreadable("Dolby AC-3"),
+        b"alaw" | b"ulaw" => unreadable("A-law or mu-law"),
         b"samr" | b"sawb" => unreadable("AMR"),
         b"ima4" | [b'm', b's', 0, 2 | 0x11] => unreadable("ADPCM"),
         _ => unreadable(&format!("`{}`", printable(&String::from_utf8_lossy(code)))),

@@ -14,7 +14,7 @@ mod ogg;
 use std::fs::File;
 
 use anyhow::Result;
-use symphonia::core::codecs::audio::AudioCodecParameters;
+use symphonia::core::codecs::audio::{AudioCodecParameters, well_known as codec};
 use symphonia::core::io::ReadOnlySource;
 use symphonia::core::packet::Packet;
 
@@ -100,5 +100,7 @@ fn open_caf(file: File) -> Result<Container> {
         Some((frames, rate)) => Seconds(f64::from(frames) / f64::from(rate)),
         None => opus::pre_skip(&container.parameters),
     };
-    Ok(Container { priming, ..container })
+    // ffmpeg counts ALAC's last block as full. The reader refuses a file that was cut.
+    let stated_frames = container.stated_frames.filter(|_| container.parameters.codec != codec::CODEC_ID_ALAC);
+    Ok(Container { priming, stated_frames, ..container })
 }

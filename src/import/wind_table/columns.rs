@@ -9,10 +9,10 @@ use crate::store::printable;
 
 const TIME: &str = "time timestamp tmstamp datetime stamp epoch unix zeit uhrzeit zeitstempel";
 const NOT_TIME: &str = "start end duration elapsed zone offset tmx tmn max min gust up";
-const SPEED: &str = "speed spd ws wspd windspeed windspd velocity vel geschwindigkeit windgeschwindigkeit";
+const SPEED: &str = "speed spd ws wspd wsavg windspeed windspd velocity vel geschwindigkeit windgeschwindigkeit";
 const NOT_SPEED: &str =
     "sound sos cross crosswind head headwind tail boat ground gps vertical run chill u v w x y z ux uy uz";
-const DIRECTION: &str = "dir direction wd wdir winddir winddirection richtung windrichtung";
+const DIRECTION: &str = "dir direction wd wdir wdavg winddir winddirection richtung windrichtung";
 /// With `wind` beside them.
 const VAGUE_DIRECTION: &str = "from angle bearing azimuth deg degrees compass";
 /// What a logger derives from a quantity, or says about it.
@@ -93,8 +93,8 @@ impl Heading {
                     || (self.plain == "tr" && self.words_below.any("true"));
                 ("wind_from_deg", is_possible && is_named, is_possible && is_likely)
             }
-            Role::U => ("", is_component("u ux uwind eastward"), false),
-            Role::V => ("", is_component("v uy vy vwind northward"), false),
+            Role::U => ("", is_component("u ux uwind eastward") || self.plain == "u_x", false),
+            Role::V => ("", is_component("v uy vy vwind northward") || self.plain == "u_y", false),
             Role::Head => ("head_deg", false, false),
             Role::End => ("end_s", false, false),
         };
@@ -308,7 +308,8 @@ impl Columns {
         }
         ensure!(
             self.fill(Role::Speed)?,
-            "there is no column of wind speed, such as speed_mps, among {}; choose it with --wind-column speed=NAME",
+            "there is no column of wind speed, such as speed_mps, among {}; choose it with --wind-column speed=NAME, \
+             or its components with u=NAME and v=NAME",
             self.all()
         );
         if !self.fill(Role::Direction)? && self.place(Role::End).is_none() {

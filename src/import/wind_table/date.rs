@@ -1,5 +1,7 @@
 //! Dates and times in the spellings that spreadsheets and loggers give them.
 
+use std::borrow::Cow;
+
 use chrono::{DateTime, FixedOffset, Month, NaiveDate, NaiveDateTime, NaiveTime, Offset, TimeDelta, Utc};
 
 use super::{number, zone};
@@ -65,6 +67,7 @@ pub(super) struct Stamps {
 
 impl Stamps {
     pub fn read(&mut self, text: &str) -> Option<Stamp> {
+        let text = &*in_usual_form(text);
         let Some(colon) = text.find(':') else { return from_count(number::parse(text)?) };
         let date = text[..colon].trim_end_matches(|letter: char| letter.is_ascii_digit());
         let (since_midnight, offset) = time_of_day(&text[date.len()..])?;
@@ -75,6 +78,24 @@ impl Stamps {
         }
         self.dates.iter().any(Option::is_some).then_some(Stamp { dates: self.dates, since_midnight, offset })
     }
+}
+
+/// Respells ISO 8601's basic form, `20240517T103000Z`, and C's, `Fri May 17 10:30:00 2024`.
+fn in_usual_form(text: &str) -> Cow<'_, str> {
+    let basic = || {
+        let (date, clock) = text.split_once('T').filter(|(date, _)| date.len() == 8 && !text.contains(':'))?;
+        Some(format!("{date}T{}:{}:{}", clock.get(..2)?, clock.get(2..4)?, clock.get(4..)?))
+    };
+    let year_last = || {
+        let (rest, year) = text.rsplit_once(' ').filter(|(rest, year)| ends_with_year(rest, year))?;
+        Some(format!("{year} {rest}"))
+    };
+    basic().or_else(year_last).map_or(text.into(), Cow::from)
+}
+
+/// Whether `word` is the year that C puts after a `stamp` that begins with the day's name.
+pub(super) fn ends_with_year(stamp: &str, word: &str) -> bool {
+    stamp.starts_with(char::is_alphabetic) && word.len() == 4 && word.starts_with("20")
 }
 
 /// Unix time is in UTC, in seconds or a thousandth part; a spreadsheet's days name no zone.

@@ -26,6 +26,16 @@ const ABBREVIATIONS: [(&str, i32); 14] = [
     ("AEST", 10),
     ("AEDT", 11),
 ];
+/// How HOBO's app names a clock that keeps summer time.
+const SEASONAL: [(&str, Tz); 7] = [
+    ("PST/PDT", Tz::America__Los_Angeles),
+    ("MST/MDT", Tz::America__Denver),
+    ("CST/CDT", Tz::America__Chicago),
+    ("EST/EDT", Tz::America__New_York),
+    ("GMT/BST", Tz::Europe__London),
+    ("CET/CEST", Tz::Europe__Berlin),
+    ("EET/EEST", Tz::Europe__Helsinki),
+];
 const MAX_OFFSET_HOURS: u32 = 14;
 
 /// How a clock stands to UTC.
@@ -45,6 +55,9 @@ impl Zone {
     /// The zone that a heading or a line above the header names.
     pub(super) fn stated_in(text: &str) -> Result<Option<Self>> {
         let upper = text.to_uppercase().replace('−', "-");
+        if let Some(&(_, zone)) = SEASONAL.iter().find(|(names, _)| upper.split(['(', ')', ' ']).any(|word| word == *names)) {
+            return Ok(Some(Self::Named(zone)));
+        }
         if let Some((_, rest)) = upper.split_once("UTC").or_else(|| upper.split_once("GMT")) {
             let rest = rest.trim_start_matches("OFFSET").trim_start_matches([' ', ':', ',', '=']);
             let end = rest.find(|letter: char| !letter.is_ascii_digit() && !"+-: ".contains(letter));

@@ -47,6 +47,8 @@ fn loggers_exports_are_read_as_they_are() {
             .into(),
         "#,Date-Time (CEST),Ch:1 - Wind Speed (m/s),Ch:2 - Direction (°)\n1,06.05.2024 12:30:01,5,90\n2,06.05.2024 12:30:02,2.5,225\n"
             .into(),
+        "#,Date-Time (GMT/BST),Wind Speed (m/s),Direction\n1,2024-05-06 11:30:01,5,90\n2,2024-05-06 11:30:02,2.5,225\n"
+            .into(),
         "Device Name,WEATHER - 1\nDevice Model,5500L\nSerial Number,1\n\
          FORMATTED DATE_TIME,Wind Speed,Crosswind,Headwind,Compass Magnetic Direction,Compass True Direction,Wind Chill\n\
          yyyy-MM-dd hh:mm:ss a,km/h,km/h,km/h,Deg,Deg,°C,Data Type,Record name,Start time,Location address\n\
@@ -77,6 +79,7 @@ fn stamped_messages_are_read_in_any_loggers_layout() {
             "2024-05-06 10:30:0#,000 INFO @",
             "\"2024-05-06 10:30:0#\",25,\"@\"",
             "2024-05-06 10:30:0#,250,@",
+            "[Mon May 06 10:30:0#.000 2024] @",
             "171499140#000;N;@",
             "@,06/05/2024 10:30:0#",
         ] {
