@@ -6,12 +6,13 @@ use symphonia::core::codecs::audio::{
 };
 
 use super::Encoding;
+use super::adapter::Adapter;
 use super::faults::unreadable;
-use super::opus::OpusDecoder;
+use super::opus::Opus;
 
 pub(super) fn decoder(parameters: &AudioCodecParameters) -> Result<Box<dyn AudioDecoder>> {
     let decoder = match parameters.codec {
-        codec::CODEC_ID_OPUS => OpusDecoder::new(parameters).map(|decoder| Box::new(decoder) as _),
+        codec::CODEC_ID_OPUS => Opus::new(parameters).map(|opus| Adapter::boxed(opus, parameters)),
         _ => symphonia::default::get_codecs().make_audio_decoder(parameters, &AudioDecoderOptions::default()),
     };
     decoder.map_err(|error| {

@@ -3,6 +3,7 @@
 //! [`SoundReader`] streams any readable file from its start. [`Take`] gives random access, from
 //! many threads, to a recording that may be split over several files.
 
+mod adapter;
 mod clipping;
 mod codecs;
 mod compressed;

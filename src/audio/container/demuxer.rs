@@ -13,7 +13,7 @@ use symphonia::core::packet::Packet;
 use super::Container;
 use crate::audio::faults::Convertible;
 use crate::audio::kind::Kind;
-use crate::units::Frames;
+use crate::units::{Frames, Seconds};
 
 /// Ogg writers round their timestamps. A lost block or page is longer than this.
 const TIMESTAMP_SLACK: i128 = 128;
@@ -60,6 +60,11 @@ impl Demuxer {
             _ => None,
         };
         Ok(Self { reader, track, slack, next_timestamp: None })
+    }
+
+    /// The unit of the sound's timestamps.
+    pub fn tick(&self) -> Option<Seconds> {
+        self.track.time_base.map(|base| Seconds(f64::from(base.numer.get()) / f64::from(base.denom.get())))
     }
 
     pub fn into_container(mut self) -> Result<Container> {

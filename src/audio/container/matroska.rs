@@ -5,6 +5,7 @@ use std::io::Seek;
 
 use anyhow::Result;
 use positioned_io::ReadAt;
+use symphonia::core::codecs::audio::well_known as codec;
 use symphonia::core::formats::TrackType;
 use symphonia::core::io::ReadOnlySource;
 
@@ -29,10 +30,7 @@ pub(super) fn open(mut file: File) -> Result<Container> {
     let (earliest, own) = first_times(open(&file)?).unwrap_or_default();
     file.rewind()?;
     let demuxer = open(&file)?;
-    let tick = demuxer
-        .track
-        .time_base
-        .map(|base| Seconds(f64::from(base.numer.get()) / f64::from(base.denom.get())));
+    let tick = demuxer.tick();
     let mut container = demuxer.into_container()?;
     let pre_skip = opus::pre_skip(&container.parameters);
     // The reader takes a codec's stated delay off the timestamps.
@@ -46,11 +44,13 @@ pub(super) fn open(mut file: File) -> Result<Container> {
 fn first_times(Demuxer { mut reader, track, .. }: Demuxer) -> Option<(Seconds, Seconds)> {
     let has_picture = reader.first_track(TrackType::Video).is_some();
     let mut first = None;
+    // The first packet of Vorbis only prepares the decoder.
+    let mut is_silent = track.codec_params.as_ref()?.audio()?.codec == codec::CODEC_ID_VORBIS;
     for _ in 0..MAX_EARLY_PACKETS {
         let packet = reader.next_packet().ok()??;
         let time = Seconds(track.time_base?.calc_time(packet.pts)?.as_secs_f64());
         let earliest = *first.get_or_insert(time);
-        if packet.track_id == track.id {
+        if packet.track_id == track.id && !std::mem::take(&mut is_silent) {
             return Some((if has_picture { earliest } else { Seconds(f64::INFINITY) }, time));
         }
     }

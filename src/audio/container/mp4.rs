@@ -11,7 +11,7 @@ use super::{Container, edit_list, mp4_pcm};
 use crate::audio::faults::unreadable_code;
 use crate::audio::kind::Kind;
 use crate::audio::opus;
-use crate::units::Seconds;
+use crate::units::{Frames, Seconds};
 
 /// A longer pause before the sound is damage.
 const MAX_PAUSE: Seconds = Seconds(3600.0);
@@ -32,12 +32,9 @@ pub(super) fn open(file: File) -> Result<Container> {
         None => open_coded(&file, &tracks)?,
     };
     let start = edit_list::start(&movie, track).unwrap_or_default();
-    ensure!(
-        start.pause <= MAX_PAUSE,
-        "it is damaged: its sound would begin after {}; copy it again",
-        start.pause
-    );
-    (container.pause, container.priming) = (start.pause, start.priming);
+    let pause = start.pause + container.pause;
+    ensure!(pause <= MAX_PAUSE, "it is damaged: its sound would begin after {pause}; copy it again");
+    (container.pause, container.priming) = (pause, start.priming);
     if container.parameters.codec == codec::CODEC_ID_OPUS {
         container = with_opus_timing(container);
     }
@@ -52,7 +49,23 @@ fn open_coded<'a, 'b>(file: &File, tracks: &'a [Contents<'b>]) -> Result<(Contai
     })?;
     let id = Some(demuxer.track.id.into());
     let track = tracks.iter().find(|track| track.find(&[b"tkhd"]).and_then(|own| own.after_dates()) == id);
-    Ok((demuxer.into_container()?, track.unwrap_or(&tracks[0])))
+    let tick = demuxer.tick();
+    Ok((with_stretched_start(demuxer.into_container()?, tick), track.unwrap_or(&tracks[0])))
+}
+
+/// A writer that uses no edit list holds the sound back by making its first packet last longer than the next.
+fn with_stretched_start(mut container: Container, tick: Option<Seconds>) -> Container {
+    let first: Vec<_> = container.packets.by_ref().take(3).collect();
+    // The last packet is shorter anyway, so a third must follow.
+    if let ([Ok(one), Ok(next), _], Some(tick)) = (&first[..], tick) {
+        let excess = one.dur.get().saturating_sub(next.dur.get());
+        // Less is a live recorder's jitter.
+        if excess > next.dur.get() / 2 {
+            container.pause = Seconds(excess as f64 * tick.0);
+            container.stated_frames = container.stated_frames.map(|stated| Frames(stated.0.saturating_sub(excess)));
+        }
+    }
+    Container { packets: Box::new(first.into_iter().chain(container.packets)), ..container }
 }
 
 fn with_opus_timing(mut container: Container) -> Container {

@@ -121,6 +121,9 @@ fn calendar_date(text: &str, order: Order) -> Option<NaiveDate> {
         .collect::<Option<_>>()?;
     let (year, month, day) = match (&numbers[..], named, order) {
         (&[year, month, day], None, _) if year_leads => (year, month, day),
+        (&[days], None, _) if SERIAL_DAYS.contains(&days.into()) => {
+            return from_count(days.into())?.dates[order as usize];
+        }
         (&[all @ (10_000_000..)], None, _) => (all / 10_000, all / 100 % 100, all % 100),
         (&[day, month, year], None, Order::Day) | (&[month, day, year], None, Order::Month) => {
             (year, month, day)
