@@ -23,6 +23,9 @@ const MOST_UNCANCELLED: f64 = 0.1;
 const ALIKE_UP_TO_HZ: f64 = 2000.0;
 const UNCANCELLED_SPREAD: f64 = 4.0;
 
+/// A band held no programme in the calm if separation could not take this much off it.
+const LEAST_CANCELLED: f64 = 100.0;
+
 /// One third octave of a [`Background`].
 #[derive(Clone, Copy, Debug, Default)]
 struct Third {
@@ -126,6 +129,14 @@ impl Background {
         let (third, lingering) = (&self.thirds[index], frame.thirds[index].lingering.into());
         let expected = third.expected.map(|floor| floor.under(lingering) + third.left / teaching_frames);
         third.floor.under(lingering).min(expected.unwrap_or(f64::INFINITY))
+    }
+
+    /// The part of a `lasting` power on the twin that is neither the calm's background nor the
+    /// programme. It shows only in a third octave that the programme left empty in still air.
+    pub fn unlike_calm(&self, index: usize, lasting: f64) -> f64 {
+        let Third { floor, lingering, .. } = self.thirds[index];
+        let was_empty = self.is_still && LEAST_CANCELLED * floor.steady > lingering;
+        if was_empty { (lasting - CLEAR_OF_BOUND * lingering).max(0.0) } else { 0.0 }
     }
 
     pub fn net(&self, frame: &Frame) -> [Net; THIRDS] {

@@ -6,8 +6,7 @@ use anyhow::Result;
 use realfft::num_complex::Complex32;
 
 use super::bands::{BinRun, THIRDS, thirds_at};
-use crate::acoustics::{Exposed, Lingering, Response, Rows, Separated, Separator, Twins};
-use crate::audio::CLIP_LEVEL;
+use crate::acoustics::{Exposed, Lingering, Separated};
 use crate::dsp::{Products, ShortTime, vectorised};
 use crate::units::{Frames, Mic, SampleRate, Seconds, Span};
 
@@ -101,22 +100,15 @@ pub(super) struct Analyser {
     transform: ShortTime,
     pub runs: Vec<BinRun>,
     pairs: Vec<[Mic; 2]>,
+    /// The size from which a sample has clipped.
+    ceiling: f32,
 }
 
 impl Analyser {
-    /// For a prototype from whose sound nothing can be taken out.
-    pub fn alone(rows: Rows, framing: Framing, pairs: Vec<[Mic; 2]>) -> Self {
-        Self::new(Exposed::Alone(rows), framing, pairs)
-    }
-
-    pub fn twinned(twins: Twins, response: &Response, framing: Framing, pairs: Vec<[Mic; 2]>) -> Self {
-        Self::new(Exposed::Twinned(Box::new(twins), Separator::new(response)), framing, pairs)
-    }
-
-    fn new(source: Exposed, framing: Framing, pairs: Vec<[Mic; 2]>) -> Self {
+    pub fn new(source: Exposed, framing: Framing, pairs: Vec<[Mic; 2]>, ceiling: f32) -> Self {
         let transform = ShortTime::new(2 * framing.hop, framing.rate);
         let runs = (0..thirds_at(framing.rate)).map(|third| BinRun::of(third, &transform)).collect();
-        Self { source, framing, transform, runs, pairs }
+        Self { source, framing, transform, runs, pairs, ceiling }
     }
 
     pub fn piece(&self, piece: usize) -> Result<Piece> {
@@ -136,7 +128,7 @@ impl Analyser {
                 for ((mic, spectrum), rings) in group.iter().zip(&mut winds).zip(&mut rings) {
                     let Separated { wind, programme: heard } = &sounds[mic.index()];
                     let (wind, heard) = (&wind[start..][..2 * hop], heard.get(start..start + 2 * hop));
-                    let clipped = clips(wind, heard);
+                    let clipped = clips(wind, heard, self.ceiling);
                     transform.of(wind, spectrum);
                     heard.inspect(|heard| transform.of(heard, &mut programme));
                     let thirds = self.powers(self.products(spectrum, &programme), rings);
@@ -178,15 +170,15 @@ impl Analyser {
     }
 }
 
-/// Whether the sound that these two make up reaches full scale.
-fn clips(wind: &[f32], programme: Option<&[f32]>) -> bool {
+/// Whether the sound that these two make up reaches the `ceiling`.
+fn clips(wind: &[f32], programme: Option<&[f32]>, ceiling: f32) -> bool {
     let (other, share) = programme.map_or((wind, 0.0), |programme| (programme, 1.0));
     vectorised(
         #[inline(always)]
         || {
             let mut count = 0;
             for (a, b) in wind.iter().zip(other) {
-                count += u32::from((a + share * b).abs() >= CLIP_LEVEL);
+                count += u32::from((a + share * b).abs() >= ceiling);
             }
             count > 0
         },

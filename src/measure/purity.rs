@@ -1,6 +1,7 @@
 //! How much of what is left without the programme is wind, frame by frame.
 //!
-//! Three things are not: the floor, what moving air makes of the programme, and wind on the twin.
+//! Four things are not: the floor, what moving air makes of the programme, wind on the twin, and
+//! passing sound from elsewhere, which the programme's response does not cancel.
 
 use anyhow::Result;
 
@@ -12,6 +13,7 @@ use super::workers;
 use crate::acoustics::{Response, Study};
 use crate::assess::Timeline;
 use crate::dsp::pipeline::in_order;
+use crate::dsp::quantile;
 use crate::profile::Prototype;
 use crate::progress::Progress;
 use crate::session::Aligned;
@@ -26,13 +28,20 @@ const LEAK_PIECES: usize = 6;
 /// Where the response is zero the twin's wind cannot show, so no band counts as showing less than this.
 const LEAST_LEAK_SHOWN: f64 = 1.0 / 300.0;
 
+/// Sound that goes on through a piece shows in this share of its frames, the quietest, and its mean
+/// is about so many times that. Speech and notes do not last so long in one band.
+const LASTING_SHARE: f64 = 0.25;
+const MEAN_OVER_LASTING: f64 = 3.0;
+
 /// Mean squares in one frame of one microphone.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Content {
     /// All that is left without the programme.
     pub power: f32,
-    /// The part of that which is not this microphone's wind. Only its sum over many frames is sure.
+    /// The part of that which is not this microphone's wind, but for the next.
     pub impurity: f32,
+    /// What moving air made of the programme. Strong wind makes it scatter to either side of zero.
+    pub moved: f32,
     pub clipped: bool,
 }
 
@@ -106,25 +115,31 @@ fn contents(
             }) {
                 gauge.add_leak(frame, &mut leak);
             }
-            (frames.iter().map(|frame| gauge.content(frame)).collect::<Vec<_>>(), leak)
+            (
+                frames.iter().map(|frame| gauge.content(frame)).collect::<Vec<_>>(),
+                (leak, gauge.passing(frames)),
+            )
         };
         Ok(gauges.iter().zip(&piece.mics).map(judge).collect::<Vec<_>>())
     };
-    let (mut mics, mut leaks) = (vec![Vec::new(); count], vec![Vec::new(); count]);
+    let (mut mics, mut intruders) = (vec![Vec::new(); count], vec![Vec::new(); count]);
     progress.begin(framing.pieces as u64);
     in_order(framing.pieces, read, |piece| {
-        for (mic, (contents, leak)) in piece.into_iter().enumerate() {
+        for (mic, (contents, intruder)) in piece.into_iter().enumerate() {
             mics[mic].extend(contents);
-            leaks[mic].push(leak);
+            intruders[mic].push(intruder);
         }
         progress.advance(1);
         Ok(())
     })?;
-    for (contents, leaks) in mics.iter_mut().zip(&leaks) {
+    for (contents, intruders) in mics.iter_mut().zip(intruders) {
+        let (leaks, passing): (Vec<Leak>, Vec<f32>) = intruders.into_iter().unzip();
         for (number, piece) in contents.chunks_mut(PIECE_FRAMES).enumerate() {
-            let around = number.saturating_sub(LEAK_PIECES)..leaks.len().min(number + LEAK_PIECES + 1);
-            let share = Leak::share(&leaks[around]) as f32;
-            piece.iter_mut().for_each(|content| content.impurity += share * content.power);
+            let around = |reach: usize| number.saturating_sub(reach)..leaks.len().min(number + reach + 1);
+            let share = Leak::share(&leaks[around(LEAK_PIECES)]) as f32;
+            // It begins and ends in pieces that it does not fill.
+            let passing = passing[around(1)].iter().copied().fold(0.0, f32::max);
+            piece.iter_mut().for_each(|content| content.impurity += share * content.power + passing);
         }
     }
     Ok(mics)
@@ -145,13 +160,25 @@ impl Gauge<'_> {
         if !frame.is_sound() {
             return Content { clipped: true, ..Content::default() };
         }
-        let (background, mut power, mut impurity) = (&self.subject.backgrounds[self.mic], 0.0, 0.0);
+        let (background, mut content) = (&self.subject.backgrounds[self.mic], Content::default());
         for (third, (powers, share)) in frame.thirds.iter().zip(self.shares).enumerate() {
             let floor = self.swing * background.likely_floor(frame, third, self.teaching_frames);
-            power += share * (powers.left + powers.moved);
-            impurity += share * (floor.min(MOST_OVER_LEFT * f64::from(powers.left)) as f32 + powers.moved);
+            content.power += share * (powers.left + powers.moved);
+            content.impurity += share * floor.min(MOST_OVER_LEFT * f64::from(powers.left)) as f32;
+            content.moved += share * powers.moved;
         }
-        Content { power, impurity, clipped: frame.clipped }
+        Content { clipped: frame.clipped, ..content }
+    }
+
+    /// The power that stays of a lasting sound, such as a tram's, which the twin hears in a piece.
+    fn passing(&self, frames: &[Frame]) -> f32 {
+        let stays = |(third, share): (usize, &f32)| {
+            let heard =
+                frames.iter().filter(|own| own.is_sound()).map(|own| own.thirds[third].programme.into());
+            let lasting = MEAN_OVER_LASTING * quantile(heard, LASTING_SHARE).unwrap_or_default();
+            share * self.subject.backgrounds[self.mic].unlike_calm(third, lasting) as f32
+        };
+        self.shares.iter().enumerate().map(stays).sum()
     }
 
     /// A band counts by how much of the wind it holds, and by how little programme hides the twin's.

@@ -8,7 +8,7 @@ use super::frames::{Analyser, Frame, Framing, PIECE_FRAMES, Piece};
 use super::ratio::mean;
 use super::setup::{Setup, loop_gain_db};
 use super::weather::Weather;
-use crate::acoustics::{Response, Rows, Study, Twins};
+use crate::acoustics::{Exposed, Response, Rows, Separator, Study, Twins};
 use crate::dsp::pipeline::in_order;
 use crate::dsp::quantile;
 use crate::profile::Prototype;
@@ -77,15 +77,17 @@ impl<'a> Subject<'a> {
             prototype.mics().map(|mic| clear(weather, prototype, twin, mic, counts)).collect()
         };
         let exposed = rows(aligned, prototype, framing)?;
-        let (analyser, response) = match twin {
-            None => (Analyser::alone(exposed, framing, prototype.pairs()), None),
+        let (source, response) = match twin {
+            None => (Exposed::Alone(exposed), None),
             Some(twin) => {
                 let twins = Twins { exposed, shielded: rows(aligned, twin, framing)? };
                 let teaching = clear_of(Reason::hides_the_response);
                 let response = Response::learn(&twins, &teaching, study)?;
-                (Analyser::twinned(twins, &response, framing, prototype.pairs()), Some(response))
+                (Exposed::Twinned(Box::new(twins), Separator::new(&response)), Some(response))
             }
         };
+        let ceiling = weather.timeline.session.clip_level(&prototype.name);
+        let analyser = Analyser::new(source, framing, prototype.pairs(), ceiling);
         let thirds = analyser.runs.len();
         let gains = |response: &Response| {
             let gain =
@@ -106,9 +108,10 @@ impl<'a> Subject<'a> {
         let mut subject = Self { prototype, analyser, setup, clear, backgrounds: Vec::new() };
         let pieces = subject.find_backgrounds(weather)?;
         if let Some(twin) = twin.filter(|_| !subject.backgrounds.iter().all(Background::is_still)) {
+            let source = Exposed::Alone(rows(aligned, twin, framing)?);
             subject.bound_by_twin(
                 twin,
-                &Analyser::alone(rows(aligned, twin, framing)?, framing, Vec::new()),
+                &Analyser::new(source, framing, Vec::new(), f32::INFINITY),
                 &pieces,
             )?;
         }

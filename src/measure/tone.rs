@@ -5,7 +5,7 @@ use std::path::Path;
 use anyhow::{Result, bail};
 use serde::Serialize;
 
-use crate::audio::{CLIP_LEVEL, SoundReader};
+use crate::audio::{CLIP_LEVEL, SoundReader, clip_level};
 use crate::dsp::{Products, ShortTime, median};
 use crate::units::{Dbfs, Decibels, Frames, SampleRate, Seconds};
 
@@ -80,6 +80,8 @@ impl Round {
 pub struct ToneMeter {
     rate: SampleRate,
     transform: ShortTime,
+    /// The size from which a sample has clipped.
+    ceiling: f32,
     waiting: Vec<f32>,
     /// Of the frames that hold a tone: the level in dBFS, the frequency, and whether it clips.
     frames: Vec<Option<(f64, f64, bool)>>,
@@ -88,7 +90,7 @@ pub struct ToneMeter {
 impl ToneMeter {
     pub fn new(rate: SampleRate) -> Self {
         let transform = ShortTime::new((rate.frames(FRAME).0 as usize).next_power_of_two().max(16), rate);
-        Self { rate, transform, waiting: Vec::new(), frames: Vec::new() }
+        Self { rate, transform, ceiling: CLIP_LEVEL, waiting: Vec::new(), frames: Vec::new() }
     }
 
     pub fn hear(&mut self, samples: impl IntoIterator<Item = f32>) {
@@ -111,7 +113,7 @@ impl ToneMeter {
         let tone = power(peak.saturating_sub(SPREAD_BINS)..bins.len().min(peak + SPREAD_BINS + 1));
         let hz = peak as f64 * self.transform.bin_hz();
         let nominal_hz = TONE_HZ.into_iter().find(|nominal| (hz / nominal - 1.0).abs() < TUNING_SHARE)?;
-        let clips = self.waiting.iter().any(|sample| sample.abs() >= CLIP_LEVEL);
+        let clips = self.waiting.iter().any(|sample| sample.abs() >= self.ceiling);
         // Even a square wave has four fifths of its power in its fundamental.
         let purity = if clips { 0.75 } else { PURITY };
         (tone > purity * power(above_rumble)).then(|| (Dbfs::from_power(tone.into()).0, nominal_hz, clips))
@@ -149,8 +151,9 @@ impl ToneMeter {
         if format.rate.hz() < 4.0 * TONE_HZ[0] {
             bail!("{} is at {}, which is too slow for a calibrator's tone", path.display(), format.rate);
         }
+        let ceiling = clip_level(&[path.into()]);
         let (mut meters, mut samples): (Vec<_>, _) =
-            ((0..format.channels).map(|_| Self::new(format.rate)).collect(), Vec::new());
+            ((0..format.channels).map(|_| Self { ceiling, ..Self::new(format.rate) }).collect(), Vec::new());
         while reader.read(1 << 14, &mut samples)? > 0 {
             for (channel, meter) in meters.iter_mut().enumerate() {
                 meter.hear(samples.iter().skip(channel).step_by(format.channels).copied());

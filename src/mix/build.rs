@@ -75,7 +75,10 @@ pub fn build(
     let format = Format { rate: layout.rate_hz, channels: layout.channels, encoding: Encoding::I24 };
     let excerpts = Excerpts { scratch: &scratch, settings, format };
 
-    let blocks = Blocks::cut(recordings.iter().map(|own| (&own.stretches[..], own.bundle.as_deref())), settings.taken()[1]);
+    let blocks = Blocks::cut(
+        recordings.iter().map(|own| (&own.stretches[..], own.bundle.as_deref())),
+        settings.taken()[1],
+    );
     let filled =
         ((blocks.usable.0 / settings.length_s.0) as usize).clamp(blocks.count().min(3), MOST_UNASKED);
     let count = settings.count.unwrap_or(filled);

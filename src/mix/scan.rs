@@ -8,7 +8,7 @@ use twox_hash::XxHash3_128;
 use super::caveat::{Caveat, Caveats};
 use super::folder::Mixtures;
 use crate::assess::{Finding, Problem};
-use crate::audio::{CLIP_LEVEL, Format, LengthFault, SOUND_EXTENSIONS, SoundReader, sound_files};
+use crate::audio::{Format, LengthFault, SOUND_EXTENSIONS, SoundReader, clip_level, sound_files};
 use crate::dsp::mean_square;
 use crate::measure::Content;
 use crate::store::portable_name;
@@ -20,8 +20,6 @@ pub const TICKS_PER_S: f64 = 25.0;
 pub const SILENCE: Dbfs = Dbfs(-90.0);
 /// A recording that was normalised touches full scale too, but not so often in one tick.
 const CLIPPED_SAMPLES: usize = 3;
-/// A float file that goes this far past full scale was not limited there.
-const HEADROOM_PEAK: f32 = 1.5;
 const TICKS_PER_READ: usize = 16;
 
 /// A sound file among the inputs.
@@ -109,7 +107,7 @@ impl Scan {
         let format = reader.format();
         let (hop, width) = (format.rate.frames(Seconds(1.0 / TICKS_PER_S)).0 as usize, format.channels);
         let mut channels = vec![Vec::new(); if as_mono { 1 } else { width }];
-        let (mut digest, mut frames, mut peak) = (XxHash3_128::new(), 0, 0f32);
+        let (mut digest, mut frames, ceiling) = (XxHash3_128::new(), 0, clip_level(&[path.into()]));
         let (mut samples, mut row) = (Vec::new(), Vec::new());
         while let count @ 1.. = reader.read(TICKS_PER_READ * hop, &mut samples)? {
             digest.write(bytemuck::cast_slice(&samples));
@@ -119,13 +117,11 @@ impl Scan {
                     let sample = |frame: &[f32]| if as_mono { mean(frame) } else { frame[channel] };
                     row.clear();
                     row.extend(tick.chunks_exact(width).map(sample));
-                    let clipped = row.iter().filter(|sample| sample.abs() >= CLIP_LEVEL).count();
-                    if clipped > 0 {
-                        peak = row.iter().fold(peak, |peak, sample| peak.max(sample.abs()));
-                    }
+                    let clipped =
+                        row.iter().filter(|sample| sample.abs() >= ceiling).count() >= CLIPPED_SAMPLES;
                     remove_offset(&mut row);
                     let power = mean_square(&row) as f32;
-                    contents.push(Content { power, impurity: 0.0, clipped: clipped >= CLIPPED_SAMPLES });
+                    contents.push(Content { power, clipped, ..Content::default() });
                 }
             }
         }
@@ -134,7 +130,6 @@ impl Scan {
             "{} holds numbers that are too large to be sound",
             path.display()
         );
-        channels.iter_mut().flatten().for_each(|content| content.clipped &= peak < HEADROOM_PEAK);
         let [length, hop] = [frames, hop as u64].map(|frames| format.rate.seconds(Frames(frames)));
         Ok(Self { format, length, hop, channels, digest: digest.finish_128(), fault: reader.length_fault() })
     }
@@ -153,8 +148,8 @@ pub fn remove_offset(samples: &mut [f32]) {
 pub struct Track {
     hop: Seconds,
     frame: Seconds,
-    /// Before each frame: the power, the impurity, and how many frames clipped.
-    sums: Vec<[f64; 3]>,
+    /// Before each frame: the power, the impurity, what moved, and how many frames clipped.
+    sums: Vec<[f64; 4]>,
 }
 
 /// What a stretch holds.
@@ -168,9 +163,9 @@ pub struct Held {
 
 impl Track {
     pub fn new(contents: &[Content], hop: Seconds, frame: Seconds) -> Self {
-        let mut sums = vec![[0.0; 3]];
+        let mut sums = vec![[0.0; 4]];
         for (index, own) in contents.iter().enumerate() {
-            let more = [own.power, own.impurity, own.clipped.into()];
+            let more = [own.power, own.impurity, own.moved, own.clipped.into()];
             sums.push(std::array::from_fn(|part| sums[index][part] + f64::from(more[part])));
         }
         Self { hop, frame, sums }
@@ -187,9 +182,13 @@ impl Track {
             at(end.max(first)) - at(first)
         };
         let power = sum(first_from(start), first_after(end - self.frame), 0).max(0.0);
-        let [impurity, clipped] =
-            [1, 2].map(|part| sum(first_after(start - self.frame), first_from(end), part));
-        Held { power: power / place(length), impure_share: impurity / power, clipped: clipped > 0.5 }
+        let [impurity, moved, clipped] =
+            [1, 2, 3].map(|part| sum(first_after(start - self.frame), first_from(end), part));
+        Held {
+            power: power / place(length),
+            impure_share: (impurity + moved.max(0.0)) / power,
+            clipped: clipped > 0.5,
+        }
     }
 }
 
@@ -227,7 +226,7 @@ mod tests {
 
     #[test]
     fn a_gust_just_outside_a_stretch_does_not_make_it_pure() {
-        let content = |power| Content { power, impurity: 1.0, clipped: power > 1.0 };
+        let content = |power| Content { power, impurity: 1.0, moved: -1.0, clipped: power > 1.0 };
         let track = Track::new(&[1e6, 1.0, 1.0, 1.0, 1.0, 1.0].map(content), Seconds(1.0), Seconds(2.0));
         let (touching, clear) =
             (track.held(Seconds(0.5), Seconds(4.0)), track.held(Seconds(2.0), Seconds(4.0)));

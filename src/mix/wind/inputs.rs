@@ -36,7 +36,8 @@ impl Inputs {
                 if inside.is_empty() {
                     // Of an earlier result, the noisy and the clean files are no wind.
                     let is_result = Mixtures::around(&own).is_some();
-                    let is_wind = |file: &PathBuf| !is_result || file.with_file_name("").ends_with(names::WIND);
+                    let is_wind =
+                        |file: &PathBuf| !is_result || file.with_file_name("").ends_with(names::WIND);
                     files.extend(loose.into_iter().filter(is_wind).map(|file| Input::under(&own, file)));
                     folders.insert(own);
                 } else if !loose.is_empty() {

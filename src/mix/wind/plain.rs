@@ -67,14 +67,7 @@ fn recording(
     let length = if is_short { scan.length } else { needed };
     let tracks: Vec<Track> = scan.channels.iter().map(|own| Track::new(own, scan.hop, scan.hop)).collect();
     let clear = vec![vec![Span::new(Seconds(0.0), scan.length)]; mics];
-    let search = Search {
-        device: 0,
-        tracks: &tracks,
-        clear: &clear,
-        is_gauged: false,
-        settings,
-        length,
-    };
+    let search = Search { device: 0, tracks: &tracks, clear: &clear, is_gauged: false, settings, length };
     let found = search.run(|_, _| Some(Weather::default()));
     if found.any_clipped {
         remarks.caveats.add(Caveat::Clipped { names });

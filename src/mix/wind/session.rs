@@ -54,7 +54,8 @@ pub fn survey(
     let needs_readings = twin.is_none() && timeline.wind.intervals().next().is_some();
     for prototype in exposed {
         progress.stage(&printable(&format!("{name}: the wind of {}", prototype.name)));
-        let mut purity = Purity::survey(timeline, aligned, prototype, twin, |hz| settings.passed(hz), progress)?;
+        let mut purity =
+            Purity::survey(timeline, aligned, prototype, twin, |hz| settings.passed(hz), progress)?;
         let tracks: Vec<Track> =
             purity.mics.drain(..).map(|own| Track::new(&own, purity.hop, purity.frame)).collect();
         let device = devices.len();

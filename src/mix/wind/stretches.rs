@@ -92,7 +92,8 @@ impl Search<'_> {
         };
         let end = self.clear.iter().flatten().map(|span| span.end.0).fold(0.0, f64::max);
         let last = last_tick(Seconds(end) - self.length);
-        let most = (STRETCHES_PER_MIXTURE * self.settings.count.unwrap_or(0)).clamp(STRETCHES[0], STRETCHES[1]);
+        let most =
+            (STRETCHES_PER_MIXTURE * self.settings.count.unwrap_or(0)).clamp(STRETCHES[0], STRETCHES[1]);
         let stride = ((last as usize + 1) * lanes.len()).div_ceil(most);
         let (mut found, mut levels) = (Found::default(), Vec::new());
         for (tick, &mic) in
