@@ -1,10 +1,13 @@
 //! Do these clocks drift? The measurements of `align`, without its audio, put as an answer.
 
 use std::fmt;
+use std::path::Path;
 
 use anyhow::Result;
 use serde::Serialize;
 
+use super::files::solve_files;
+use super::output::description;
 use super::output::shared_file::{self, TOLERANCE};
 use super::sessions::solve;
 use crate::dsp::Line;
@@ -114,10 +117,7 @@ impl ClockTest {
                 recording.prototypes.iter().map(move |prototype| (clock, prototype.name.as_str()))
             })
             .collect();
-        for (index, a) in members.iter().enumerate() {
-            self.pairs
-                .extend(members[index + 1..].iter().map(|b| pair(&name, &alignment, a.1, b.1, a.0 == b.0)));
-        }
+        self.add_pairs(&name, &alignment, &members);
         for recording in &recordings {
             let lead = &recording.prototypes[0].name;
             let Some(own) = against_reference(&alignment, lead) else { continue };
@@ -144,6 +144,22 @@ impl ClockTest {
         }
         self.simulated.extend(session.header.simulated.then_some(name));
         Ok(())
+    }
+
+    /// Measures plain recordings of one scene, and adds their clocks under `name`.
+    pub fn add_files(&mut self, paths: &[&Path], name: &str, progress: &dyn Progress) -> Result<()> {
+        let solution = solve_files(paths, &std::env::temp_dir(), 0, progress)?;
+        let members: Vec<(usize, &str)> =
+            solution.recorders().map(|placed| placed.recorder.lead().name.as_str()).enumerate().collect();
+        self.add_pairs(name, &description::describe(&solution), &members);
+        Ok(())
+    }
+
+    /// `members` are the prototypes, each with the number of its clock.
+    fn add_pairs(&mut self, name: &str, alignment: &Alignment, members: &[(usize, &str)]) {
+        for (index, a) in members.iter().enumerate() {
+            self.pairs.extend(members[index + 1..].iter().map(|b| pair(name, alignment, a.1, b.1, a.0 == b.0)));
+        }
     }
 }
 

@@ -2,12 +2,12 @@
 
 use anyhow::Result;
 
-use super::anchors::{Comparer, Pairing, Unplaced, burst_anchors, sound_anchors, trip_mismatch};
+use super::anchors::{Comparer, Pairing, Ties, Unplaced, burst_anchors, tie_by_sound, trip_mismatch};
 use super::delay::{DelayPoint, track};
-use super::drift::{MeasuredDelays, TimeMap};
-use super::losses::losses_from_jumps;
+use super::drift::{DriftFit, MeasuredDelays, TimeMap};
+use super::losses::{Inquiry, unmatched};
 use super::recording::{
-    Amendment, BurstInterval, HostClock, Link, Playlist, Recorder, Sighting, speaker_clock,
+    Amendment, BurstInterval, HostClock, Link, Playlist, Recorder, RoughLink, Sighting, speaker_clock,
 };
 use crate::dsp::{median, robust_deviation};
 use crate::progress::Progress;
@@ -20,96 +20,79 @@ const PACE_NEIGHBOURS: usize = 6;
 const GUESSED_PACE_ERROR: Ppm = Ppm(30.0);
 /// From the middle of a measured block to the far end of the next.
 const TRACE_REACH: Seconds = Seconds(0.8);
+/// A line through so many measurements is better than one through the onsets.
+const ENOUGH_POINTS: usize = 20;
 
 /// All that was measured between the reference and one other clock.
+#[derive(Default)]
 pub(super) struct Comparison {
     delays: Option<MeasuredDelays>,
-    /// A rough link for when the sound gives none.
-    guess: Option<(Link, Ppm)>,
-    /// Why the sound gave no anchors.
+    /// For when the delay cannot be followed.
+    rough: Option<RoughLink>,
+    /// Why the sound gave no placement.
     pub unplaced: Option<Unplaced>,
 }
 
 impl Comparison {
-    /// Measures `other` against `reference`, and enters the losses that this shows on both recordings.
+    /// Measures `other` against `reference`, and enters the edits that this shows on both recordings.
     pub fn measure(
         reference: &mut Recorder,
         other: &mut Recorder,
         playlist: Option<Playlist>,
         progress: &dyn Progress,
     ) -> Result<Self> {
-        if let Some(cause) = trip_mismatch(reference, other) {
-            return Ok(Self { delays: None, guess: None, unplaced: Some(cause) });
-        }
         let by_host = HostClock::between(reference, other);
-        let mut pairs: Vec<(Channel, Channel)> =
-            reference.lead().channels.iter().copied().zip(other.lead().channels.iter().copied()).collect();
-        let pairing = |pairs: Vec<(Channel, Channel)>| Pairing::new(&reference.audio, &other.audio, pairs);
-        let mut anchors = burst_anchors(reference, other);
-        let has_bursts = !anchors.is_empty();
-        if !has_bursts {
-            let mut found = sound_anchors(&pairing(pairs.clone()), by_host)?;
-            // A camera with one microphone plugged in may have its sound on the right channel alone.
-            for (own, theirs) in [(1, 0), (0, 1)] {
-                let crossed = reference.lead().channels.get(own).zip(other.lead().channels.get(theirs));
-                if let Some((&own, &theirs)) = crossed.filter(|_| found == Err(Unplaced::Unrelated)) {
-                    pairs = vec![(own, theirs)];
-                    found = sound_anchors(&pairing(pairs.clone()), by_host)?;
-                }
+        let by_sound = || {
+            let [first, second] = [&*reference, &*other].map(|own| (&own.audio as _, &own.lead().channels[..]));
+            tie_by_sound(first, second, by_host)
+        };
+        if let Some(cause) = trip_mismatch(reference, other) {
+            // At a rate that is far out, no burst is known by its tag.
+            let rate = by_sound()?.err().filter(|cause| matches!(cause, Unplaced::RateTooFar(_)));
+            return Ok(Self { unplaced: rate.or(Some(cause)), ..Self::default() });
+        }
+        let by_host = by_host.map(|link| RoughLink { link, error: None, pace_error: GUESSED_PACE_ERROR });
+        let by_bursts = ties_by_bursts(reference, other);
+        let has_bursts = by_bursts.is_some();
+        let Ties { mut anchors, pairs, rough } = match by_bursts.map_or_else(by_sound, |ties| Ok(Ok(ties)))? {
+            Ok(ties) => ties,
+            Err(Unplaced::Ambiguous(one, another)) if playlist.is_some() => {
+                let unplaced = Some(Unplaced::AmbiguousWithoutBursts(one, another));
+                return Ok(Self { delays: None, rough: by_host, unplaced });
             }
-            anchors = match found {
-                Ok(anchors) => anchors,
-                Err(cause) => {
-                    let cause = match cause {
-                        Unplaced::Ambiguous(one, another) if playlist.is_some() => {
-                            Unplaced::AmbiguousWithoutBursts(one, another)
-                        }
-                        cause => cause,
-                    };
-                    return Ok(Self {
-                        delays: None,
-                        guess: by_host.map(|link| (link, GUESSED_PACE_ERROR)),
-                        unplaced: Some(cause),
-                    });
-                }
-            };
-        }
-        let paces: Vec<f64> = anchors.iter().map(|anchor| anchor.pace).collect();
-        for (index, anchor) in anchors.iter_mut().enumerate() {
-            let near =
-                &paces[index.saturating_sub(PACE_NEIGHBOURS)..paces.len().min(index + PACE_NEIGHBOURS + 1)];
-            anchor.pace = median(near.iter().copied()).unwrap_or(anchor.pace);
-        }
-        let pace = median(paces.iter().copied()).unwrap_or(1.0);
-        let scatter = robust_deviation(&paces)
-            .filter(|_| paces.len() > 2)
-            .map_or(GUESSED_PACE_ERROR, |scatter| Ppm(scatter * 1e6));
-        let guess = Some((Link { pace, ..anchors[0] }, scatter));
+            Err(cause) => return Ok(Self { delays: None, rough: by_host, unplaced: Some(cause) }),
+        };
+        let unfollowed = Self { rough: Some(rough), ..Self::default() };
+        let Some(pace) = smooth_paces(&mut anchors) else { return Ok(unfollowed) };
 
+        let pairing = |pairs: Vec<(Channel, Channel)>| Pairing::new(&reference.audio, &other.audio, pairs);
         let mut learnt = Comparer::learn(pairing(pairs), &anchors)?;
-        if learnt.is_none() {
+        if learnt.is_none() && has_bursts {
             // No same-numbered pair works, so the path between two others has to pass for an offset.
             learnt =
                 Comparer::learn(pairing(vec![(best_channel(reference), best_channel(other))]), &anchors)?;
         }
-        let Some(mut comparer) = learnt else { return Ok(Self { delays: None, guess, unplaced: None }) };
+        let Some(mut comparer) = learnt else { return Ok(unfollowed) };
         if !has_bursts {
             comparer = comparer.relearn(&anchors)?;
         }
-        let intervals =
-            playlist.map(|playlist| speaker_clock::intervals(reference, playlist)).unwrap_or_default();
-        let mut points = track(&comparer, &anchors, &intervals, progress)?;
-        if has_bursts {
-            keep_to_the_playback(&mut points, reference);
-        }
+        let intervals = [&*reference, &*other]
+            .map(|own| playlist.map(|playlist| speaker_clock::intervals(own, playlist)).unwrap_or_default());
+        let mut points = track(&comparer, &anchors, &intervals[0], progress)?;
+        let all_time = Span::new(f64::NEG_INFINITY, f64::INFINITY).map(Seconds);
+        let played = if has_bursts { keep_to_the_playback(&mut points, reference, all_time) } else { all_time };
+
         let audio = [&reference.audio, &other.audio];
-        let delays = MeasuredDelays::new(&points, audio[0], audio[1], pace, comparer.offset_error);
-        let kept_time = |span, lost| speaker_clock::kept_time(&intervals, span, lost);
-        let [of_reference, of_other] =
-            losses_from_jumps(&delays.fit(audio[0], audio[1]).jumps(), &comparer, audio, kept_time)?;
+        let mut delays = MeasuredDelays::new(&points, audio[0], audio[1], pace, comparer.offset_error);
+        let inquiry = Inquiry { comparer: &comparer, audio, intervals: has_bursts.then_some(&intervals) };
+        let outcome = inquiry.hold(&mut delays)?;
+        // Between two bursts, what a gust buries is vouched for by their being on time.
+        let is_proven = |span| has_bursts && speaker_clock::excess_around(&intervals[0], span).is_some();
+        delays.note(audio[0], &outcome.jumps, &unmatched(&outcome.fit, &comparer, played, is_proven)?);
+        let [of_reference, of_other] = outcome.amendments;
         Amendment::apply_all(of_reference, &mut reference.audio);
         Amendment::apply_all(of_other, &mut other.audio);
-        Ok(Self { delays: Some(delays), guess, unplaced: None })
+        Ok(Self { delays: Some(delays), ..unfollowed })
     }
 
     /// Where the recordings were apart by just what `interval` lacks. Two recorders that each lose that much
@@ -136,32 +119,56 @@ impl Comparison {
 
     /// The map on the recordings as they now are; none if nothing at all is known.
     pub fn map(&self, reference: &Recorder, other: &Recorder) -> Option<TimeMap> {
-        let lengths = [reference.audio.length(), other.audio.length()];
-        let fitted = |delays: &MeasuredDelays| {
-            TimeMap::fitted(&delays.fit(&reference.audio, &other.audio), delays.offset_error, lengths)
-        };
-        self.delays
-            .as_ref()
-            .and_then(fitted)
-            .or_else(|| self.guess.map(|(link, error)| TimeMap::guess(link, error)))
+        let (first, second) = (&reference.audio, &other.audio);
+        let Some(delays) = &self.delays else { return self.rough.map(TimeMap::rough) };
+        let (fit, points): (DriftFit, Vec<Link>) =
+            (delays.fit(first, second), delays.points(first, second).map(|point| point.link(1.0)).collect());
+        let paths = delays.paths(&fit, first, second);
+        // A source that never comes to rest leaves no run of points to read the clock from.
+        let is_followed = !paths.are_scattered && 3 * fit.kept.len() >= points.len();
+        let fitted = is_followed.then(|| TimeMap::fitted(&paths, delays.offset_error, [first.length(), second.length()]));
+        let by_points = || RoughLink::through(&points, Seconds(0.0)).filter(|_| points.len() >= ENOUGH_POINTS);
+        fitted.flatten().or_else(|| by_points().or(self.rough).map(TimeMap::rough))
     }
 }
 
+/// None if the two heard no burst in common.
+fn ties_by_bursts(reference: &Recorder, other: &Recorder) -> Option<Ties> {
+    let anchors = burst_anchors(reference, other);
+    let paces: Vec<f64> = anchors.iter().map(|anchor| anchor.pace).collect();
+    let scatter = robust_deviation(&paces).filter(|_| paces.len() > 2);
+    let rough = RoughLink {
+        link: Link { pace: median(paces)?, ..anchors[0] },
+        error: None,
+        pace_error: scatter.map_or(GUESSED_PACE_ERROR, |scatter| Ppm(scatter * 1e6)),
+    };
+    let pairs = reference.lead().channels.iter().copied().zip(other.lead().channels.iter().copied()).collect();
+    Some(Ties { anchors, pairs, rough })
+}
+
+/// Gives each anchor the pace of its neighbourhood, and returns that of all.
+fn smooth_paces(anchors: &mut [Link]) -> Option<f64> {
+    let paces: Vec<f64> = anchors.iter().map(|anchor| anchor.pace).collect();
+    for (index, anchor) in anchors.iter_mut().enumerate() {
+        let near = &paces[index.saturating_sub(PACE_NEIGHBOURS)..paces.len().min(index + PACE_NEIGHBOURS + 1)];
+        anchor.pace = median(near.iter().copied())?;
+    }
+    median(paces)
+}
+
 /// Marks the points that lie on bursts, and leaves out those before and after the playback, where
-/// only other sounds can have been measured.
-fn keep_to_the_playback(points: &mut Vec<DelayPoint>, reference: &Recorder) {
+/// only other sounds can have been measured. Returns the part of `all` that the programme filled.
+fn keep_to_the_playback(points: &mut Vec<DelayPoint>, reference: &Recorder, all: Span) -> Span {
     let start_of = |sighting: &Sighting| reference.audio.time_of(sighting.start);
     let bursts: Vec<Seconds> = reference.bursts.sightings.iter().map(start_of).collect();
-    let begins = reference.bursts.sighting(BurstNumber(0)).map(start_of);
-    let ends =
-        reference.bursts.sighting(BurstNumber::CLOSING).map(|closing| start_of(closing) + BURST_LENGTH);
-    points.retain(|point| {
-        begins.is_none_or(|begins| point.first > begins) && ends.is_none_or(|ends| point.first < ends)
-    });
+    let begins = reference.bursts.sighting(BurstNumber(0)).map_or(all.start, start_of);
+    let closes = reference.bursts.sighting(BurstNumber::CLOSING).map_or(all.end, start_of);
+    points.retain(|point| point.first > begins && point.first < closes + BURST_LENGTH);
     for point in points {
         let latest = bursts[..bursts.partition_point(|&start| start < point.first)].last();
         point.is_burst = latest.is_some_and(|&start| point.first < start + BURST_LENGTH);
     }
+    Span::new(begins + BURST_LENGTH, closes)
 }
 
 /// The microphone that heard the bursts best.

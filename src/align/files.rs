@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result, ensure};
 
 use super::output::{description, destination, render};
 use super::placement::Placement;
@@ -24,13 +24,8 @@ pub fn align_files(
     out: &Path,
     progress: &dyn Progress,
 ) -> Result<Placement> {
-    let mut stems = HashSet::new();
-    for path in [reference].into_iter().chain(others.iter().map(PathBuf::as_path)) {
-        let stem = stem(path);
-        ensure!(
-            stems.insert(stem.to_lowercase()),
-            "two of the files would both be written as {stem}.wav; rename one"
-        );
+    let paths: Vec<&Path> = [reference].into_iter().chain(others.iter().map(PathBuf::as_path)).collect();
+    for path in &paths {
         let is_inside = path
             .canonicalize()
             .ok()
@@ -42,29 +37,34 @@ pub fn align_files(
             path.display()
         );
     }
-    let writes = [reference].into_iter().chain(others.iter().map(PathBuf::as_path));
-    let writes = writes.map(|path| Aligned::audio_name(&stem(path))).collect();
+    let writes = paths.iter().map(|path| Aligned::audio_name(&stem(path))).collect();
     let shared = &[names::ALIGNMENT, names::EXCLUSIONS];
     let mut staged = destination::stage(out, Rebuild::Add { writes, shared })?;
-    let first = open(reference, staged.scratch())?;
-    let rest: Vec<Recorder> =
-        others.iter().map(|path| open(path, staged.scratch())).collect::<Result<_>>()?;
-    begin_progress(progress, &first, 2 * rest.len() + 1);
-    let solution = Solution::find(first, rest, None, None, progress)?;
-    for (path, follower) in others.iter().zip(&solution.followers) {
-        let refusal = format!("cannot place {} on {}", path.display(), reference.display());
-        follower.unplaced.map_or(Ok(()), Err).context(refusal.clone())?;
-        if follower.map.as_ref().is_none_or(|map| map.placed.is_empty()) {
-            bail!(
-                "{refusal}: they share too little clear sound to be followed to a sample; record a longer or louder scene"
-            );
-        }
-    }
+    let solution = solve_files(&paths, staged.scratch(), paths.len(), progress)?;
     let placement = Placement::of(&solution, description::describe(&solution))?;
     render::write_audio(&solution, &[], &mut staged, progress)?;
     Aligned::write_mask(staged.path(), &placement.alignment, &placement.exclusions)?;
     staged.commit()?;
     Ok(placement)
+}
+
+/// Places the other `paths` on the first, or says why one cannot be. `progress` leaves room for writing
+/// so many `files`.
+pub(super) fn solve_files(paths: &[&Path], scratch: &Path, files: usize, progress: &dyn Progress) -> Result<Solution> {
+    let mut stems = HashSet::new();
+    for stem in paths.iter().map(|path| stem(path)) {
+        ensure!(stems.insert(stem.to_lowercase()), "two of the files would both go by the name {stem}; rename one");
+    }
+    let (reference, others) = paths.split_first().context("give at least two sound files")?;
+    let first = open(reference, scratch)?;
+    let rest: Vec<Recorder> = others.iter().map(|path| open(path, scratch)).collect::<Result<_>>()?;
+    begin_progress(progress, &first, rest.len() + files);
+    let solution = Solution::find(first, rest, None, None, progress)?;
+    for (path, follower) in others.iter().zip(&solution.followers) {
+        let refusal = || format!("cannot place {} on {}", path.display(), reference.display());
+        follower.unplaced.map_or(Ok(()), Err).with_context(refusal)?;
+    }
+    Ok(solution)
 }
 
 fn stem(path: &Path) -> String {

@@ -9,7 +9,7 @@ use windrig::align::align_files;
 use windrig::assess::{self, Finding, Verdict, has_loss};
 use windrig::session::{AlignedPrototype, Alignment, Session, names};
 use windrig::store::printable;
-use windrig::units::Frames;
+use windrig::units::SampleRate;
 use windrig::wording;
 
 use super::console::{Console, Outcome, UsageError, progress, say};
@@ -118,8 +118,8 @@ impl fmt::Display for Aligning {
                 f,
                 "  {:width$}  {}{}",
                 printable(name),
-                timing(prototype, name == reference),
-                losses(prototype)
+                timing(prototype, name == reference, self.alignment.rate_hz),
+                edits(prototype)
             )?;
         }
         wording::pressing(&self.findings).iter().try_for_each(|alike| writeln!(f, "  ! {alike}"))?;
@@ -130,10 +130,14 @@ impl fmt::Display for Aligning {
     }
 }
 
-fn timing(prototype: &AlignedPrototype, is_reference: bool) -> String {
+fn timing(prototype: &AlignedPrototype, is_reference: bool, rate: SampleRate) -> String {
     match (prototype.offset_s.zip(prototype.drift_ppm), prototype.uncertainty_samples) {
         _ if is_reference => "the reference, copied bit for bit".to_owned(),
         _ if prototype.copied => "on the reference's clock, copied bit for bit".to_owned(),
+        (Some((offset, _)), Some(error)) if !prototype.is_placed() => {
+            let error_ms = 1e3 * error / rate.hz();
+            format!("starts at {:+.4} s, to {error_ms:.2} ms RMS, but is not placed to a sample", offset.0)
+        }
         (Some((offset, drift)), Some(error)) => {
             format!(
                 "starts at {:+.4} s, drifts {:+.3} ppm, resampled to {error:.3} samples RMS",
@@ -147,11 +151,13 @@ fn timing(prototype: &AlignedPrototype, is_reference: bool) -> String {
     }
 }
 
-fn losses(prototype: &AlignedPrototype) -> String {
-    let lost = prototype.gaps.iter().fold(Frames(0), |sum, gap| sum + gap.lost_frames);
-    match prototype.gaps.len() {
+fn edits(prototype: &AlignedPrototype) -> String {
+    let told = |sizes: Vec<u64>, what: &str, place: &str| match sizes.len() {
         0 => String::new(),
-        1 => format!("; {} frames lost in one gap", lost.0),
-        count => format!("; {} frames lost in {count} gaps", lost.0),
-    }
+        1 => format!("; {} {what} one {place}", sizes[0]),
+        count => format!("; {} {what} {count} {place}s", sizes.iter().sum::<u64>()),
+    };
+    let lost = prototype.gaps.iter().map(|gap| gap.lost_frames.0).collect();
+    let gained = prototype.gains.iter().map(|gain| gain.gained_frames.0).collect();
+    told(lost, "frames lost in", "gap") + &told(gained, "gained frames left out at", "join")
 }

@@ -9,6 +9,7 @@ use serde::Serialize;
 use super::console::{Console, Outcome, UsageError, progress};
 use super::record::{Options, parse_duration, run_trip};
 use windrig::align::ClockTest;
+use windrig::audio::SoundReader;
 use windrig::profile::Profile;
 use windrig::record::preflight::Purpose;
 use windrig::report::{clock_plot, page};
@@ -19,19 +20,22 @@ use windrig::store::printable;
 const USUAL_DURATION: Duration = Duration::from_secs(15 * 60);
 const BURST_SPACING: Duration = Duration::from_secs(5);
 const PAGE: &str = "clock-test.html";
+/// What stands for the session of plain files.
+const FILES: &str = "files";
 
 /// Find out whether the recorders' clocks drift apart
 ///
 /// With a profile, records a burst every five seconds on all its cards; the anemometer and the head
-/// are not needed. With sessions, compares them in one table and one plot. Exits with 3 if frames
-/// were lost or a pair could not be measured.
+/// are not needed. With sessions, compares them in one table and one plot. With two or more sound
+/// files of one scene, compares the recorders that made them. Exits with 3 if frames were lost or a
+/// pair could not be measured.
 #[derive(Debug, clap::Args)]
 #[command(
-    override_usage = "windrig clock-test [OPTIONS] <PROFILE>\n       windrig clock-test [--plot <FILE.html>] <SESSION>..."
+    override_usage = "windrig clock-test [OPTIONS] <PROFILE>\n       windrig clock-test [--plot <FILE.html>] <SESSION>...\n       windrig clock-test [--plot <FILE.html>] <FILE> <FILE>..."
 )]
 pub struct Arguments {
-    /// A profile to record with, or session folders
-    #[arg(required = true, value_name = "PROFILE|SESSION")]
+    /// A profile to record with, session folders, or sound files
+    #[arg(required = true, value_name = "PROFILE|SESSION|FILE")]
     inputs: Vec<PathBuf>,
     /// How long to record [default: 15m]
     #[arg(long, value_parser = parse_duration)]
@@ -57,7 +61,11 @@ struct Tested {
 
 /// Runs the command.
 pub fn run(Arguments { inputs, duration, out, force, plot }: Arguments, console: Console) -> Result<Outcome> {
-    let folders = match inputs.as_slice() {
+    let inputs = match inputs.as_slice() {
+        [sound] if SoundReader::open(sound).is_ok() => {
+            let advice = "a clock is tested against another; give two or more sound files of one scene";
+            return Err(UsageError(advice.to_owned()).into());
+        }
         [profile] if !profile.is_dir() => {
             let out = out.unwrap_or_else(|| {
                 chrono::Local::now().format("clock-test-%Y-%m-%d-%H%M%S").to_string().into()
@@ -75,13 +83,18 @@ pub fn run(Arguments { inputs, duration, out, force, plot }: Arguments, console:
             vec![options.out]
         }
         _ if duration.is_some() || out.is_some() || force => {
-            let advice = "--duration, --out and --force are for recording with a profile; for sessions, --plot names the page";
+            let advice = "--duration, --out and --force are for recording with a profile; for sessions and files, --plot names the page";
             return Err(UsageError(advice.to_owned()).into());
         }
         _ => super::interrupt::watch().map(|()| inputs)?,
     };
-    let sessions: Vec<Session> = folders.iter().map(|folder| Session::open(folder)).collect::<Result<_>>()?;
-    let plot = plot.unwrap_or_else(|| usual_page(&folders));
+    let (files, sessions): (Vec<&Path>, _) = inputs.iter().map(PathBuf::as_path).partition(|path| path.is_file());
+    let sessions: Vec<Session> = sessions.into_iter().map(Session::open).collect::<Result<_>>()?;
+    if let [file] = files[..] {
+        let advice = format!("{} needs another sound file of its scene to be compared with", file.display());
+        return Err(UsageError(advice).into());
+    }
+    let plot = plot.unwrap_or_else(|| usual_page(&inputs));
     let staged = stage(&plot)?;
     let mut test = ClockTest::default();
     for session in &sessions {
@@ -89,6 +102,9 @@ pub fn run(Arguments { inputs, duration, out, force, plot }: Arguments, console:
         let name = if has_namesake { session.folder.display().to_string() } else { session.name() };
         test.add(session, name, &progress(session.name()))
             .with_context(|| session.folder.display().to_string())?;
+    }
+    if !files.is_empty() {
+        test.add_files(&files, FILES, &progress("clock-test"))?;
     }
     staged.commit_with(clock_plot::render(&test))?;
 

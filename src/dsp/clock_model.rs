@@ -1,8 +1,9 @@
 //! Smoothing measurements of how far one clock is ahead of another.
 //!
-//! The lead has a rate and an acceleration that wanders at random. What is measured is the lead,
-//! plus an error that lasts about a second (moving air), plus white noise. The smoother is that of
-//! Durbin and Koopman; the tests for jumps and outliers are those of de Jong and Penzer (1998).
+//! The lead has a rate and an acceleration that wanders at random; it may also jump, and its rate may
+//! step, which bends it. What is measured is the lead, plus an error that lasts about a second (moving
+//! air, a swaying talker), plus white noise. The smoother is that of Durbin and Koopman; the tests for
+//! jumps, bends and outliers are those of de Jong and Penzer (1998).
 //! Time is in seconds and the lead in samples.
 
 /// Lead, rate, acceleration and air.
@@ -14,6 +15,8 @@ const MEASURED: Vector = [1.0, 0.0, 0.0, 1.0];
 const AIR_MEMORY_S: f64 = 1.0;
 /// Wide enough to leave a lead or a jump to the data, once its rough size has been taken off.
 const FREE_VARIANCE: f64 = 1e4;
+/// The size of a bend, before it is measured: 50 ppm.
+pub const USUAL_BEND: f64 = 2.4;
 /// The rate is known to about 100 ppm beforehand, and changes by less than 0.2 ppm a second.
 const PRIOR_VARIANCES: [f64; 3] = [FREE_VARIANCE, 25.0, 1e-4];
 
@@ -40,7 +43,7 @@ impl ClockNoise {
         };
         let mut noise = Self::TYPICAL;
         for _ in 0..2 {
-            noise = best(&mut (0..10).map(|power| Self { air: 1e-5 * 3.5f64.powi(power), ..noise }));
+            noise = best(&mut (0..12).map(|power| Self { air: 1e-5 * 3.5f64.powi(power), ..noise }));
             noise = best(&mut (0..7).map(|power| Self { wander: 1e-9 * 5f64.powi(power), ..noise }));
         }
         noise
@@ -71,6 +74,8 @@ pub struct Epoch {
     pub measured: Option<Estimate>,
     /// Whether the lead may have jumped since the epoch before.
     pub after_jump: bool,
+    /// Whether its rate may have stepped since then.
+    pub after_bend: bool,
 }
 
 /// What all the measurements together say of one epoch.
@@ -81,6 +86,8 @@ pub struct Smoothed {
     pub rate: f64,
     /// How far the lead jumped since the epoch before, on the supposition that it did.
     pub jump: Estimate,
+    /// The same for a step of its rate.
+    pub bend: Estimate,
     /// How far the measurement is from what the others foretell, in standard errors.
     pub outlier: f64,
 }
@@ -134,6 +141,11 @@ fn motion(dt: f64, noise: ClockNoise) -> (Matrix, Matrix) {
     (transition, added)
 }
 
+/// What a bend of size one in the middle of `dt` has done by its end.
+fn bend_over(dt: f64) -> Vector {
+    [dt / 2.0, 1.0, 0.0, 0.0]
+}
+
 fn filter(epochs: &[Epoch], noise: ClockNoise) -> Vec<Step> {
     let mut mean = [0.0; STATES];
     let mut covariance =
@@ -142,7 +154,12 @@ fn filter(epochs: &[Epoch], noise: ClockNoise) -> Vec<Step> {
         );
     let mut time = epochs.first().map_or(0.0, |epoch| epoch.time);
     let advance = |epoch: &Epoch| {
-        let (transition, added) = motion(epoch.time - std::mem::replace(&mut time, epoch.time), noise);
+        let dt = epoch.time - std::mem::replace(&mut time, epoch.time);
+        let (transition, mut added) = motion(dt, noise);
+        if epoch.after_bend {
+            let bend = bend_over(dt);
+            added = matrix(|row, column| added[row][column] + USUAL_BEND.powi(2) * bend[row] * bend[column]);
+        }
         let moved = sandwich(&transition, &covariance);
         mean = apply(&transition, &mean);
         covariance = matrix(|row, column| moved[row][column] + added[row][column]);
@@ -190,6 +207,11 @@ pub fn smooth(epochs: &[Epoch], noise: ClockNoise) -> Vec<Smoothed> {
             let information = stiffness[0][0].max(1e-12);
             Estimate { value: pull[0] / information, error: information.sqrt().recip() }
         };
+        let along = bend_over(step.transition[0][1]);
+        let information = dot(&along, &apply(&stiffness, &along)).max(1e-12);
+        let unexplained = if epoch.after_bend { 1.0 - USUAL_BEND.powi(2) * information } else { 1.0 };
+        out.bend =
+            Estimate { value: dot(&along, &pull) / information, error: (unexplained.abs() / information).sqrt() };
         let back = matrix(|row, column| step.transition[column][row]);
         (pull, stiffness) = (apply(&back, &pull), sandwich(&back, &stiffness));
     }
@@ -213,7 +235,7 @@ mod tests {
             (rand_chacha::ChaCha8Rng::seed_from_u64(seed), Normal::new(0.0, 0.1).unwrap());
         let epoch = |time: f64| {
             let measured = Some(Estimate { value: truth(time) + noise.sample(&mut random), error: 0.1 });
-            Epoch { time, measured, after_jump: false }
+            Epoch { time, measured, after_jump: false, after_bend: false }
         };
         (0..600).map(|index| f64::from(index) / 2.0).map(epoch).collect()
     }
@@ -227,6 +249,17 @@ mod tests {
                 let error = (smoothed.lead.value - lead(epoch.time)).abs();
                 prop_assert!(error < 4.5 * smoothed.lead.error && smoothed.lead.error < 0.06, "{smoothed:?}");
             }
+        }
+
+        #[test]
+        fn a_step_of_the_rate_is_placed_and_sized(seed: u64, at in 50..550usize) {
+            let mut epochs = measured(seed, |time| lead(time) + 1.2 * (time - at as f64 / 2.0 + 0.25).max(0.0));
+            let smoothed = smooth(&epochs, ClockNoise::TYPICAL);
+            let found = (1..600).max_by(|&a, &b| smoothed[a].bend.significance().total_cmp(&smoothed[b].bend.significance()));
+            prop_assert_eq!(found, Some(at));
+            epochs[at].after_bend = true;
+            let bend = smooth(&epochs, ClockNoise::TYPICAL)[at].bend;
+            prop_assert!((bend.value - 1.2).abs() < 0.1 && bend.error < 0.05, "{bend:?}");
         }
 
         #[test]

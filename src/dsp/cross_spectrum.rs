@@ -13,6 +13,8 @@ use super::{FRAME, Response, Spectra, vectorised};
 
 /// Keeps digital silence from dividing by zero; it is far below any converter's noise.
 pub(super) const TINY_POWER: f32 = 1e-18;
+/// A frame 30 dB under the mean is a pause.
+const PAUSE_SHARE: f32 = 1e-3;
 const OVERSAMPLING: usize = 2;
 /// Lobes within a millisecond of the peak come from a narrow spectrum, farther ones from tones.
 const NEAR_SAMPLES: f64 = 24.0;
@@ -59,8 +61,8 @@ impl Peak {
 /// The weighted cross-spectrum of each frame, summed over pairs of microphones.
 pub struct CrossSpectrum {
     pub(super) frames: Vec<[Band; BANDS]>,
-    /// The energy of all that [`Self::add`] was given of the first recording, on an arbitrary scale.
-    pub loudness: f64,
+    /// For each frame, the energy that [`Self::add`] was given of the first recording.
+    energies: Vec<f32>,
 }
 
 impl CrossSpectrum {
@@ -69,25 +71,47 @@ impl CrossSpectrum {
 
     /// An empty sum, for [`Self::add`].
     pub fn new(frames: usize) -> Self {
-        Self { frames: vec![[Band::default(); BANDS]; frames], loudness: 0.0 }
+        Self { frames: vec![[Band::default(); BANDS]; frames], energies: vec![0.0; frames] }
     }
 
-    /// For two microphones of which nothing is known: both are whitened.
+    /// The mean energy of a frame of the first recording, on an arbitrary scale.
+    pub fn loudness(&self) -> f64 {
+        f64::from(self.energies.iter().sum::<f32>()) / self.energies.len() as f64
+    }
+
+    /// Each frame by itself.
+    pub fn frames(&self) -> impl Iterator<Item = Self> {
+        let own = |(&bands, &energy)| Self { frames: vec![bands], energies: vec![energy] };
+        self.frames.iter().zip(&self.energies).map(own)
+    }
+
+    /// As if the second recording were upside down.
+    pub fn invert(&mut self) {
+        self.frames.as_flattened_mut().iter_mut().for_each(|band| *band = Band::from_fn(|bin| -band.bin(bin)));
+    }
+
+    /// For two microphones of which nothing is known: both are whitened. Pauses count for less, or
+    /// their noise would bury a short sound.
     pub fn blind(first: &Spectra, second: &Spectra) -> Self {
-        Self::weighted(first, second, |first, second| 1.0 / (first.sqrt() * second.sqrt() + TINY_POWER))
+        let joint = |frame: usize, band: usize| first.powers[frame][band].sqrt() * second.powers[frame][band].sqrt();
+        let count = first.frame_count().min(second.frame_count());
+        let pauses: [f32; BANDS] = std::array::from_fn(|band| {
+            PAUSE_SHARE * (0..count).map(|frame| joint(frame, band)).sum::<f32>() / count as f32
+        });
+        Self::weighted(first, second, |frame, band| 1.0 / (joint(frame, band) + pauses[band] + TINY_POWER))
     }
 
     /// For a noiseless `source` and a microphone: each band counts by how quiet the microphone is.
     pub fn with_source(source: &Spectra, heard: &Spectra) -> Self {
-        Self::weighted(source, heard, |_, heard| 1.0 / (heard + TINY_POWER))
+        Self::weighted(source, heard, |frame, band| 1.0 / (heard.powers[frame][band] + TINY_POWER))
     }
 
-    fn weighted(first: &Spectra, second: &Spectra, weight: impl Fn(f32, f32) -> f32) -> Self {
+    fn weighted(first: &Spectra, second: &Spectra, weight: impl Fn(usize, usize) -> f32) -> Self {
         let mut cross = Self::new(first.frame_count().min(second.frame_count()));
         for (frame, sums) in cross.frames.iter_mut().enumerate() {
             for (band, sum) in sums.iter_mut().enumerate() {
-                let scale = weight(first.powers[frame][band], second.powers[frame][band]);
-                sum.add_scaled(scale, &second.frames[frame][band].against(&first.frames[frame][band]));
+                let product = second.frames[frame][band].against(&first.frames[frame][band]);
+                sum.add_scaled(weight(frame, band), &product);
             }
         }
         cross
@@ -96,7 +120,7 @@ impl CrossSpectrum {
     /// Adds a pair whose `response` has been learnt. Taking that out leaves a pure delay, whatever
     /// the sound's spectrum; the weight is the inverse of the noise on the noisier side.
     pub fn add(&mut self, first: &Spectra, second: &Spectra, response: &Response) {
-        self.loudness += f64::from(first.powers.as_flattened().iter().sum::<f32>());
+        self.energies.iter_mut().zip(&first.powers).for_each(|(sum, own)| *sum += own.iter().sum::<f32>());
         vectorised(
             #[inline(always)]
             || {
@@ -116,11 +140,16 @@ impl CrossSpectrum {
         );
     }
 
-    /// For each frame, the log of how much likelier it is that the rows are in step than unrelated,
-    /// but for a term that does not depend on the lag. Only for sums made by [`Self::add`].
-    pub fn evidence(&self) -> impl Iterator<Item = f64> {
-        let in_phase = |bands: &[Band; BANDS]| bands.iter().flat_map(|band| band.re).sum::<f32>();
-        self.frames.iter().map(move |bands| 2.0 * f64::from(in_phase(bands)) / BIN_OVERLAP)
+    /// The log of how much likelier it is that the rows are in step than unrelated, but for a term
+    /// that does not depend on the lag. Only for sums made by [`Self::add`].
+    pub fn evidence(&self) -> f64 {
+        2.0 * f64::from(self.frames.as_flattened().iter().flat_map(|band| band.re).sum::<f32>()) / BIN_OVERLAP
+    }
+
+    /// The correlation with the rows as they are, on the scale of [`Peak::score`].
+    pub fn score_in_step(&self) -> f64 {
+        let power = f64::from(self.frames.as_flattened().iter().map(Band::power).sum::<f32>());
+        self.evidence() / (power * BAND_BINS as f64 * 2.0 / BIN_OVERLAP + f64::MIN_POSITIVE).sqrt()
     }
 
     /// The best delay, if it grows by `drift` samples in each sample.

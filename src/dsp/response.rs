@@ -5,6 +5,7 @@ use std::f64::consts::PI;
 use realfft::num_complex::Complex32;
 
 use super::cross_spectrum::TINY_POWER;
+use super::path_print::{PathPrint, SharedBin};
 use super::spectra::{BAND_BINS, BANDS, BIN_OVERLAP, Band, band_frequency, delay};
 use super::{CrossSpectrum, Polarity, Spectra, quantile};
 
@@ -15,6 +16,9 @@ const LEVEL_BANDS: std::ops::Range<usize> = 4..20;
 const BACKGROUND_MARGIN: f32 = 20.0;
 /// The first microphone is the shielded one as a rule, so the second must be clearly cleaner.
 const CLEARLY_CLEANER: f32 = 1.25;
+
+/// Unrelated sound passes this in one bin of 400.
+const SHARED_BIN: f32 = 6.0;
 
 /// One band of the least-squares fit that foretells one microphone from the other.
 #[derive(Clone, Copy, Default)]
@@ -81,6 +85,18 @@ impl ResponseSums {
     pub fn merge(&mut self, other: &Self) {
         let pairs = self.bands.as_flattened_mut().iter_mut().zip(other.bands.as_flattened());
         pairs.for_each(|(own, other)| own.merge(other));
+    }
+
+    /// The stamp of the way that the sound took.
+    pub fn path_print(&self) -> PathPrint {
+        let shared = |[forth, back]: &[Regression; 2], bin: usize| {
+            let is_clear = |fit: &Regression| fit.cross.bin(bin).norm_sqr() > SHARED_BIN * fit.variance[bin];
+            let gain = |fit: &Regression| fit.cross.bin(bin).norm() / fit.power[bin];
+            let phase = forth.cross.bin(bin) / forth.cross.bin(bin).norm();
+            (is_clear(forth) && is_clear(back))
+                .then(|| SharedBin { phase, gains: [gain(forth), gain(back).recip()] })
+        };
+        PathPrint(self.bands.iter().flat_map(|fits| (0..BAND_BINS).map(move |bin| shared(fits, bin))).collect())
     }
 
     /// The response, shrunk towards zero where it is mostly noise, so that a dead microphone or an

@@ -67,10 +67,14 @@ pub struct AlignedPrototype {
     pub drift_ppm: Option<Ppm>,
     /// The standard error of the drift.
     pub uncertainty_ppm: Option<Ppm>,
-    /// The RMS error to expect in what was placed, in aligned samples; 0 on the reference's clock.
+    /// The RMS error to expect, in aligned samples: in what was placed to a sample, or in all of it if
+    /// nothing was. It is 0 on the reference's clock.
     pub uncertainty_samples: Option<f64>,
     /// The audio that it lost.
     pub gaps: Vec<AlignedGap>,
+    /// The frames that it gained.
+    #[serde(default)]
+    pub gains: Vec<AlignedGain>,
     /// Whether it is on the reference's clock, and so was copied bit for bit.
     pub copied: bool,
     /// Its microphones, in the order of the aligned file's channels.
@@ -90,6 +94,15 @@ pub struct AlignedGap {
     pub uncertainty_frames: f64,
     /// How the loss is known.
     pub evidence: Evidence,
+}
+
+/// Frames that a recording holds and its clock never took, and that the aligned file leaves out.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct AlignedGain {
+    /// Where they were.
+    pub start_s: Seconds,
+    /// How many of the recording's own frames they are.
+    pub gained_frames: Frames,
 }
 
 /// How one microphone heard the bursts.
@@ -138,6 +151,13 @@ pub struct BurstReception {
     pub levels_dbfs: Vec<Option<Dbfs>>,
     /// The standard errors of those; none also where the microphone clipped during the burst.
     pub level_errors_db: Vec<Option<Decibels>>,
+}
+
+impl AlignedPrototype {
+    /// Whether any of it is placed to a sample.
+    pub fn is_placed(&self) -> bool {
+        self.copied || !self.drift.is_empty()
+    }
 }
 
 impl Alignment {

@@ -24,7 +24,7 @@ mod writer;
 
 pub use absent::absent_audio;
 pub use aligned::{
-    ALIGNMENT_VERSION, Aligned, AlignedGap, AlignedPrototype, Alignment, BurstReception, BurstRecord,
+    ALIGNMENT_VERSION, Aligned, AlignedGain, AlignedGap, AlignedPrototype, Alignment, BurstReception, BurstRecord,
     DriftPoint, MicHealth, Rate, WindRow,
 };
 pub use corrections::{Corrections, Swap};

@@ -24,6 +24,8 @@ const TAG_SAMPLES: usize = (BURST_SAMPLES - PILOT_SAMPLES) / FRAME * FRAME;
 /// is 500 ppm out and a speaker that is 300 ppm out the other way.
 const PILOT_RATES: [Ppm; 7] =
     [Ppm(0.0), Ppm(-250.0), Ppm(250.0), Ppm(-500.0), Ppm(500.0), Ppm(-750.0), Ppm(750.0)];
+/// The further steps, out to a recorder that is 2,000 ppm out.
+const FAR_PILOT_STEPS: std::ops::RangeInclusive<i32> = 4..=9;
 /// How far a spotted burst's rate may be from the truth.
 const RATE_SEARCH: Ppm = Ppm(250.0);
 /// Worth trying the tag on; noise reaches this a few times an hour.
@@ -35,6 +37,11 @@ const HEARD_SCORE: f64 = 7.0;
 
 static PILOTS: LazyLock<Vec<Pattern>> =
     LazyLock::new(|| PILOT_RATES.iter().map(|rate| Pattern::new(Schedule::pilot(), rate.ratio())).collect());
+
+static FAR_PILOTS: LazyLock<Vec<Pattern>> = LazyLock::new(|| {
+    let rates = FAR_PILOT_STEPS.flat_map(|step| [-step, step]).map(|step| Ppm(f64::from(step) * RATE_SEARCH.0));
+    rates.map(|rate| Pattern::pilot(rate.ratio())).collect()
+});
 
 /// Where a burst lies in a recording.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -95,7 +102,12 @@ impl Pattern {
         Self::new(Schedule::pilot(), pace)
     }
 
-    /// The pilot at every pace that clocks may have.
+    /// The pilot at the paces that only a pull-down or a faulty clock gives.
+    pub fn far_pilots() -> &'static [Self] {
+        &FAR_PILOTS
+    }
+
+    /// The pilot at every pace that ordinary clocks may have.
     pub fn pilots() -> &'static [Self] {
         &PILOTS
     }

@@ -1,161 +1,220 @@
 //! Tying two recordings together when they share no bursts.
 //!
-//! Short probes from the shorter recording are sought all through the longer. A hit counts only if
-//! the audio beside the probe agrees as well, and the hits must then tell one story.
+//! The onsets say where each part of the shorter recording may lie in the longer, and the waveforms
+//! are compared there. The places at which they agree must then tell one story. Where a room has left
+//! the two no waveform in common, the onsets alone decide.
 
 use anyhow::Result;
 use rayon::prelude::*;
 
+use super::from_onsets::OnsetFit;
 use super::pairing::Pairing;
-use super::unplaced::Unplaced;
-use crate::align::recording::Link;
-use crate::dsp::{CrossSpectrum, FRAME, Polarity, SEARCH_WINDOW, Whitened, analysis_seconds, median};
-use crate::units::{Seconds, Span};
+use super::unplaced::{FASTEST, Unplaced};
+use crate::align::recording::{Link, RoughLink};
+use crate::dsp::{CrossSpectrum, FRAME, Onsets, Polarity, Sampler, Signal, Spectra, analysis_seconds, median};
+use crate::units::{Channel, Ppm, Seconds, Span};
 
-/// A third of a second: longer probes are smeared by drift.
-const PROBE_SAMPLES: usize = 8 * FRAME;
-/// Each probe searches the whole of the other recording, so their number bounds the time.
-const MAX_PROBES: usize = 48;
-const PROBE_SPACING: Seconds = Seconds(0.75);
-const HIT_SCORE: f64 = 6.5;
+const PROBE_FRAMES: usize = 16;
+/// A probe is compared at every pace within this of the one that it was read at.
+const DRIFT_RANGE: f64 = 2400e-6;
+/// A probe that fits nearly as well when its pace is this far out, as one click does, gives no pace.
+const TELLING_DRIFT: f64 = 300e-6;
 /// A hit much weaker than the same probe's best is a likeness, not the same sound.
 const RIVAL_SHARE: f64 = 0.6;
-const MAX_HITS: usize = 8;
-const WITNESS_FRAMES: usize = 16;
-const MAX_DRIFT: f64 = 750e-6;
 /// Hits whose offsets differ by less are one placement, perhaps with small losses in it.
 const SAME_PLACEMENT: Seconds = Seconds(0.2);
-/// How far a card's timestamps may misplace a probe.
-const HINT_SLACK: Seconds = Seconds(2.0);
+/// So many probes decide which channels hold the sound.
+const CHANNEL_PROBES: usize = 6;
+/// If the waveforms agree in fewer of the places in which the onsets do, they are those of a few
+/// near sources, whose paths say nothing of the rest.
+const FOLLOWED_SHARE: f64 = 0.25;
 
+/// A recording and its microphones.
+pub type Heard<'a> = (&'a dyn Signal, &'a [Channel]);
+
+/// How two recordings are tied.
+pub struct Ties {
+    /// In order of time; none if the waveforms cannot be followed.
+    pub anchors: Vec<Link>,
+    /// The microphones that share their sound.
+    pub pairs: Vec<(Channel, Channel)>,
+    /// What to go by if following fails.
+    pub rough: RoughLink,
+}
+
+/// `hint` is a rough link that tells the turns of a loop apart.
+pub fn tie_by_sound(first: Heard, second: Heard, hint: Option<Link>) -> Result<Result<Ties, Unplaced>> {
+    let length = |(signal, _): Heard| signal.rate().seconds(signal.frames());
+    if length(first) < length(second) {
+        return Ok(tie(first, second, hint)?.map_err(|cause| cause.with_starts(|start| Seconds(-start.0))));
+    }
+    let turned = |Ties { anchors, pairs, rough }| Ties {
+        anchors: anchors.iter().map(Link::inverse).collect(),
+        pairs: pairs.into_iter().map(|(own, other)| (other, own)).collect(),
+        rough: RoughLink { link: rough.link.inverse(), ..rough },
+    };
+    Ok(tie(second, first, hint.as_ref().map(Link::inverse))?.map(turned).map_err(Unplaced::with_pace_inverted))
+}
+
+/// Links have `short` first. An ambiguity gives the times in `long` at which `short` may start.
+fn tie(short: Heard, long: Heard, hint: Option<Link>) -> Result<Result<Ties, Unplaced>> {
+    let samplers = [short.0, long.0].map(Sampler::new);
+    let bandwidth = samplers[0].bandwidth_hz().min(samplers[1].bandwidth_hz());
+    let onsets = [Onsets::of(&samplers[0], short.1, bandwidth)?, Onsets::of(&samplers[1], long.1, bandwidth)?];
+    let fit = OnsetFit::new(&onsets[0], &onsets[1], 1.0, hint);
+    let probes = fit.suggestions(analysis_seconds((PROBE_FRAMES * FRAME) as f64));
+    let (pairs, clearest) = sounding_pairs(short, long, &probes, fit.likeliest())?;
+    let prober = Prober { pairing: Pairing::new(short.0, long.0, clearest), probes: &probes };
+    let anchors = match prober.agree(prober.hits()?) {
+        Ok(anchors) => anchors,
+        Err(cause) => return Ok(Err(cause)),
+    };
+    let is_on = |rough: &RoughLink, link: &Link| rough.link.step_to(link).0.abs() < SAME_PLACEMENT.0;
+    let is_backed = fit.stands_out() && fit.likeliest().zip(anchors.first()).is_some_and(|(a, b)| is_on(&a, b));
+    let is_followed = anchors.len() as f64 >= FOLLOWED_SHARE * fit.matches().len() as f64;
+    if std::env::var("WD").is_ok() { eprintln!("anchors {} matches {} probes {} backed {is_backed} rough {:?}", anchors.len(), fit.matches().len(), probes.len(), fit.rough()); } //DBG
+    let by_anchors = RoughLink::through(&anchors, Seconds(1e-3)).filter(|_| anchors.len() > 1 || is_backed);
+    let ties = match (by_anchors, fit.rough()) {
+        (Some(_), Ok(rough)) if !is_followed => Ok(Ties { anchors: Vec::new(), pairs, rough }),
+        (Some(own), _) => {
+            let rough = RoughLink { error: fit.likeliest().map_or(own.error, |rough| rough.error), ..own };
+            let pace = median(anchors.iter().map(|anchor| anchor.pace)).unwrap_or(1.0);
+            return Ok(within_reach(pace, Ppm(0.0)).map(|()| Ties { anchors, pairs, rough }));
+        }
+        (None, rough) => rough.map(|rough| Ties { anchors: Vec::new(), pairs, rough }),
+    };
+    // At a pace that is far out, a few seconds still fit, and must not pass for the placement.
+    let others = OnsetFit::other_paces().map(|pace| OnsetFit::new(&onsets[0], &onsets[1], pace, hint));
+    let far = others.max_by(|a, b| a.score().total_cmp(&b.score())).filter(|far| far.score() > 1.3 * fit.score());
+    let ties = far.and_then(|far| far.rough().ok()).map_or(ties, |rough| Ok(Ties { anchors: Vec::new(), pairs: Vec::new(), rough }));
+    Ok(ties.and_then(|ties| within_reach(ties.rough.link.pace, ties.rough.pace_error).map(|()| ties)))
+}
+
+fn within_reach(pace: f64, error: Ppm) -> Result<(), Unplaced> {
+    // The slack keeps a rate that is just at the limit inside it, in either order of the files.
+    let drift = Ppm::from_ratio(pace);
+    if drift.0.abs() - 3.0 * error.0 > 1.05 * FASTEST.0 { Err(Unplaced::RateTooFar(drift)) } else { Ok(()) }
+}
+
+/// The pairs of microphones to follow, and the clearest of them. Same-numbered ones go together
+/// unless two others share far more, as when a camera has its one microphone on the right channel.
+fn sounding_pairs(
+    short: Heard,
+    long: Heard,
+    probes: &[(Seconds, Vec<Link>)],
+    likeliest: Option<RoughLink>,
+) -> Result<(Vec<(Channel, Channel)>, Option<(Channel, Channel)>)> {
+    let twins: Vec<(Channel, Channel)> = short.1.iter().copied().zip(long.1.iter().copied()).collect();
+    let is_likely = |link: &&Link| likeliest.is_some_and(|rough| rough.link.step_to(link).0.abs() < SAME_PLACEMENT.0);
+    let places: Vec<(Seconds, Link)> =
+        probes.iter().filter_map(|(start, links)| Some((*start, *links.iter().find(is_likely)?))).collect();
+    if short.1.len() * long.1.len() == 1 || places.is_empty() {
+        return Ok((twins.clone(), twins.first().copied()));
+    }
+    let best_of = |pairs: Vec<(Channel, Channel)>| -> Result<Option<((Channel, Channel), f64)>> {
+        let score = |pair: (Channel, Channel)| {
+            let prober = Prober { pairing: Pairing::new(short.0, long.0, [pair]), probes };
+            let tried = places.iter().step_by(places.len().div_ceil(CHANNEL_PROBES));
+            let scores = tried.map(|&(start, link)| Ok(prober.compare(0, start, link)?.map_or(0.0, |hit| hit.score)));
+            Ok((pair, scores.sum::<Result<f64>>()?))
+        };
+        let scored: Vec<_> = pairs.into_par_iter().map(score).collect::<Result<_>>()?;
+        Ok(scored.into_iter().rev().max_by(|a, b| a.1.total_cmp(&b.1)))
+    };
+    let twin = best_of(twins.clone())?;
+    let twin_score = twin.map_or(0.0, |twin| twin.1);
+    if twin_score < CLEAR_TWINS * places.len().min(CHANNEL_PROBES) as f64 {
+        let all = short.1.iter().flat_map(|&own| long.1.iter().map(move |&other| (own, other)));
+        let crossed = best_of(all.filter(|pair| !twins.contains(pair)).collect())?;
+        if let Some((pair, _)) = crossed.filter(|crossed| crossed.1 > 2.0 * twin_score) {
+            return Ok((vec![pair], Some(pair)));
+        }
+    }
+    Ok((twins, twin.map(|twin| twin.0)))
+}
+
+/// Twins that score so much in each probe need no rival.
+const CLEAR_TWINS: f64 = 10.0;
+
+/// A place at which a probe's waveform is found.
 #[derive(Clone, Copy, Debug)]
 struct Hit {
     probe: usize,
+    /// Tied where its evidence is centred.
     link: Link,
+    /// Whether the link's pace was measured.
+    has_pace: bool,
     score: f64,
 }
 
-/// Anchors in order of time. `hint` is a rough link that spares searching all of the recording.
-pub fn sound_anchors(pairing: &Pairing, hint: Option<Link>) -> Result<Result<Vec<Link>, Unplaced>> {
-    let mut outcome = Err(Unplaced::Unrelated);
-    // One pair is enough, unless one of its microphones is dead.
-    for pair in 0..pairing.first_channels.len().min(3) {
-        let prober = Prober { pairing, pair, from_second: pairing.second.length() <= pairing.first.length() };
-        outcome = prober.agree(prober.hits(hint)?);
-        if outcome != Err(Unplaced::Unrelated) {
-            break;
-        }
-    }
-    Ok(outcome)
-}
-
 struct Prober<'a> {
-    pairing: &'a Pairing<'a>,
-    pair: usize,
-    /// Whether the probes come from the second recording.
-    from_second: bool,
+    /// Of one pair.
+    pairing: Pairing<'a>,
+    /// The start of each, and the links to try.
+    probes: &'a [(Seconds, Vec<Link>)],
 }
 
 impl Prober<'_> {
-    fn probe_times(&self) -> Vec<Seconds> {
-        let room = self.pairing.first.length().0.min(self.pairing.second.length().0)
-            - analysis_seconds(PROBE_SAMPLES as f64).0;
-        let count = ((room / PROBE_SPACING.0).ceil() as usize).min(MAX_PROBES);
-        (0..count).map(|index| Seconds(room * (index as f64 + 0.5) / count as f64)).collect()
-    }
-
-    fn hits(&self, hint: Option<Link>) -> Result<Vec<Hit>> {
-        let first = (&self.pairing.first, self.pairing.first_channels[self.pair]);
-        let second = (&self.pairing.second, self.pairing.second_channels[self.pair]);
-        let (short, long) = if self.from_second { (second, first) } else { (first, second) };
-        let whitened = |(sampler, channel): (&crate::dsp::Sampler, _), start, samples| -> Result<Whitened> {
-            Ok(Whitened::new(
-                &sampler.row(channel, start, 1.0, samples)?,
-                300.0..self.pairing.bandwidth_hz().min(8000.0),
-            ))
-        };
-        let times = self.probe_times();
-        let probes: Vec<Whitened> =
-            times.par_iter().map(|&time| whitened(short, time, PROBE_SAMPLES)).collect::<Result<_>>()?;
-        let stride = analysis_seconds((SEARCH_WINDOW - PROBE_SAMPLES) as f64);
-        let search = |window: u32| -> Result<Vec<Hit>> {
-            let start = Seconds(f64::from(window) * stride.0);
-            let near = Span::new(start - HINT_SLACK, start + stride + HINT_SLACK);
-            let hinted =
-                |link: Link, time| if self.from_second { link.first_at(time) } else { link.second_at(time) };
-            let sought: Vec<usize> = (0..times.len())
-                .filter(|&probe| hint.is_none_or(|link| near.contains(hinted(link, times[probe]))))
-                .collect();
-            if sought.is_empty() {
-                return Ok(Vec::new());
+    fn hits(&self) -> Result<Vec<Hit>> {
+        let of_probe = |(probe, (start, links)): (usize, &(Seconds, Vec<Link>))| {
+            let mut hits = Vec::new();
+            for &link in links {
+                hits.extend(self.compare(probe, *start, link)?);
             }
-            let heard = whitened(long, start, SEARCH_WINDOW)?;
-            let hit = |probe: usize| {
-                let found = heard.find(&probes[probe], 0..SEARCH_WINDOW - PROBE_SAMPLES);
-                let place = start + analysis_seconds(found.start as f64);
-                let (first, second) =
-                    if self.from_second { (place, times[probe]) } else { (times[probe], place) };
-                Hit { probe, link: Link { first, second, pace: 1.0 }, score: found.score }
+            hits.sort_by(|a, b| b.score.total_cmp(&a.score));
+            let is_rival = |&(index, hit): &(usize, &Hit)| {
+                let is_new = |better: &Hit| better.link.step_to(&hit.link).0.abs() > SAME_PLACEMENT.0;
+                hit.score > RIVAL_SHARE * hits[0].score && hits[..index].iter().all(is_new)
             };
-            Ok(sought.into_iter().map(hit).filter(|hit| hit.score > HIT_SCORE).collect())
+            Ok(hits.iter().enumerate().filter(is_rival).map(|(_, hit)| *hit).collect())
         };
-        let windows = (long.0.length().0 / stride.0).ceil() as u32;
-        let mut hits = (0..windows).into_par_iter().map(search).collect::<Result<Vec<_>>>()?.concat();
-        hits.sort_by(|a, b| a.probe.cmp(&b.probe).then(b.score.total_cmp(&a.score)));
-        let rivals = |own: &[Hit]| -> Vec<Hit> {
-            own.iter().take(MAX_HITS).filter(|hit| hit.score > RIVAL_SHARE * own[0].score).copied().collect()
-        };
-        let likely: Vec<Hit> = hits.chunk_by(|a, b| a.probe == b.probe).flat_map(rivals).collect();
-        Ok(likely
-            .into_par_iter()
-            .map(|hit| self.witnessed(hit))
-            .collect::<Result<Vec<_>>>()?
-            .into_iter()
-            .flatten()
-            .collect())
+        Ok(self.probes.par_iter().enumerate().map(of_probe).collect::<Result<Vec<Vec<Hit>>>>()?.concat())
     }
 
-    /// The hit with its pace, if the audio just after or just before the probe agrees with it.
-    fn witnessed(&self, hit: Hit) -> Result<Option<Hit>> {
-        let length = (WITNESS_FRAMES * FRAME) as f64;
-        for offset in [PROBE_SAMPLES as f64, -length] {
-            let start = hit.link.first + analysis_seconds(offset);
-            for (first, second) in
-                self.pairing.spectra(self.pair..self.pair + 1, hit.link, start, WITNESS_FRAMES)?
-            {
-                let (drift, peak) =
-                    CrossSpectrum::blind(&first, &second).peak_over_drifts(MAX_DRIFT, Polarity::Unknown);
-                if peak.is_clear() && peak.lag.abs() < 2.0 * MAX_DRIFT * length {
-                    let middle = start + analysis_seconds(length / 2.0);
-                    let link = Link {
-                        first: middle,
-                        second: hit.link.delayed(peak.lag).second_at(middle),
-                        pace: 1.0 + drift,
-                    };
-                    return Ok(Some(Hit { link, ..hit }));
-                }
-            }
+    /// Frequent losses slant the onsets' line as a drift does, so its pace is only one to try.
+    fn compare(&self, probe: usize, start: Seconds, link: Link) -> Result<Option<Hit>> {
+        let is_steep = (link.pace - 1.0).abs() > DRIFT_RANGE / 2.0;
+        let mut found = Vec::new();
+        for pace in [1.0].into_iter().chain(is_steep.then_some(link.pace)) {
+            found.extend(self.measure(probe, start, Link { pace, ..link }, DRIFT_RANGE)?);
         }
-        Ok(None)
+        let best = found.into_iter().max_by(|a, b| a.score.total_cmp(&b.score));
+        // Frames are smeared at a pace that is far out, and overlap too little at a lag that is.
+        Ok(best.map(|hit| self.measure(probe, start, hit.link, TELLING_DRIFT)).transpose()?.flatten())
     }
 
+    fn measure(&self, probe: usize, start: Seconds, link: Link, range: f64) -> Result<Option<Hit>> {
+        let hit = |(first, second): (Spectra, Spectra)| {
+            let cross = CrossSpectrum::blind(&first, &second);
+            let (drift, peak) = cross.peak_over_drifts(range, Polarity::Unknown);
+            let aside = |by: f64| cross.peak(drift + by, Polarity::Unknown).score;
+            let has_pace = aside(TELLING_DRIFT).max(aside(-TELLING_DRIFT)) < 0.95 * peak.score;
+            let first = start + analysis_seconds(peak.centre);
+            let lag = peak.lag + drift * (peak.centre - (PROBE_FRAMES * FRAME / 2) as f64);
+            let pace = if has_pace { link.pace * (1.0 + drift) } else { link.pace };
+            let link = Link { first, second: link.delayed(lag).second_at(first), pace };
+            peak.is_clear().then_some(Hit { probe, link, has_pace, score: peak.score })
+        };
+        Ok(self.pairing.spectra(0..self.pairing.first_channels.len(), link, start, PROBE_FRAMES)?.find_map(hit))
+    }
+
+    /// The anchors of the one placement that the hits agree on, each at the start of its probe.
     fn agree(&self, mut hits: Vec<Hit>) -> Result<Vec<Link>, Unplaced> {
-        let pace = median(hits.iter().map(|hit| hit.link.pace)).ok_or(Unplaced::Unrelated)?;
-        let offset = |hit: &Hit| Link { pace, ..hit.link }.first_at(Seconds(0.0));
+        let measured = median(hits.iter().filter(|hit| hit.has_pace).map(|hit| hit.link.pace));
+        let offset = |hit: &Hit| Link { pace: measured.unwrap_or(1.0), ..hit.link }.second_at(Seconds(0.0));
         hits.sort_by(|a, b| offset(a).0.total_cmp(&offset(b).0));
         let mut placements: Vec<&[Hit]> =
             hits.chunk_by(|a, b| offset(b) - offset(a) < SAME_PLACEMENT).collect();
-        placements.retain(|placement| placement.len() >= 2);
-        placements.sort_by_key(|placement| std::cmp::Reverse(placement.len()));
-        let best = *placements.first().ok_or(Unplaced::Unrelated)?;
+        let total = |placement: &[Hit]| placement.iter().map(|hit| hit.score).sum::<f64>();
+        placements.sort_by(|a, b| total(b).total_cmp(&total(a)));
+        let Some(&best) = placements.first() else { return Ok(Vec::new()) };
         let mut accepted = best.to_vec();
-        for placement in &placements[1..] {
+        for placement in placements[1..].iter().filter(|placement| placement.len() >= 2) {
             // After a long loss the offset is another, but then the two share no audio and keep their order.
             let in_order = |a: &Hit, b: &Hit| {
                 a.probe != b.probe && (a.link.first < b.link.first) == (a.link.second < b.link.second)
             };
-            let (own, theirs) = (extent(placement), extent(best));
-            if own.intersect(theirs).is_none()
+            if extent(placement).intersect(extent(best)).is_none()
                 && placement.iter().all(|a| accepted.iter().all(|b| in_order(a, b)))
             {
                 accepted.extend_from_slice(placement);
@@ -163,18 +222,24 @@ impl Prober<'_> {
                 return Err(Unplaced::Ambiguous(offset(&best[0]), offset(&placement[0])));
             }
         }
-        accepted.sort_by(|a, b| a.link.first.0.total_cmp(&b.link.first.0));
-        Ok(accepted.iter().map(|hit| hit.link).collect())
+        accepted.sort_by_key(|hit| hit.probe);
+        let between = |pair: &[Hit]| {
+            (pair[1].link.second - pair[0].link.second).0 / (pair[1].link.first - pair[0].link.first).0
+        };
+        let paces = accepted.windows(2).map(between).filter(|pace| (pace - 1.0).abs() < DRIFT_RANGE);
+        let usual = measured.or_else(|| median(paces)).unwrap_or(1.0);
+        let anchor = |hit: &Hit| {
+            let link = if hit.has_pace { hit.link } else { Link { pace: usual, ..hit.link } };
+            link.tied_at(self.probes[hit.probe].0)
+        };
+        Ok(accepted.iter().map(anchor).collect())
     }
 
     /// Of the probes that a placement puts inside the other recording, the share that were found there.
     fn share_found(&self, placement: &[Hit]) -> f64 {
-        let (link, pairing) = (placement[0].link, self.pairing);
-        let is_inside = |time: &Seconds| match self.from_second {
-            true => Span::new(Seconds(0.0), pairing.first.length()).contains(link.first_at(*time)),
-            false => Span::new(Seconds(0.0), pairing.second.length()).contains(link.second_at(*time)),
-        };
-        placement.len() as f64 / self.probe_times().into_iter().filter(is_inside).count().max(3) as f64
+        let inside = Span::new(Seconds(0.0), self.pairing.second.length());
+        let due = self.probes.iter().filter(|probe| inside.contains(placement[0].link.second_at(probe.0)));
+        placement.len() as f64 / due.count().max(3) as f64
     }
 }
 
@@ -188,7 +253,7 @@ fn extent(placement: &[Hit]) -> Span<usize> {
 mod tests {
     use super::*;
     use crate::dsp::Samples;
-    use crate::units::{Channel, SampleRate};
+    use crate::units::SampleRate;
     use rand::{RngExt, SeedableRng};
 
     fn noise(seed: u64, seconds: usize) -> Vec<f32> {
@@ -197,17 +262,20 @@ mod tests {
     }
 
     fn anchors(first: &[f32], second: &[f32]) -> Result<Vec<Link>, Unplaced> {
-        let (rate, channel) = (SampleRate::STANDARD, Channel::from_index(0));
+        let (rate, channels) = (SampleRate::STANDARD, [Channel::from_index(0)]);
         let (first, second) = (Samples { rows: &[first], rate }, Samples { rows: &[second], rate });
-        sound_anchors(&Pairing::new(&first, &second, [(channel, channel)]), None).unwrap()
+        tie_by_sound((&first, &channels), (&second, &channels), None).unwrap().map(|ties| ties.anchors)
     }
 
     #[test]
-    fn an_excerpt_is_anchored_where_it_was_cut() {
+    fn an_excerpt_is_anchored_where_it_was_cut_in_either_order() {
         let sound = noise(1, 8);
-        let found = anchors(&sound, &sound[120_000..330_000]).unwrap();
-        assert!(found.len() >= 2);
-        assert!(found.iter().all(|link| ((link.first - link.second).0 - 2.5).abs() < 1e-5), "{found:?}");
+        let (whole, excerpt) = (&sound[..], &sound[120_000..330_000]);
+        for (found, offset_s) in [(anchors(whole, excerpt), 2.5), (anchors(excerpt, whole), -2.5)] {
+            let found = found.unwrap();
+            assert!(found.len() >= 2);
+            assert!(found.iter().all(|link| ((link.first - link.second).0 - offset_s).abs() < 1e-5), "{found:?}");
+        }
     }
 
     #[test]

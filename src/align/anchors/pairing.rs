@@ -5,7 +5,7 @@ use rayon::prelude::*;
 
 use crate::align::recording::Link;
 use crate::dsp::{
-    CrossSpectrum, FRAME, Peak, Polarity, Response, ResponseSums, Sampler, Signal, Spectra, analysis_seconds,
+    CrossSpectrum, FRAME, PathPrint, Peak, Polarity, Response, ResponseSums, Sampler, Signal, Spectra, analysis_seconds,
     median,
 };
 use crate::units::{Channel, Seconds};
@@ -176,6 +176,18 @@ impl<'a> Comparer<'a> {
         Ok(self)
     }
 
+    /// The way that the sound took to the clearest pair, in stretches of so many `frames` that are
+    /// each in step by their link, and start where it is tied.
+    pub fn path_print(&self, stretches: impl Iterator<Item = Link>, frames: usize) -> Result<PathPrint> {
+        let mut sums = ResponseSums::default();
+        for link in stretches {
+            for (first, second) in self.pairing.spectra(self.clearest..self.clearest + 1, link, link.first, frames)? {
+                sums.merge(&ResponseSums::of(&first, &second, 0.0));
+            }
+        }
+        Ok(sums.path_print())
+    }
+
     /// All pairs together, for `frames` from `start` on the first recording.
     pub fn compare(&self, link: Link, start: Seconds, frames: usize) -> Result<CrossSpectrum> {
         let mut cross = CrossSpectrum::new(frames);
@@ -183,6 +195,15 @@ impl<'a> Comparer<'a> {
             self.pairing.spectra(self.pairing.all(), link, start, frames)?.zip(&self.responses)
         {
             cross.add(&first, &second, response);
+        }
+        Ok(cross)
+    }
+
+    /// As [`Self::compare`], where the second recording may have been turned upside down.
+    pub fn compare_as(&self, is_inverted: bool, link: Link, start: Seconds, frames: usize) -> Result<CrossSpectrum> {
+        let mut cross = self.compare(link, start, frames)?;
+        if is_inverted {
+            cross.invert();
         }
         Ok(cross)
     }

@@ -56,7 +56,7 @@ mod tests {
         let point = |block: u32| {
             let first = Seconds(f64::from(block) * 0.512);
             let (second, error) = (first + Seconds(delay_s), Seconds(error_s));
-            DelayPoint { first, second, error, lead_in: Seconds(0.25), loudness: 1.0, is_burst: false }
+            DelayPoint::at(first, second, error)
         };
         blocks.map(point).collect()
     }

@@ -7,7 +7,7 @@ use super::junction;
 use super::point::{BLOCK_FRAMES, BLOCK_SAMPLES, DelayPoint, block_at, block_start};
 use crate::align::anchors::Comparer;
 use crate::align::recording::{BurstInterval, Link};
-use crate::dsp::{CrossSpectrum, Polarity, SEARCH_WINDOW, Whitened, analysis_seconds};
+use crate::dsp::{CrossSpectrum, Peak, Polarity, SEARCH_WINDOW, Whitened, analysis_seconds};
 use crate::progress::{Progress, Silent};
 use crate::units::Seconds;
 
@@ -38,7 +38,7 @@ pub fn track(
     intervals: &[BurstInterval],
     progress: &dyn Progress,
 ) -> Result<Vec<DelayPoint>> {
-    let tracker = Tracker { comparer, progress, hints: Vec::new() };
+    let tracker = Tracker { comparer, progress, hints: Vec::new(), has_bursts: !intervals.is_empty() };
     let end = block_at(comparer.pairing.first.length()) + 1;
     let stretch =
         |index: usize| match (index.checked_sub(1).map(|before| anchors[before]), anchors.get(index)) {
@@ -61,7 +61,8 @@ pub fn track(
 
 /// Measures only the time between two anchors.
 pub fn track_between(comparer: &Comparer, from: Link, to: Link) -> Result<Vec<DelayPoint>> {
-    let mut points = Tracker { comparer, progress: &Silent, hints: Vec::new() }.between(from, to)?;
+    let tracker = Tracker { comparer, progress: &Silent, hints: Vec::new(), has_bursts: true };
+    let mut points = tracker.between(from, to)?;
     points.sort_by(|a, b| a.first.0.total_cmp(&b.first.0));
     Ok(points)
 }
@@ -84,6 +85,8 @@ struct Tracker<'a> {
     progress: &'a dyn Progress,
     /// Links that are tried before any search.
     hints: Vec<Link>,
+    /// Without bursts to give hints, the delay between two anchors may be any.
+    has_bursts: bool,
 }
 
 impl Tracker<'_> {
@@ -120,7 +123,8 @@ impl Tracker<'_> {
             }
             let mut found = self.measure(block, link, Some(home))?;
             // The first block to be missed may hold the loss itself; a long silence is searched less often.
-            let is_time_to_search = !missed.is_empty() && (missed.len() < 8 || missed.len() % 4 == 0);
+            let is_time_to_search =
+                !(self.has_bursts && missed.is_empty()) && (missed.len() < 8 || missed.len() % 4 == 0);
             if found.is_none()
                 && is_time_to_search
                 && let Some(guess) = self.search(block, link, goal)?
@@ -150,8 +154,12 @@ impl Tracker<'_> {
     /// There is no `home` if `link` comes from this block's own audio, and so foretells nothing.
     fn measure(&self, block: i64, mut link: Link, home: Option<Link>) -> Result<Option<DelayPoint>> {
         let start = block_start(block);
-        let cross = self.comparer.compare(link, start, BLOCK_FRAMES)?;
-        let mut peak = cross.peak(0.0, Polarity::Upright);
+        let mut cross = self.comparer.compare(link, start, BLOCK_FRAMES)?;
+        let mut peak = best_peak(&cross);
+        let is_inverted = peak.inverted;
+        if is_inverted {
+            cross.invert();
+        }
         let lag_of =
             |home: Link| (home.second_at(start) - link.second_at(start)).0 / analysis_seconds(link.pace).0;
         // The speaker may still be where it was, under a stronger sound whose lobes bend its delay.
@@ -163,12 +171,13 @@ impl Tracker<'_> {
         let is_as_expected = masked.is_some() || (is_near && peak.score > EXPECTED_SCORE);
         if masked.is_none() && peak.lag.abs() > PRECISE_LAG && peak.score > EXPECTED_SCORE {
             link = link.delayed(peak.lag);
-            peak = self.comparer.compare(link, start, BLOCK_FRAMES)?.peak(0.0, Polarity::Upright);
+            peak = self.comparer.compare_as(is_inverted, link, start, BLOCK_FRAMES)?.peak(0.0, Polarity::Upright);
         }
         let lead_in = analysis_seconds(peak.centre);
         let (first, error) = (start + lead_in, analysis_seconds(peak.lag_error));
         let second = link.delayed(peak.lag).second_at(first);
-        let point = DelayPoint { first, second, error, lead_in, loudness: cross.loudness, is_burst: false };
+        let (loudness, score) = (cross.loudness(), peak.score);
+        let point = DelayPoint { first, second, error, lead_in, loudness, score, is_inverted, is_burst: false };
         Ok((is_as_expected || peak.is_clear()).then_some(point))
     }
 
@@ -187,8 +196,7 @@ impl Tracker<'_> {
 
     /// Keeps the peak near `link` if it scores higher than the `best` so far.
     fn try_link(&self, block: i64, link: Link, best: &mut (f64, Option<Link>)) -> Result<()> {
-        let peak =
-            self.comparer.compare(link, block_start(block), BLOCK_FRAMES)?.peak(0.0, Polarity::Upright);
+        let peak = best_peak(&self.comparer.compare(link, block_start(block), BLOCK_FRAMES)?);
         if peak.score > best.0 {
             *best = (peak.score, Some(link.delayed(peak.lag)));
         }
@@ -205,17 +213,19 @@ impl Tracker<'_> {
             return Ok(best.1);
         }
         let step = goal.map(|goal| link.step_to(&goal));
-        if step.is_some_and(is_within_reach) {
-            return Ok(None);
-        }
-        if let Some(step) = step.filter(|step| step.0.abs() < LONGEST_SWEEP.0) {
-            return self.sweep(block, link, step);
+        let short_step = step.filter(|step| step.0.abs() < LONGEST_SWEEP.0);
+        if let Some(step) = short_step {
+            let swept = if is_within_reach(step) { None } else { self.sweep(block, link, step)? };
+            if swept.is_some() || self.has_bursts {
+                return Ok(swept);
+            }
         }
         let (pairing, pair) = (&self.comparer.pairing, self.comparer.clearest);
         let middle = (SEARCH_WINDOW - BLOCK_SAMPLES) as f64 / 2.0;
         // Music repeats itself, so only delays on the way to the goal are considered.
         let sample = |delay: Seconds| (middle + delay.0 / analysis_seconds(1.0).0) as usize;
-        let (earlier, later) = step.map_or((true, true), |step| (step.0 < 0.0, step.0 > 0.0));
+        let long_step = step.filter(|_| short_step.is_none());
+        let (earlier, later) = long_step.map_or((true, true), |step| (step.0 < 0.0, step.0 > 0.0));
         let reach = |is_on_the_way| if is_on_the_way { LONGEST_SWEEP } else { SEARCH_SLACK };
         let starts = sample(Seconds(-reach(earlier).0))..sample(reach(later));
         let (start, band) = (block_start(block), 400.0..pairing.bandwidth_hz().min(11_000.0));
@@ -232,6 +242,16 @@ impl Tracker<'_> {
         };
         Ok((found.score > SEARCH_SCORE && is_alone()).then(|| link.delayed(found.start as f64 - middle)))
     }
+}
+
+/// A trough counts if it is deeper than any peak is high. Otherwise a reversal of polarity
+/// would pass for a jump to the neighbouring lobe.
+fn best_peak(cross: &CrossSpectrum) -> Peak {
+    let peak = cross.peak(0.0, Polarity::Upright);
+    if peak.lag.abs() < EXPECTED_LAG && peak.score > EXPECTED_SCORE {
+        return peak;
+    }
+    Some(cross.peak(0.0, Polarity::Unknown)).filter(|either| either.inverted && either.score > peak.score).unwrap_or(peak)
 }
 
 /// Whether a block finds a delay that is this far off without a search.

@@ -1,16 +1,25 @@
-//! Telling a smooth clock, its jumps and false measurements apart.
+//! Telling a smooth clock, its bends, its jumps and false measurements apart.
 
-use super::false_delays::{SAMPLES_PER_SECOND, are_linked, lead_of, other_sources, without_false_delays};
+use super::paths::SWAY;
+use super::strays::{SAMPLES_PER_SECOND, Stray, are_linked, lead_of, without_strays};
 use crate::align::delay::DelayPoint;
 use crate::align::recording::Link;
-use crate::dsp::{ClockNoise, Epoch, Estimate, Smoothed, smooth};
+use crate::dsp::{ClockNoise, Epoch, Estimate, Smoothed, USUAL_BEND, smooth};
 use crate::units::{Seconds, Span};
 
 /// The log of the odds that a jump of a whole number of samples needs against none.
 const JUMP_LOG_ODDS: f64 = 12.0;
+/// The same for a step of the rate, which moving air can mimic for a few seconds.
+const BEND_LOG_ODDS: f64 = 16.0;
+/// A rate that is over sooner than this was a moving source's, not a clock's.
+const LONGEST_MOVE: Seconds = Seconds(10.0);
+/// Fewer points between two small jumps are no place of rest, but part of one move.
+const LEAST_REST: usize = 3;
 const OUTLIER_SIGNIFICANCE: f64 = 5.0;
 /// A jump also raises the suspicion on its neighbours, so only one change is made within this time.
 const INFLUENCE: Seconds = Seconds(20.0);
+/// Each jump or bend that is found lowers the noise, in which the next may then be seen.
+const NOISE_ROUNDS: usize = 4;
 const MAX_ROUNDS: usize = 100;
 
 /// A point, and whether the delay jumped since the point before.
@@ -18,11 +27,13 @@ const MAX_ROUNDS: usize = 100;
 pub struct KeptPoint {
     pub point: DelayPoint,
     pub after_jump: bool,
+    /// Whether its rate stepped since then.
+    after_bend: bool,
     /// The jump is known from elsewhere, whatever the points say.
     is_forced: bool,
 }
 
-/// A jump in the delay. It is negative if the second recording lost audio, positive if the first did.
+/// A jump in the delay. It is negative if the second recording is short of frames, positive if the first is.
 #[derive(Clone, Copy, Debug)]
 pub struct Jump {
     pub size: Seconds,
@@ -32,6 +43,26 @@ pub struct Jump {
     pub after: Link,
     /// On the first recording: a stretch that surely holds it.
     pub bracket: Span,
+    /// The polarity at the points before and after it.
+    pub are_inverted: [bool; 2],
+}
+
+impl Jump {
+    /// The recording that is short of frames: 0 for the first, 1 for the second.
+    pub fn short(&self) -> usize {
+        usize::from(self.size.0 < 0.0)
+    }
+
+    /// From the point before to the point after, on the first recording.
+    pub fn between(&self) -> Span {
+        self.between_on(0)
+    }
+
+    /// The same on either recording.
+    pub fn between_on(&self, side: usize) -> Span {
+        let time = |link: Link| [link.first, link.second][side];
+        Span::new(time(self.before), time(self.after))
+    }
 }
 
 /// The points that can be believed, with the jumps between them.
@@ -40,15 +71,15 @@ pub struct DriftFit {
     pub noise: ClockNoise,
     /// The rough pace, against which leads are counted.
     pub pace: f64,
-    /// On the first recording: where a loud sound kept another delay for long. It was taken for another
-    /// source, but might have been two equal losses.
-    pub contested: Vec<Span>,
+    pub strays: Vec<Stray>,
 }
 
 #[derive(Clone, Copy, PartialEq)]
 enum Revision {
     AddJump,
     RemoveJump,
+    AddBend,
+    RemoveBend,
     RemovePoint,
 }
 
@@ -59,13 +90,14 @@ impl DriftFit {
         pace: f64,
         is_broken: impl Fn(&DelayPoint, &DelayPoint) -> bool,
     ) -> Self {
-        let (points, contested) = without_false_delays(points, pace);
+        let (points, strays) = without_strays(points, pace);
         let kept = |(index, &point): (usize, &DelayPoint)| {
             let before = index.checked_sub(1).map(|before| &points[before]);
             let is_forced = before.is_some_and(|before| is_broken(before, &point));
             KeptPoint {
                 point,
                 after_jump: is_forced || before.is_some_and(|before| !are_linked(before, &point, pace)),
+                after_bend: false,
                 is_forced,
             }
         };
@@ -73,16 +105,18 @@ impl DriftFit {
             kept: points.iter().enumerate().map(kept).collect(),
             noise: ClockNoise::TYPICAL,
             pace,
-            contested,
+            strays,
         };
-        for _ in 0..2 {
-            fit.noise = ClockNoise::likeliest(&fit.epochs().0);
-            for _ in 0..MAX_ROUNDS {
-                if !fit.improve() && !fit.leave_out_other_sources() {
-                    break;
-                }
+        for _ in 0..NOISE_ROUNDS {
+            let noise = ClockNoise::likeliest(&fit.epochs().0);
+            if std::mem::replace(&mut fit.noise, noise) == noise && noise != ClockNoise::TYPICAL {
+                break;
+            }
+            if (0..MAX_ROUNDS).take_while(|_| fit.improve() || fit.leave_out_moves()).count() == 0 {
+                break;
             }
         }
+        if std::env::var("WD").is_ok() { eprintln!("fit {} of {} pace {:.1} {:?} bends {:.1?} strays {:.3?}", fit.kept.len(), points.len(), (pace-1.0)*1e6, fit.noise, fit.kept.iter().filter(|k| k.after_bend).map(|k| k.point.first.0).collect::<Vec<_>>(), fit.strays.iter().map(|s| (s.span.start.0, s.size.0)).collect::<Vec<_>>()); } //DBG
         fit
     }
 
@@ -97,7 +131,8 @@ impl DriftFit {
             previous = lead;
             let measured =
                 Some(Estimate { value: lead - base, error: kept.point.error.0 * SAMPLES_PER_SECOND });
-            (Epoch { time: kept.point.first.0, measured, after_jump: kept.after_jump }, base)
+            let KeptPoint { point, after_jump, after_bend, .. } = *kept;
+            (Epoch { time: point.first.0, measured, after_jump, after_bend }, base)
         };
         self.kept.iter().enumerate().map(epoch).unzip()
     }
@@ -106,6 +141,18 @@ impl DriftFit {
     pub fn link(&self, epoch: &Epoch, base: f64, smoothed: &Smoothed) -> Link {
         let second = Seconds(epoch.time * self.pace + (base + smoothed.lead.value) / SAMPLES_PER_SECOND);
         Link { first: Seconds(epoch.time), second, pace: self.pace + smoothed.rate / SAMPLES_PER_SECOND }
+    }
+
+    /// The relation of the recordings at each point.
+    pub fn links(&self) -> Vec<Link> {
+        let (epochs, bases) = self.epochs();
+        let smoothed = smooth(&epochs, self.noise);
+        (0..epochs.len()).map(|index| self.link(&epochs[index], bases[index], &smoothed[index])).collect()
+    }
+
+    /// The points from one jump to the next.
+    pub fn runs(&self) -> impl Iterator<Item = &[KeptPoint]> {
+        self.kept.chunk_by(|_, next| !next.after_jump)
     }
 
     pub fn jumps(&self) -> Vec<Jump> {
@@ -135,6 +182,7 @@ impl DriftFit {
                 before: link(index - 1),
                 after: link(index),
                 bracket: Span::new(first.block(first.first).start, last.block(last.first).end),
+                are_inverted: [index - 1, index].map(|index| self.kept[index].point.is_inverted),
             }
         };
         places.into_iter().map(jump).collect()
@@ -172,6 +220,12 @@ impl DriftFit {
             } else if kept.after_jump && !kept.is_forced && log_odds(jump) < 0.9 * JUMP_LOG_ODDS {
                 wanted.push((1.0 / (1.0 + jump.significance()), index, Revision::RemoveJump));
             }
+            let (bend, odds) = (smoothed.bend, bend_log_odds(smoothed.bend));
+            if !kept.after_bend && odds > BEND_LOG_ODDS {
+                wanted.push((bend.significance(), index, Revision::AddBend));
+            } else if kept.after_bend && odds < 0.9 * BEND_LOG_ODDS {
+                wanted.push((1.0 / (1.0 + bend.significance()), index, Revision::RemoveBend));
+            }
         }
         wanted.sort_by(|a, b| b.0.total_cmp(&a.0));
         let loudest = wanted.first().map_or(0.0, |change| change.0);
@@ -187,34 +241,58 @@ impl DriftFit {
         !chosen.is_empty()
     }
 
-    /// Returns whether there were any.
-    fn leave_out_other_sources(&mut self) -> bool {
-        let runs = self.kept.chunk_by(|_, next| !next.after_jump);
-        let runs: Vec<Vec<DelayPoint>> =
-            runs.map(|run| run.iter().map(|kept| kept.point).collect()).collect();
-        let sizes: Vec<Seconds> = self.jumps().iter().map(|jump| jump.size).collect();
-        let (unwanted, contested) = other_sources(&runs, &sizes);
-        let flags: Vec<bool> =
-            runs.iter().zip(&unwanted).flat_map(|(run, &unwanted)| vec![unwanted; run.len()]).collect();
-        self.contested.extend(contested);
-        (0..flags.len())
-            .rev()
-            .filter(|&index| flags[index])
-            .for_each(|index| self.apply(index, Revision::RemovePoint));
-        unwanted.contains(&true)
+    /// While a source moves, its delay bends away and back, or climbs in small jumps. Such points
+    /// say nothing of the clock, and one jump takes their place. Returns whether there were any.
+    fn leave_out_moves(&mut self) -> bool {
+        let (links, kept) = (self.links(), &self.kept);
+        let is_small = |index: usize| {
+            kept[index].after_jump && !kept[index].is_forced && links[index - 1].step_to(&links[index]).0.abs() < SWAY.0
+        };
+        let events: Vec<usize> = (1..kept.len()).filter(|&index| kept[index].after_bend || is_small(index)).collect();
+        let is_a_move = |start: usize, end: usize| {
+            let departure = |index: usize| (links[index].pace - links[start - 1].pace).abs();
+            let is_bent = [start, end].iter().any(|&index| kept[index].after_bend);
+            let is_over = departure(end) < 0.3 * (start..end).map(departure).fold(0.0, f64::max);
+            let is_small_all_along = (start..=end).all(|index| !kept[index].after_jump || is_small(index));
+            is_small_all_along && if is_bent { is_over } else { end - start < LEAST_REST }
+        };
+        let mut moves: Vec<std::ops::Range<usize>> = Vec::new();
+        for (place, &start) in events.iter().enumerate() {
+            let is_soon = |end: &&usize| kept[**end].point.first - kept[start].point.first < LONGEST_MOVE;
+            let end = events[place + 1..].iter().take_while(is_soon).filter(|&&end| is_a_move(start, end)).last();
+            match (end, moves.last_mut()) {
+                (Some(&end), Some(last)) if start <= last.end => last.end = last.end.max(end),
+                (Some(&end), _) => moves.push(start..end),
+                (None, _) => {}
+            }
+        }
+        for points in moves.iter().rev() {
+            self.kept.drain(points.clone());
+            (self.kept[points.start].after_jump, self.kept[points.start].after_bend) = (true, false);
+        }
+        !moves.is_empty()
     }
 
     fn apply(&mut self, index: usize, change: Revision) {
-        if change != Revision::RemovePoint {
-            self.kept[index].after_jump = change == Revision::AddJump;
-            return;
-        }
-        let removed = self.kept.remove(index);
-        if let Some(next) = self.kept.get_mut(index) {
-            next.after_jump = index > 0 && (next.after_jump || removed.after_jump);
-            next.is_forced = index > 0 && (next.is_forced || removed.is_forced);
+        match change {
+            Revision::AddJump | Revision::RemoveJump => self.kept[index].after_jump = change == Revision::AddJump,
+            Revision::AddBend | Revision::RemoveBend => self.kept[index].after_bend = change == Revision::AddBend,
+            Revision::RemovePoint => {
+                let removed = self.kept.remove(index);
+                if let Some(next) = self.kept.get_mut(index) {
+                    next.after_jump = index > 0 && (next.after_jump || removed.after_jump);
+                    next.after_bend = index > 0 && (next.after_bend || removed.after_bend);
+                    next.is_forced = index > 0 && (next.is_forced || removed.is_forced);
+                }
+            }
         }
     }
+}
+
+/// The log of the odds of a bend of the usual size against none.
+fn bend_log_odds(bend: Estimate) -> f64 {
+    let spread = 1.0 + (USUAL_BEND / bend.error).powi(2);
+    (bend.significance().powi(2) * (1.0 - spread.recip()) - spread.ln()) / 2.0
 }
 
 /// The log of the odds of the nearest whole number of samples against zero.
@@ -223,21 +301,15 @@ fn log_odds(jump: Estimate) -> f64 {
 }
 
 #[cfg(test)]
-mod tests {
+pub(super) mod tests {
     use super::*;
 
-    fn points(lead: impl Fn(usize) -> f64) -> Vec<DelayPoint> {
+    pub fn points(lead: impl Fn(usize) -> f64) -> Vec<DelayPoint> {
         let point = |index: usize| {
             let (first, ripple) = (index as f64 / 2.0, 0.03 * (index as f64 * 2.4).sin());
             let second = Seconds(first * 1.0001 + (lead(index) + ripple) / SAMPLES_PER_SECOND);
-            DelayPoint {
-                first: Seconds(first),
-                second,
-                error: Seconds(0.03 / SAMPLES_PER_SECOND),
-                lead_in: Seconds(0.25),
-                loudness: 1.0,
-                is_burst: index.is_multiple_of(60),
-            }
+            let point = DelayPoint::at(Seconds(first), second, Seconds(0.03 / SAMPLES_PER_SECOND));
+            DelayPoint { is_burst: index.is_multiple_of(60), ..point }
         };
         (0..200).map(point).collect()
     }
@@ -271,54 +343,27 @@ mod tests {
     }
 
     #[test]
-    fn a_quiet_sound_from_elsewhere_is_not_a_loss_even_beside_one() {
-        let is_pause = |index: usize| matches!(index, 70..85 | 130..145);
-        let mut points =
-            points(|index| if is_pause(index) { 9.0 } else { 0.0 } - if index < 145 { 0.0 } else { 300.0 });
-        (0..200).filter(|&index| is_pause(index)).for_each(|index| points[index].loudness = 0.01);
-        assert_eq!(jump_sizes(points), [-300.0]);
+    fn a_step_of_the_rate_is_no_jump() {
+        for step in [0.1, 0.6, -1.5] {
+            assert_eq!(jump_sizes(points(|index| step * (index.clamp(60, 130) as f64))), [0.0; 0], "{step}");
+        }
     }
 
     #[test]
-    fn two_losses_around_a_quiet_passage_are_both_kept() {
-        let mut points = points(|index| match index {
-            0..70 => 0.0,
-            70..90 => -221.0,
-            _ => -1621.0,
-        });
-        points[70..90].iter_mut().for_each(|point| point.loudness = 0.01);
-        assert_eq!(jump_sizes(points), [-221.0, -1400.0]);
+    fn a_slow_move_is_one_jump_and_leaves_the_rate_alone() {
+        for blocks in [3, 6, 12] {
+            let moved = |index: usize| 9.0 * (index.clamp(80, 80 + blocks) - 80) as f64 / blocks as f64;
+            assert_eq!(jump_sizes(points(moved)), [9.0], "over {blocks} blocks");
+        }
     }
 
     #[test]
-    fn a_loud_sound_from_elsewhere_is_not_a_loss_but_is_not_vouched_for() {
-        let fit = DriftFit::new(
-            points(|index| if (70..100).contains(&index) { 40.0 } else { 0.0 }),
-            1.0001,
-            |_, _| false,
-        );
-        assert!(fit.jumps().is_empty());
-        assert_eq!(
-            fit.contested.iter().map(|span| span.map(|time| time.0.round())).collect::<Vec<_>>(),
-            [Span::new(35.0, 50.0)]
-        );
-    }
-
-    #[test]
-    fn audio_between_two_equal_losses_in_quick_succession_is_not_vouched_for() {
+    fn audio_between_two_equal_losses_in_quick_succession_is_a_stray() {
         let fit = DriftFit::new(
             points(|index| if (70..75).contains(&index) { -256.0 } else { 0.0 }),
             1.0001,
             |_, _| false,
         );
-        assert_eq!(fit.contested, [Span::new(Seconds(34.5), Seconds(37.5))]);
-    }
-
-    #[test]
-    fn two_recorders_that_each_lose_one_buffer_are_both_charged() {
-        assert_eq!(
-            jump_sizes(points(|index| if (70..100).contains(&index) { -512.0 } else { 0.0 })),
-            [-512.0, 512.0]
-        );
+        assert!(matches!(fit.strays[..], [stray] if stray.span == Span::new(Seconds(34.5), Seconds(37.5))));
     }
 }

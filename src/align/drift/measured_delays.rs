@@ -1,17 +1,22 @@
 //! Measurements between two recordings, kept in a form that survives the finding of losses.
 
-use super::fit::DriftFit;
+use super::fit::{DriftFit, Jump};
+use super::paths::{JumpKind, NEAR_PATH, Paths};
 use crate::align::delay::DelayPoint;
 use crate::align::recording::{FilePosition, PaddedAudio};
 use crate::session::Evidence;
 use crate::units::{Seconds, Span};
 
-/// Points by their places in the files.
+/// Points, and what was made of them, by their places in the files.
 pub struct MeasuredDelays {
     delays: Vec<(FilePosition, FilePosition, DelayPoint)>,
     pace: f64,
     /// The error that all of them share.
     pub offset_error: Seconds,
+    /// In the first recording, in order: between the points on either side of each jump.
+    jumps: Vec<(Span<FilePosition>, JumpKind)>,
+    /// In the first recording: sound that the second does not hold where it should.
+    unmatched: Vec<Span<FilePosition>>,
 }
 
 impl MeasuredDelays {
@@ -25,7 +30,19 @@ impl MeasuredDelays {
         let whole = points.iter().filter(|point| is_whole(point, first, second));
         let delays =
             whole.map(|&point| (first.position_at(point.first), second.position_at(point.second), point));
-        Self { delays: delays.collect(), pace, offset_error }
+        Self { delays: delays.collect(), pace, offset_error, jumps: Vec::new(), unmatched: Vec::new() }
+    }
+
+    /// Drops the points within `spans` of the `first` recording.
+    pub fn forget(&mut self, first: &PaddedAudio, spans: &[Span]) {
+        self.delays.retain(|delay| !spans.iter().any(|span| span.contains(first.time_of(delay.0))));
+    }
+
+    /// Keeps what the `jumps` were found to be, and the `unmatched` sound of the `first` recording.
+    pub fn note(&mut self, first: &PaddedAudio, jumps: &[(Jump, JumpKind)], unmatched: &[Span]) {
+        let place = |span: Span| span.map(|time| first.position_at(time));
+        self.jumps = jumps.iter().map(|(jump, kind)| (place(jump.between()), *kind)).collect();
+        self.unmatched = unmatched.iter().copied().map(place).collect();
     }
 
     /// All of the points on the recordings as they now are, believed or not.
@@ -49,6 +66,26 @@ impl MeasuredDelays {
                 || reopened(second, Span::new(before.second, after.second))
         };
         DriftFit::new(timed.filter(|point| is_whole(point, first, second)).collect(), self.pace, is_broken)
+    }
+
+    /// The clock and the paths of a `fit` on the recordings as they now are.
+    pub fn paths(&self, fit: &DriftFit, first: &PaddedAudio, second: &PaddedAudio) -> Paths {
+        let kind_of = |jump: &Jump| {
+            // Refitting may move a small jump by a block.
+            let near = jump.bracket.map(|time| first.position_at(time));
+            let own = jump.between().map(|time| first.position_at(time));
+            let noted = |span: Span<FilePosition>| {
+                let next = self.jumps.partition_point(|noted| noted.0.end <= span.start);
+                self.jumps.get(next).filter(|noted| noted.0.start < span.end).map(|noted| noted.1)
+            };
+            let is_at_an_edit =
+                !first.is_whole(jump.between()) || !second.is_whole(Span::new(jump.before.second, jump.after.second));
+            let unjudged = if jump.size.0.abs() > NEAR_PATH.0 { JumpKind::Edit } else { JumpKind::Unknown };
+            if is_at_an_edit { JumpKind::Edit } else { noted(own).or_else(|| noted(near)).unwrap_or(unjudged) }
+        };
+        let mut paths = Paths::trace(fit, kind_of);
+        paths.unvouched.extend(self.unmatched.iter().map(|span| span.map(|place| first.time_of(place))));
+        paths
     }
 }
 

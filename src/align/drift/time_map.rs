@@ -1,8 +1,9 @@
 //! The time map: where each instant of the reference lies on another clock's recording.
 
-use super::false_delays::SAMPLES_PER_SECOND;
 use super::fit::{DriftFit, KeptPoint};
-use crate::align::recording::Link;
+use super::paths::Paths;
+use super::strays::SAMPLES_PER_SECOND;
+use crate::align::recording::{Link, RoughLink};
 use crate::dsp::{Epoch, smooth};
 use crate::session::Rate;
 use crate::units::{Ppm, Seconds, Span};
@@ -10,7 +11,7 @@ use crate::units::{Ppm, Seconds, Span};
 /// Straight pieces this long follow any clock's wander to a thousandth of a sample.
 const KNOT_SPACING_S: f64 = 1.0;
 /// Beyond the outermost measurements a loss could go unseen, so trust ends soon after them.
-const EXTRAPOLATION_S: f64 = 3.0;
+pub const EXTRAPOLATION: Seconds = Seconds(3.0);
 /// Four of these are the one sample that is promised for everything not marked unaligned.
 const WORST_ERROR_SAMPLES: f64 = 0.25;
 /// Where a jump could not be sized better than this, a loss of a sample or two could be hiding.
@@ -34,21 +35,21 @@ pub struct TimeMap {
     /// Where on the reference the map is good to a sample.
     pub placed: Vec<Span>,
     pub rate: Rate,
+    /// The RMS error over what was placed, or over all if nothing was; none if the sound gave no figure.
+    pub uncertainty: Option<Seconds>,
 }
 
 impl TimeMap {
-    /// A straight map that is only a best guess: nothing counts as placed.
-    pub fn guess(link: Link, pace_error: Ppm) -> Self {
+    /// A straight map, of which nothing counts as placed.
+    pub fn rough(RoughLink { link, error, pace_error }: RoughLink) -> Self {
         let knots = vec![Knot { link, error: Seconds(f64::INFINITY), gain: Seconds(0.0), after_jump: false }];
-        Self {
-            knots,
-            placed: Vec::new(),
-            rate: Rate { drift_ppm: Ppm::from_ratio(link.pace), uncertainty_ppm: pace_error },
-        }
+        let rate = Rate { drift_ppm: Ppm::from_ratio(link.pace), uncertainty_ppm: pace_error };
+        Self { knots, placed: Vec::new(), rate, uncertainty: error }
     }
 
-    /// None if the fit has too few points to give a rate. `lengths` are those of the two recordings.
-    pub fn fitted(fit: &DriftFit, offset_error: Seconds, lengths: [Seconds; 2]) -> Option<Self> {
+    /// None if there are too few points to give a rate. `lengths` are those of the two recordings.
+    pub fn fitted(paths: &Paths, offset_error: Seconds, lengths: [Seconds; 2]) -> Option<Self> {
+        let fit = &paths.clock;
         let (measured, bases) = fit.epochs();
         let known = Span::new(measured.first()?.time, measured.last()?.time);
         if known.end - known.start < KNOT_SPACING_S {
@@ -57,6 +58,9 @@ impl TimeMap {
         let (epochs, bases): (Vec<Epoch>, Vec<f64>) =
             with_knots_between(&measured, &bases).into_iter().unzip();
         let smoothed = smooth(&epochs, fit.noise);
+        let path_error = |time: f64| {
+            paths.errors[measured.partition_point(|epoch| epoch.time < time).min(measured.len() - 1)].0
+        };
         let (mut jumped, mut jump_variance) = (0.0, 0.0);
         let mut knots = Vec::with_capacity(epochs.len());
         for ((epoch, base), smoothed) in epochs.iter().zip(bases).zip(&smoothed) {
@@ -78,12 +82,22 @@ impl TimeMap {
 
         let [first, last] =
             [known.start, known.end].map(|time| epochs.partition_point(|epoch| epoch.time < time));
-        let error =
-            (smoothed[first].lead.error.powi(2) + smoothed[last].lead.error.powi(2) + jump_variance).sqrt();
+        let of_paths = [known.start, known.end].map(|time| (path_error(time) * SAMPLES_PER_SECOND).powi(2));
+        let of_leads = [first, last].map(|index| smoothed[index].lead.error.powi(2));
+        let error = (of_paths.iter().chain(&of_leads).sum::<f64>() + jump_variance).sqrt();
         let per_million = |seconds: f64| Ppm(1e6 * seconds / (known.end - known.start));
         let drift_ppm = per_million((knots[last].gain - knots[first].gain).0);
         let rate = Rate { drift_ppm, uncertainty_ppm: per_million(error / SAMPLES_PER_SECOND) };
-        Some(Self { placed: placed(&knots, &measured, fit, lengths), knots, rate })
+        // A path that was sized poorly moves all that follows alike, as the path itself does.
+        let placed = placed(&knots, &measured, paths, lengths);
+        knots.iter_mut().for_each(|knot| knot.error.0 = knot.error.0.hypot(path_error(knot.link.first.0)));
+        let map = Self { placed, knots, rate, uncertainty: None };
+        let rms = |knots: Vec<&Knot>| {
+            let squares = knots.iter().map(|knot| knot.error.0.powi(2)).sum::<f64>();
+            (!knots.is_empty()).then(|| Seconds((squares / knots.len() as f64).sqrt().hypot(paths.spread.0)))
+        };
+        let uncertainty = rms(map.placed_knots().collect()).or_else(|| rms(map.knots.iter().collect()));
+        Some(Self { uncertainty, ..map })
     }
 
     pub fn knots(&self) -> &[Knot] {
@@ -100,13 +114,6 @@ impl TimeMap {
     /// The reference's time for a time on the other recording.
     pub fn first_at(&self, second: Seconds) -> Seconds {
         self.piece_before(self.knots.partition_point(|knot| knot.link.second <= second)).first_at(second)
-    }
-
-    /// The RMS error over what was placed.
-    pub fn uncertainty(&self) -> Option<Seconds> {
-        let variances: Vec<f64> = self.placed_knots().map(|knot| knot.error.0.powi(2)).collect();
-        (!variances.is_empty())
-            .then(|| Seconds((variances.iter().sum::<f64>() / variances.len() as f64).sqrt()))
     }
 
     pub fn placed_knots(&self) -> impl Iterator<Item = &Knot> {
@@ -131,7 +138,7 @@ impl TimeMap {
 
 /// The measured epochs with their bases, and unmeasured ones wherever the map needs a knot.
 fn with_knots_between(measured: &[Epoch], bases: &[f64]) -> Vec<(Epoch, f64)> {
-    let unmeasured = |time: f64, base: f64| (Epoch { time, measured: None, after_jump: false }, base);
+    let unmeasured = |time: f64, base: f64| (Epoch { time, measured: None, after_jump: false, after_bend: false }, base);
     let fill = |all: &mut Vec<(Epoch, f64)>, end: f64| {
         let (Epoch { time: start, .. }, base) = all[all.len() - 1];
         let pieces = ((end - start) / KNOT_SPACING_S).ceil();
@@ -141,24 +148,31 @@ fn with_knots_between(measured: &[Epoch], bases: &[f64]) -> Vec<(Epoch, f64)> {
         );
         base
     };
-    let mut all = vec![unmeasured(measured[0].time - EXTRAPOLATION_S, bases[0])];
+    let mut all = vec![unmeasured(measured[0].time - EXTRAPOLATION.0, bases[0])];
     for (index, (&epoch, &base)) in measured.iter().zip(bases).enumerate() {
         if epoch.after_jump {
             let middle = (measured[index - 1].time + epoch.time) / 2.0;
             let earlier_base = fill(&mut all, middle);
             all.push(unmeasured(middle, earlier_base));
-            all.push((Epoch { time: middle + INSTANT_S, measured: None, after_jump: true }, base));
+            all.push((Epoch { after_jump: true, ..unmeasured(middle + INSTANT_S, base).0 }, base));
+        }
+        if epoch.after_bend {
+            let middle = (measured[index - 1].time + epoch.time) / 2.0 + 2.0 * INSTANT_S;
+            fill(&mut all, middle);
+            all.push(unmeasured(middle, base));
+            all.push((Epoch { after_bend: true, ..unmeasured(middle + INSTANT_S, base).0 }, base));
         }
         fill(&mut all, epoch.time);
-        all.push((Epoch { after_jump: false, ..epoch }, base));
+        all.push((Epoch { after_jump: false, after_bend: false, ..epoch }, base));
     }
-    let end = measured[measured.len() - 1].time + EXTRAPOLATION_S;
+    let end = measured[measured.len() - 1].time + EXTRAPOLATION.0;
     let base = fill(&mut all, end);
     all.push(unmeasured(end, base));
     all
 }
 
-fn placed(knots: &[Knot], measured: &[Epoch], fit: &DriftFit, lengths: [Seconds; 2]) -> Vec<Span> {
+fn placed(knots: &[Knot], measured: &[Epoch], paths: &Paths, lengths: [Seconds; 2]) -> Vec<Span> {
+    let fit = &paths.clock;
     let is_rough = |knot: &Knot| !(..=WORST_ERROR_SAMPLES).contains(&(knot.error.0 * SAMPLES_PER_SECOND));
     let rough = knots
         .windows(2)
@@ -170,7 +184,7 @@ fn placed(knots: &[Knot], measured: &[Epoch], fit: &DriftFit, lengths: [Seconds;
             pair[1].time - pair[0].time > BLIND_SPELL_S && after.jump.error > BLIND_JUMP_ERROR_SAMPLES;
         (is_blind || pair[1].after_jump).then(|| Span::new(pair[0].time, pair[1].time).map(Seconds))
     });
-    trusted(knots, fit, lengths).without(rough.chain(unchecked).chain(fit.contested.iter().copied()))
+    trusted(knots, fit, lengths).without(rough.chain(unchecked).chain(paths.unvouched.iter().copied()))
 }
 
 /// From the first knot to the last. But where the recordings go on together and nothing more was
@@ -192,6 +206,7 @@ fn trusted(knots: &[Knot], fit: &DriftFit, lengths: [Seconds; 2]) -> Span {
 mod tests {
     use super::*;
     use crate::align::delay::DelayPoint;
+    use crate::align::drift::JumpKind;
     use rand::{RngExt, SeedableRng};
 
     /// A recorder that started 2 s early, runs 50 ppm fast, and wanders by a sample.
@@ -206,17 +221,10 @@ mod tests {
             let first = f64::from(block) / 2.0;
             let second = truth(first) + error * random.random_range(-1.7..1.7)
                 - if first < 100.0 { 0.0 } else { lost_s };
-            DelayPoint {
-                first: Seconds(first),
-                second: Seconds(second),
-                error: Seconds(error),
-                lead_in: Seconds(0.25),
-                loudness: 1.0,
-                is_burst: false,
-            }
+            DelayPoint::at(Seconds(first), Seconds(second), Seconds(error))
         };
         let fit = DriftFit::new((0..=400).map(point).collect(), 1.000_05, |_, _| false);
-        TimeMap::fitted(&fit, Seconds(0.0), [Seconds(300.0); 2]).unwrap()
+        TimeMap::fitted(&Paths::trace(&fit, |_| JumpKind::Edit), Seconds(0.0), [Seconds(300.0); 2]).unwrap()
     }
 
     #[test]

@@ -7,7 +7,7 @@ use crate::align::anchors::{Comparer, Pairing};
 use crate::align::delay::{DelayPoint, track_between};
 use crate::align::drift::TimeMap;
 use crate::align::recording::{
-    Amendment, BurstInterval, HostClock, Link, LostFrames, Playlist, Recorder, Sighting, speaker_clock,
+    Amendment, BurstInterval, HostClock, Link, Edit, Playlist, Recorder, Sighting, speaker_clock,
 };
 use crate::audio::Take;
 use crate::dsp::{Lanes, Signal, median};
@@ -51,7 +51,7 @@ pub fn shortfalls(
 /// What a short interval turned out to be.
 enum Shortfall {
     /// The card's timestamps show the same jump.
-    Lost(LostFrames),
+    Lost(Edit),
     /// It lies somewhere in this stretch, and nothing says whose it is.
     Ambiguous(Span),
 }
@@ -65,12 +65,11 @@ fn examine(recorder: &Recorder, interval: &BurstInterval, programme: Option<&Tak
         return Ok(Shortfall::Ambiguous(span));
     }
     let frame = |time: Seconds| Frames(recorder.audio.position_at(time).0 as u64);
-    Ok(Shortfall::Lost(LostFrames {
-        before: frame(Seconds((span.start.0 + span.end.0) / 2.0)),
+    let middle = frame(Seconds(span.start.0.midpoint(span.end.0)));
+    Ok(Shortfall::Lost(Edit {
         doubtful: Some(span.map(frame)),
-        lost: recorder.audio.rate().frames(lost),
         uncertainty_frames: interval.slack.0 * recorder.frames_per_second() / 3.0,
-        evidence: Evidence::Timestamps,
+        ..Edit::loss(middle, recorder.audio.rate().frames(lost), Evidence::Timestamps)
     }))
 }
 

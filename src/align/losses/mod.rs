@@ -1,8 +1,14 @@
-//! Which recorder lost audio, where and how much, as jumps in the timing show it.
+//! What each jump in the timing is, and which recorder lost or gained audio, where and how much.
 
+mod cause;
+mod changeover;
 mod click;
 mod early_bursts;
-mod jumps;
+mod filler;
+mod inquiry;
+mod sources;
+mod unmatched;
 
 pub use early_bursts::shortfalls;
-pub use jumps::losses_from_jumps;
+pub use inquiry::Inquiry;
+pub use unmatched::unmatched;

@@ -8,7 +8,7 @@ use crate::align::solution::{PlacedRecorder, Solution, Timing};
 use crate::dsp::median;
 use crate::profile::Prototype;
 use crate::session::{
-    ALIGNMENT_VERSION, AlignedGap, AlignedPrototype, Alignment, BurstReception, BurstRecord, DriftPoint,
+    ALIGNMENT_VERSION, AlignedGain, AlignedGap, AlignedPrototype, Alignment, BurstReception, BurstRecord, DriftPoint,
     MicHealth,
 };
 use crate::stimulus::Hearing;
@@ -52,7 +52,7 @@ fn placing(placed: PlacedRecorder, prototype: &Prototype, places: Range<usize>) 
             (
                 Some(rate.drift_ppm),
                 Some(rate.uncertainty_ppm),
-                map.uncertainty().map(samples),
+                map.uncertainty.map(samples),
                 drift(placed.solution, map),
             )
         }
@@ -67,6 +67,9 @@ fn placing(placed: PlacedRecorder, prototype: &Prototype, places: Range<usize>) 
             evidence: loss.evidence,
         })
     });
+    let gains = placed.recorder.audio.gains().filter_map(|(time, gain)| {
+        Some(AlignedGain { start_s: placed.aligned(time)?, gained_frames: gain.gained })
+    });
     let mic = |(&channel, place)| MicHealth {
         channel,
         burst_level_dbfs: median(heard_levels(placed.recorder, place)).map(Dbfs),
@@ -78,6 +81,7 @@ fn placing(placed: PlacedRecorder, prototype: &Prototype, places: Range<usize>) 
         uncertainty_ppm,
         uncertainty_samples,
         gaps: gaps.collect(),
+        gains: gains.collect(),
         copied: matches!(placed.timing, Timing::Reference),
         mics: prototype.channels.iter().zip(places).map(mic).collect(),
         drift,

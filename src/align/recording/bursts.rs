@@ -268,7 +268,14 @@ impl BurstSearch<'_> {
             let few = [ranked[0], ranked[(index + 1) % ranked.len()]];
             let (patterns, channels) =
                 known.as_ref().map_or((Pattern::pilots(), &ranked[..]), |known| (known, &few));
-            let Some(spotted) = Pattern::spot(patterns, &self.sampler, channels, start)? else { continue };
+            let mut spotted = Pattern::spot(patterns, &self.sampler, channels, start)?;
+            if known.is_none() {
+                // Far paces are rare, so one microphone is enough for them.
+                let channel = spotted.map_or(few[1], |near| near.channel);
+                let far = Pattern::spot(Pattern::far_pilots(), &self.sampler, &[channel], start)?;
+                spotted = spotted.into_iter().chain(far).max_by(|a, b| a.score.total_cmp(&b.score));
+            }
+            let Some(spotted) = spotted else { continue };
             let is_repeat = self.note_repeat(spotted)?;
             if !is_repeat && let Some(named) = self.name(spotted)? {
                 return Ok(Some(named));

@@ -26,6 +26,16 @@ impl Link {
         other.second - self.second_at(other.first)
     }
 
+    /// The same relation, tied at another time of the first recording.
+    pub fn tied_at(&self, first: Seconds) -> Self {
+        Self { first, second: self.second_at(first), pace: self.pace }
+    }
+
+    /// The same relation, with the recordings in the other order.
+    pub fn inverse(&self) -> Self {
+        Self { first: self.second, second: self.first, pace: self.pace.recip() }
+    }
+
     /// The same link with the second recording so many analysis samples later.
     pub fn delayed(self, lag: f64) -> Self {
         Self { second: self.second + analysis_seconds(lag * self.pace), ..self }

@@ -6,11 +6,13 @@ mod host_clock;
 mod link;
 mod padded_audio;
 mod recorder;
+mod rough_link;
 pub mod speaker_clock;
 
 pub use bursts::{DueBurst, HeardBursts, Playlist, Sighting};
 pub use host_clock::HostClock;
 pub use link::Link;
-pub use padded_audio::{Amendment, FilePosition, LostFrames, PaddedAudio};
+pub use padded_audio::{Amendment, FilePosition, Edit, PaddedAudio};
 pub use recorder::Recorder;
+pub use rough_link::RoughLink;
 pub use speaker_clock::BurstInterval;

@@ -1,7 +1,8 @@
-//! One recording on its own clock, with silence wherever audio is known to have been lost.
+//! One recording on its own clock, with silence wherever audio is known to have been lost, and
+//! without the frames that it is known to have gained.
 //!
 //! A [`FilePosition`] counts what is in the files, and never changes. A time on the recording also
-//! counts the losses before it, and so moves whenever one is found or sized anew.
+//! counts the edits before it, and so moves whenever one is found or sized anew.
 
 use anyhow::Result;
 
@@ -14,33 +15,41 @@ use crate::units::{Channel, Frames, SampleRate, Seconds, Span};
 #[derive(Clone, Copy, Debug, PartialEq, PartialOrd)]
 pub struct FilePosition(pub f64);
 
-/// Frames that the clock counted but the files do not hold.
+/// Frames that the clock counted but the files do not hold, or the other way round.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub struct LostFrames {
-    /// The first frame of the files that comes after it.
+pub struct Edit {
+    /// The first frame of the files that comes after a loss, or that was gained.
     pub before: Frames,
     /// The frames of the files that may lie on either side of it.
     pub doubtful: Option<Span<Frames>>,
     pub lost: Frames,
+    pub gained: Frames,
     pub uncertainty_frames: f64,
     pub evidence: Evidence,
 }
 
-/// A change to a recording's list of losses.
+impl Edit {
+    /// A loss whose place and size are exact.
+    pub fn loss(before: Frames, lost: Frames, evidence: Evidence) -> Self {
+        Self { before, doubtful: None, lost, gained: Frames(0), uncertainty_frames: 0.0, evidence }
+    }
+}
+
+/// A change to a recording's list of edits.
 pub enum Amendment {
-    Add(LostFrames),
+    Add(Edit),
     Resize { index: usize, by_frames: f64, uncertainty_frames: f64 },
 }
 
 impl Amendment {
     pub fn apply_all(amendments: Vec<Self>, audio: &mut PaddedAudio) {
-        audio.amend(|losses| {
+        audio.amend(|edits| {
             for amendment in amendments {
                 match amendment {
-                    Self::Add(loss) => losses.push(loss),
+                    Self::Add(edit) => edits.push(edit),
                     Self::Resize { index, by_frames, uncertainty_frames } => {
-                        let lost = Frames((losses[index].lost.0 as f64 + by_frames).round() as u64);
-                        losses[index] = LostFrames { lost, uncertainty_frames, ..losses[index] };
+                        let lost = Frames((edits[index].lost.0 as f64 + by_frames).round() as u64);
+                        edits[index] = Edit { lost, uncertainty_frames, ..edits[index] };
                     }
                 }
             }
@@ -50,16 +59,16 @@ impl Amendment {
 
 pub struct PaddedAudio {
     take: Take,
-    losses: Vec<LostFrames>,
-    /// For each loss: all that has been lost up to and including it.
-    totals: Vec<u64>,
+    edits: Vec<Edit>,
+    /// For each edit: all that has been lost, less all that has been gained, up to and including it.
+    totals: Vec<i64>,
     /// The union of the silences and the doubtful stretches.
     spoiled: Vec<Span>,
 }
 
 impl PaddedAudio {
-    pub fn new(take: Take, losses: Vec<LostFrames>) -> Self {
-        let mut audio = Self { take, losses, totals: Vec::new(), spoiled: Vec::new() };
+    pub fn new(take: Take, edits: Vec<Edit>) -> Self {
+        let mut audio = Self { take, edits, totals: Vec::new(), spoiled: Vec::new() };
         audio.amend(|_| {});
         audio
     }
@@ -68,17 +77,23 @@ impl PaddedAudio {
         &self.take
     }
 
-    /// Adds, resizes or removes losses.
-    pub fn amend(&mut self, edit: impl FnOnce(&mut Vec<LostFrames>)) {
-        edit(&mut self.losses);
-        self.losses.retain(|loss| loss.lost > Frames(0));
-        self.losses.iter_mut().for_each(|loss| loss.before = loss.before.min(self.take.frames()));
-        self.losses.sort_by_key(|loss| loss.before);
-        let add = |total: &mut u64, loss: &LostFrames| {
-            *total += loss.lost.0;
+    /// Adds, resizes or removes edits.
+    pub fn amend(&mut self, edit: impl FnOnce(&mut Vec<Edit>)) {
+        edit(&mut self.edits);
+        self.edits.retain(|edit| edit.lost + edit.gained > Frames(0));
+        self.edits.sort_by_key(|edit| edit.before);
+        // No edit lies outside the files, or among the frames that the one before it gained.
+        let mut free = Frames(0);
+        for edit in &mut self.edits {
+            edit.before = edit.before.clamp(free, self.take.frames());
+            free = (edit.before + edit.gained).min(self.take.frames());
+            edit.gained = Frames(free.0 - edit.before.0);
+        }
+        let add = |total: &mut i64, edit: &Edit| {
+            *total += edit.lost.0 as i64 - edit.gained.0 as i64;
             Some(*total)
         };
-        self.totals = self.losses.iter().scan(0, add).collect();
+        self.totals = self.edits.iter().scan(0, add).collect();
         self.spoiled = Span::union(self.silences().into_iter().map(|(span, _)| span).chain(self.doubts()));
     }
 
@@ -86,46 +101,53 @@ impl PaddedAudio {
         self.rate().seconds(self.frames())
     }
 
+    /// A frame that was gained gives the time of the first after it.
     pub fn time_of(&self, position: FilePosition) -> Seconds {
-        let passed = self.losses.partition_point(|loss| loss.before.0 as f64 <= position.0);
-        Seconds((position.0 + self.lost_in(passed) as f64) / self.rate().hz())
+        let passed = self.edits.partition_point(|loss| loss.before.0 as f64 <= position.0);
+        let resumed = passed.checked_sub(1).map_or(f64::NEG_INFINITY, |last| self.silent_ticks(last).end.0 as f64);
+        Seconds((position.0 + self.added_by(passed) as f64).max(resumed) / self.rate().hz())
     }
 
     /// A time inside a loss gives the first frame after it.
     pub fn position_at(&self, time: Seconds) -> FilePosition {
         let tick = time.0 * self.rate().hz();
-        let passed = self.losses_ended_by(tick);
-        let next = self.losses.get(passed).map_or(f64::INFINITY, |loss| loss.before.0 as f64);
-        FilePosition((tick - self.lost_in(passed) as f64).min(next))
+        let passed = self.edits_ended_by(tick);
+        let next = self.edits.get(passed).map_or(f64::INFINITY, |loss| loss.before.0 as f64);
+        FilePosition((tick - self.added_by(passed) as f64).min(next))
     }
 
     /// Every silence with its cause, those left by missing files included.
-    pub fn silences(&self) -> Vec<(Span, LostFrames)> {
-        let known = self.losses.iter().enumerate().map(|(index, &loss)| (self.silence(index), loss));
+    pub fn silences(&self) -> Vec<(Span, Edit)> {
+        let known = self.timed_edits().filter(|(_, edit)| edit.lost > Frames(0));
         let missing = self.take.holes().into_iter().map(|hole| {
-            let (lost, evidence) = (Frames(hole.end.0 - hole.start.0), Evidence::MissingFile);
-            (
-                self.span_of(hole),
-                LostFrames { before: hole.start, doubtful: None, lost, uncertainty_frames: 0.0, evidence },
-            )
+            (self.span_of(hole), Edit::loss(hole.start, Frames(hole.end.0 - hole.start.0), Evidence::MissingFile))
         });
         let mut silences: Vec<_> = known.chain(missing).collect();
         silences.sort_by_key(|(_, loss)| loss.before);
         silences
     }
 
+    /// Each time at which gained frames are left out.
+    pub fn gains(&self) -> impl Iterator<Item = (Seconds, Edit)> {
+        self.timed_edits().filter(|(_, edit)| edit.gained > Frames(0)).map(|(span, edit)| (span.start, edit))
+    }
+
+    fn timed_edits(&self) -> impl Iterator<Item = (Span, Edit)> {
+        self.edits.iter().enumerate().map(|(index, &edit)| (self.silence(index), edit))
+    }
+
     /// The stretches whose audio may belong on the other side of a loss.
     pub fn doubts(&self) -> impl Iterator<Item = Span> {
-        self.losses.iter().filter_map(|loss| Some(self.span_of(loss.doubtful?)))
+        self.edits.iter().filter_map(|loss| Some(self.span_of(loss.doubtful?)))
     }
 
     /// The least certainly sized of the losses that touch `span`, by its place in the list that
     /// [`Self::amend`] edits.
-    pub fn loosest_loss_in(&self, span: Span) -> Option<(usize, LostFrames)> {
-        let first = self.losses_ended_by(span.start.0 * self.rate().hz());
-        let inside = (first..self.losses.len()).take_while(|&index| self.silence(index).start < span.end);
+    pub fn loosest_loss_in(&self, span: Span) -> Option<(usize, Edit)> {
+        let first = self.edits_ended_by(span.start.0 * self.rate().hz());
+        let inside = (first..self.edits.len()).take_while(|&index| self.silence(index).start < span.end);
         inside
-            .map(|index| (index, self.losses[index]))
+            .map(|index| (index, self.edits[index]))
             .max_by(|a, b| a.1.uncertainty_frames.total_cmp(&b.1.uncertainty_frames))
     }
 
@@ -154,8 +176,8 @@ impl PaddedAudio {
     ) -> Result<()> {
         let mut tick = first;
         while !out.is_empty() {
-            let passed = self.losses_ended_by(tick as f64);
-            let next = self.losses.get(passed).map(|_| self.silent_ticks(passed).map(|tick| tick.0 as i64));
+            let passed = self.edits_ended_by(tick as f64);
+            let next = self.edits.get(passed).map(|_| self.silent_ticks(passed).map(|tick| tick.0 as i64));
             let is_silent = next.is_some_and(|next| next.start <= tick);
             let left =
                 next.map_or(i64::MAX, |next| if is_silent { next.end - tick } else { next.start - tick });
@@ -164,20 +186,20 @@ impl PaddedAudio {
             if is_silent {
                 run.fill(silence);
             } else {
-                read(tick - self.lost_in(passed) as i64, run)?;
+                read(tick - self.added_by(passed), run)?;
             }
             (tick, out) = (tick + frames as i64, rest);
         }
         Ok(())
     }
 
-    /// All that the first `count` losses lost.
-    fn lost_in(&self, count: usize) -> u64 {
+    /// How much the first `count` edits lengthen the recording.
+    fn added_by(&self, count: usize) -> i64 {
         count.checked_sub(1).map_or(0, |last| self.totals[last])
     }
 
-    fn losses_ended_by(&self, tick: f64) -> usize {
-        let (mut low, mut high) = (0, self.losses.len());
+    fn edits_ended_by(&self, tick: f64) -> usize {
+        let (mut low, mut high) = (0, self.edits.len());
         while low < high {
             let middle = (low + high) / 2;
             if self.silent_ticks(middle).end.0 as f64 <= tick { low = middle + 1 } else { high = middle }
@@ -186,8 +208,9 @@ impl PaddedAudio {
     }
 
     fn silent_ticks(&self, index: usize) -> Span<Frames> {
-        Span::new(self.lost_in(index), self.totals[index])
-            .map(|lost| self.losses[index].before + Frames(lost))
+        let Edit { before, lost, .. } = self.edits[index];
+        let start = Frames(before.0.saturating_add_signed(self.added_by(index)));
+        Span::new(start, start + lost)
     }
 
     fn silence(&self, index: usize) -> Span {
@@ -205,7 +228,7 @@ impl Signal for PaddedAudio {
     }
 
     fn frames(&self) -> Frames {
-        self.take.frames() + Frames(self.lost_in(self.losses.len()))
+        Frames(self.take.frames().0.saturating_add_signed(self.added_by(self.edits.len())))
     }
 
     fn read(&self, first: i64, channels: &[Channel], out: &mut [Lanes]) -> Result<()> {
@@ -233,13 +256,7 @@ mod tests {
         let mut file = hound::WavWriter::create(&path, spec).unwrap();
         (1..=HELD).for_each(|sample| file.write_sample(sample).unwrap());
         file.finalize().unwrap();
-        let loss = |&(before, lost)| LostFrames {
-            before: Frames(before),
-            doubtful: None,
-            lost: Frames(lost),
-            uncertainty_frames: 0.0,
-            evidence: Evidence::Correlation,
-        };
+        let loss = |&(before, lost)| Edit::loss(Frames(before), Frames(lost), Evidence::Correlation);
         (
             PaddedAudio::new(
                 Take::open_file(&path, folder.path()).unwrap(),
@@ -268,6 +285,20 @@ mod tests {
             audio.read_bytes(0, &mut bytes).unwrap();
             prop_assert_eq!(bytes, wanted.into_iter().flat_map(i16::to_le_bytes).collect::<Vec<_>>());
         }
+    }
+
+    #[test]
+    fn gained_frames_are_left_out_and_what_follows_moves_up() {
+        let (mut audio, _folder) = counting(&[(300, 5)]);
+        let gain = Edit { gained: Frames(40), ..Edit::loss(Frames(100), Frames(0), Evidence::Correlation) };
+        Amendment::apply_all(vec![Amendment::Add(gain)], &mut audio);
+        let mut bytes = vec![1; 2 * audio.frames().0 as usize];
+        audio.read_bytes(0, &mut bytes).unwrap();
+        let wanted = (1..=100).chain(141..=300).chain([0; 5]).chain(301..=HELD);
+        assert_eq!(bytes, wanted.flat_map(i16::to_le_bytes).collect::<Vec<_>>());
+        let tick = |frame: f64| (audio.time_of(FilePosition(frame)).0 * 48_000.0).round();
+        assert_eq!([99.0, 120.0, 150.0, 300.0].map(tick), [99.0, 100.0, 110.0, 265.0]);
+        assert_eq!(audio.position_at(Seconds(110.0 / 48_000.0)).0.round(), 150.0);
     }
 
     #[test]

@@ -5,7 +5,7 @@ use std::path::Path;
 use anyhow::{Context, Result};
 
 use super::bursts::{HeardBursts, Playlist};
-use super::padded_audio::{FilePosition, LostFrames, PaddedAudio};
+use super::padded_audio::{FilePosition, Edit, PaddedAudio};
 use crate::audio::Take;
 use crate::dsp::Signal;
 use crate::profile::Prototype;
@@ -36,12 +36,10 @@ impl Recorder {
         let is_own = |card: &String| recording.card.as_ref() == Some(card);
         for entry in journal {
             match &entry.event {
-                Event::Gap(gap) if is_own(&gap.card) => losses.push(LostFrames {
-                    before: gap.frame,
+                Event::Gap(gap) if is_own(&gap.card) => losses.push(Edit {
                     doubtful: gap.doubtful,
-                    lost: gap.lost_frames,
                     uncertainty_frames: gap.uncertainty_frames,
-                    evidence: gap.evidence,
+                    ..Edit::loss(gap.frame, gap.lost_frames, gap.evidence)
                 }),
                 Event::Clock { card, frame, .. } if is_own(card) => {
                     host_pairs.push((entry.host_s, FilePosition(frame.0 as f64)))
@@ -57,7 +55,7 @@ impl Recorder {
             let (lost, evidence) =
                 (crate::units::Frames(captured - held.0), crate::session::Evidence::MissingFile);
             host_pairs.retain(|pair| pair.1.0 < held.0 as f64);
-            losses.push(LostFrames { before: held, doubtful: None, lost, uncertainty_frames: 0.0, evidence });
+            losses.push(Edit::loss(held, lost, evidence));
         }
         let audio = PaddedAudio::new(take, losses);
         Ok(Self {

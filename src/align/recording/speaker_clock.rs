@@ -81,11 +81,15 @@ pub fn rate(intervals: &[BurstInterval]) -> Option<Rate> {
     Some(Rate { drift_ppm: Ppm::from_ratio(played / heard), uncertainty_ppm: Ppm(error * 1e6) })
 }
 
-/// Whether the bursts around `span` are so well on time that `lost` cannot have gone missing there.
-pub fn kept_time(intervals: &[BurstInterval], span: Span, lost: Seconds) -> bool {
-    let mut touched = intervals.iter().filter(|interval| interval.span.intersect(span).is_some()).peekable();
-    touched.peek().is_some()
-        && touched.all(|interval| interval.is_steady() && lost.0 > 3.0 * interval.slack.0)
+/// How much too long the intervals around `span` took together, and their slack; none unless a burst
+/// was heard on either side of its middle.
+pub fn excess_around(intervals: &[BurstInterval], span: Span) -> Option<(Seconds, Seconds)> {
+    let from = intervals.partition_point(|interval| interval.span.end <= span.start);
+    let touched = intervals[from..].iter().take_while(|interval| interval.span.start < span.end);
+    let middle = Seconds(span.start.0.midpoint(span.end.0));
+    touched.clone().any(|interval| interval.span.contains(middle)).then(|| {
+        touched.fold(Default::default(), |(excess, slack), own| (excess + own.excess, slack + own.slack))
+    })
 }
 
 /// Sizes the journal's losses better, where the speaker played on through them.
@@ -131,14 +135,11 @@ mod tests {
     }
 
     #[test]
-    fn bursts_on_time_rule_out_only_a_loss_that_they_would_have_shown() {
+    fn the_excess_around_a_stretch_is_that_of_the_intervals_that_hold_it() {
         let intervals = with_excesses(&[0.0, -0.1]);
-        let rules_out = |at_s: f64, lost_s| {
-            kept_time(&intervals, Span::new(at_s, at_s + 1.0).map(Seconds), Seconds(lost_s))
+        let excess = |at_s: f64| {
+            excess_around(&intervals, Span::new(at_s, at_s + 1.0).map(Seconds)).map(|(excess, _)| excess.0)
         };
-        assert!(rules_out(3.0, 0.1));
-        assert!(!rules_out(3.0, 1e-4), "the air moves a burst by as much");
-        assert!(!rules_out(13.0, 0.1), "that burst came early");
-        assert!(!rules_out(30.0, 0.1), "no burst came after it");
+        assert_eq!([3.0, 9.5, 13.0, 30.0].map(excess), [Some(0.0), Some(-0.1), Some(-0.1), None]);
     }
 }

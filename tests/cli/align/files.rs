@@ -1,9 +1,7 @@
 //! Plain recordings, whose truth is exact.
 
-use super::scene::{Pips, excluded, findings, gaps, lateness, read, write};
+use super::scene::{Pips, RATE, align_two, assert_in_step_or_excluded, excluded, figure, findings, gaps, lateness, read, write};
 use crate::support::Desk;
-
-const RATE: f64 = 48_000.0;
 
 /// Every second of the aligned file from `from_s` on, but for those `skipped`, is the true sound.
 #[track_caller]
@@ -134,19 +132,8 @@ fn the_audio_between_two_losses_that_pass_for_one_is_not_vouched_for() {
     let mut b = sound.sampled(-1.0, RATE, 22.0);
     b.drain(561_600..564_600);
     b.drain(528_000..530_000);
-    write(&desk.path("a.wav"), 48_000, &[&truth]);
-    write(&desk.path("b.wav"), 48_000, &[&b]);
-
-    desk.expect(3, "align a.wav b.wav --out out");
-    let marked =
-        ["b,,unaligned", "b,,lost_audio"].map(|subject| excluded(&desk.path("out"), subject)).concat();
-    let aligned = read(&desk.path("out/b.wav"), 0);
-    for (index, (got, wanted)) in aligned.chunks_exact(4800).zip(truth.chunks(4800)).enumerate() {
-        let start_s = index as f64 / 10.0;
-        let is_marked = marked.iter().any(|span| span.0 < start_s + 0.1 && span.1 > start_s);
-        assert!(is_marked || lateness(got, wanted).1 < 0.01, "{start_s} s is wrong, but not in {marked:?}");
-    }
-    assert!(marked.iter().map(|span| span.1 - span.0).sum::<f64>() < 2.0, "{marked:?}");
+    align_two(&desk, 3, &truth, &b);
+    assert!(assert_in_step_or_excluded(&desk.path("out")) < 2.4);
 }
 
 #[test]
@@ -188,4 +175,83 @@ fn nothing_is_vouched_for_past_the_point_where_two_recordings_stop_agreeing() {
         matches!(marked[..], [(start, end)] if (13.0..14.05).contains(&start) && end > 19.9),
         "{marked:?}"
     );
+}
+
+#[test]
+fn equal_losses_on_both_recorders_leave_nothing_out_of_step() {
+    let (desk, truth) = (Desk::new(), Pips::new(11, 20.0).sampled(0.0, RATE, 20.0));
+    let without = |at: usize, lost: usize| [&truth[..at], &truth[at + lost..]].concat();
+    for (lost, later) in [(64, 600_000), (4800, 400_000), (24_000, 600_000)] {
+        align_two(&desk, 3, &without(300_000, lost), &without(later, lost));
+        assert!(assert_in_step_or_excluded(&desk.path("out")) < 8.0, "{lost}");
+    }
+}
+
+#[test]
+fn losses_near_the_ends_leave_nothing_out_of_step() {
+    let (desk, truth) = (Desk::new(), Pips::new(12, 14.0).sampled(0.0, RATE, 14.0));
+    for (from_the_end, lost) in [(15_000, 100), (60_000, 4800)] {
+        let mut b = truth.clone();
+        b.drain(b.len() - from_the_end..b.len() - from_the_end + lost);
+        b.drain(from_the_end..from_the_end + lost);
+        align_two(&desk, 3, &truth, &b);
+        assert!(assert_in_step_or_excluded(&desk.path("out")) < 4.5, "{lost}");
+    }
+}
+
+#[test]
+fn the_recorder_that_gained_frames_is_the_one_that_is_mended() {
+    let (desk, truth) = (Desk::new(), Pips::new(13, 18.0).sampled(0.0, RATE, 18.0));
+    let pieces = [&truth[..288_000], &[0.0; 1600], &truth[288_000..576_000], &truth[574_976..]];
+    let joined = pieces.concat();
+    for (a, b, gainer) in [(&truth, &joined, "b"), (&joined, &truth, "a")] {
+        let found = align_two(&desk, 3, a, b);
+        assert_eq!((gaps(&found, "a"), gaps(&found, "b")), (vec![], vec![]));
+        let gains = found["prototypes"][gainer]["gains"].as_array().unwrap();
+        assert_eq!(Vec::from_iter(gains.iter().map(|gain| &gain["gained_frames"])), [1600, 1024]);
+        assert_eq!(found["frames"], truth.len());
+        assert!(assert_in_step_or_excluded(&desk.path("out")) < 1.0);
+    }
+}
+
+#[test]
+fn rates_up_to_2000_ppm_apart_are_followed_and_a_farther_one_is_named() {
+    let (desk, sound) = (Desk::new(), Pips::new(14, 14.0));
+    let at = |ppm: f64| sound.sampled(0.0, RATE * (1.0 + ppm * 1e-6), 13.0);
+    let truth = sound.sampled(0.5, RATE, 12.0);
+    for ppm in [1001.0, -2000.0] {
+        let found = align_two(&desk, 0, &truth, &at(ppm));
+        assert!((figure(&found, "b", "drift_ppm") - ppm).abs() < 0.1, "{found}");
+        assert_in_step(&read(&desk.path("out/b.wav"), 0), &truth, 0, &[]);
+    }
+    for (ppm, share) in [(3000.0, "+0.3"), (41_667.0, "+4.1")] {
+        write(&desk.path("b.wav"), 48_000, &[&at(ppm)]);
+        let refusal = desk.expect(1, "align a.wav b.wav --out out").err;
+        assert!(refusal.contains("rate") && refusal.contains(share), "{refusal}");
+    }
+}
+
+#[test]
+fn a_recorder_whose_polarity_is_switched_halfway_stays_in_step() {
+    let (desk, truth) = (Desk::new(), Pips::new(15, 14.0).sampled(0.0, RATE, 14.0));
+    let switch = |sound: &[f32]| -> Vec<f32> {
+        sound.iter().enumerate().map(|(frame, &sample)| if frame < 360_000 { sample } else { -sample }).collect()
+    };
+    let found = align_two(&desk, 0, &truth, &switch(&truth));
+    assert_eq!((gaps(&found, "a"), gaps(&found, "b")), (vec![], vec![]));
+    assert_in_step(&switch(&read(&desk.path("out/b.wav"), 0)), &truth, 0, &[7]);
+}
+
+#[test]
+fn the_clocks_of_plain_files_are_tested_pair_by_pair() {
+    let (desk, sound) = (Desk::new(), Pips::new(16, 20.0));
+    for (name, start_s, ppm) in [("a.wav", 0.0, 0.0), ("b.wav", 0.3, 37.5), ("c.wav", 0.7, 0.0)] {
+        write(&desk.path(name), 48_000, &[&sound.sampled(start_s, RATE * (1.0 + ppm * 1e-6), 19.0)]);
+    }
+    let result = desk.expect(0, "clock-test a.wav b.wav c.wav --json").json();
+    let pairs = result["pairs"].as_array().unwrap();
+    assert_eq!(Vec::from_iter(pairs.iter().map(|pair| &pair["verdict"])), ["drifting", "same_clock", "drifting"]);
+    assert!((pairs[0]["drift_ppm"].as_f64().unwrap() - 37.5).abs() < 0.05, "{result}");
+    assert!(desk.path("clock-test.html").exists());
+    assert!(desk.expect(2, "clock-test a.wav").err.contains("two or more"));
 }

@@ -6,6 +6,8 @@ use std::path::Path;
 use rand::{RngExt, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 
+use crate::support::Desk;
+
 /// Thousands of tone pips, each a few milliseconds long.
 pub struct Pips {
     /// Time, frequency and amplitude.
@@ -36,6 +38,16 @@ impl Pips {
         Self { pips: (0..turns).flat_map(turn).collect() }
     }
 
+    /// With each pip so many seconds later, by its time.
+    pub fn delayed(&self, delay_s: impl Fn(f64) -> f64) -> Self {
+        Self { pips: self.pips.iter().map(|&(time, hz, size)| (time + delay_s(time), hz, size)).collect() }
+    }
+
+    /// With each pip so many times as strong, by its time.
+    pub fn scaled(&self, gain: impl Fn(f64) -> f64) -> Self {
+        Self { pips: self.pips.iter().map(|&(time, hz, size)| (time, hz, size * gain(time))).collect() }
+    }
+
     /// What a recorder that starts at `start_s` and takes `rate` samples a second holds.
     pub fn sampled(&self, start_s: f64, rate: f64, seconds: f64) -> Vec<f32> {
         let mut samples = vec![0.0; (seconds * rate) as usize];
@@ -49,6 +61,39 @@ impl Pips {
         }
         samples
     }
+}
+
+pub const RATE: f64 = 48_000.0;
+
+/// Aligns the mono recordings `a` and `b` into `out`, and returns `alignment.json`.
+#[track_caller]
+pub fn align_two(desk: &Desk, code: i32, a: &[f32], b: &[f32]) -> serde_json::Value {
+    write(&desk.path("a.wav"), 48_000, &[a]);
+    write(&desk.path("b.wav"), 48_000, &[b]);
+    desk.expect(code, "align a.wav b.wav --out out");
+    findings(&desk.path("out"))
+}
+
+/// A figure that `alignment.json` gives for a prototype.
+pub fn figure(findings: &serde_json::Value, name: &str, key: &str) -> f64 {
+    findings["prototypes"][name][key].as_f64().unwrap()
+}
+
+/// Every tenth of a second in which `a.wav` and `b.wav` of `folder` differ is excluded. Returns the
+/// seconds that are.
+#[track_caller]
+pub fn assert_in_step_or_excluded(folder: &Path) -> f64 {
+    let marked = [",unaligned", ",lost_audio"].map(|subject| excluded(folder, subject)).concat();
+    let [a, b] = ["a.wav", "b.wav"].map(|name| read(&folder.join(name), 0));
+    let mut excluded_s = 0.0;
+    for (index, (got, wanted)) in b.chunks_exact(4800).zip(a.chunks(4800)).enumerate() {
+        let start_s = index as f64 / 10.0;
+        let is_marked = marked.iter().any(|span| span.0 < start_s + 0.1 && span.1 > start_s);
+        let (late, unexplained) = lateness(got, wanted);
+        assert!(is_marked || (late.abs() < 0.5 && unexplained < 0.01), "{start_s} s is wrong, but not in {marked:?}");
+        excluded_s += if is_marked { 0.1 } else { 0.0 };
+    }
+    excluded_s
 }
 
 pub fn write(path: &Path, rate: u32, channels: &[&[f32]]) {
