@@ -3,8 +3,8 @@
 use anyhow::Result;
 
 use super::anchors::{Comparer, Pairing, Ties, Unplaced, burst_anchors, tie_by_sound, trip_mismatch};
-use super::delay::{DelayPoint, track};
-use super::drift::{DriftFit, MeasuredDelays, TimeMap};
+use super::delay::{DelayPoint, block_start, track};
+use super::drift::{DriftFit, JumpKind, MeasuredDelays, TimeMap};
 use super::losses::{Inquiry, unmatched};
 use super::recording::{
     Amendment, BurstInterval, HostClock, Link, Playlist, Recorder, RoughLink, Sighting, speaker_clock,
@@ -87,8 +87,20 @@ impl Comparison {
         let inquiry = Inquiry { comparer: &comparer, audio, intervals: has_bursts.then_some(&intervals) };
         let outcome = inquiry.hold(&mut delays)?;
         // Between two bursts, what a gust buries is vouched for by their being on time.
-        let is_proven = |span| has_bursts && speaker_clock::excess_around(&intervals[0], span).is_some();
-        delays.note(audio[0], &outcome.jumps, &unmatched(&outcome.fit, &comparer, played, is_proven)?);
+        let is_on_time = |span| {
+            let excess = speaker_clock::excess_around(&intervals[0], span);
+            has_bursts && excess.is_some_and(|(excess, slack)| excess.0 > -slack.0)
+        };
+        // An edit has its own doubt, and a source that was measured all along its way has none.
+        let is_explained = |span: Span| {
+            let next = outcome.jumps.partition_point(|(jump, _)| jump.after.first < span.end);
+            outcome.jumps.get(next).filter(|(jump, _)| jump.before.first < span.start).is_some_and(|&(_, kind)| {
+                let [first, end] = [span.start, span.end].map(|time| points.partition_point(|own| own.first < time));
+                kind == JumpKind::Edit || 2.0 * block_start((end - first) as i64).0 >= span.length().0
+            })
+        };
+        let are_settled = |span| is_on_time(span) || is_explained(span);
+        delays.note(audio[0], &outcome.jumps, &unmatched(&outcome.fit, &comparer, played, are_settled)?);
         let [of_reference, of_other] = outcome.amendments;
         Amendment::apply_all(of_reference, &mut reference.audio);
         Amendment::apply_all(of_other, &mut other.audio);

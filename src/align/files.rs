@@ -9,7 +9,7 @@ use super::output::{description, destination, render};
 use super::placement::Placement;
 use super::recording::{HeardBursts, PaddedAudio, Recorder};
 use super::solution::{Solution, begin_progress};
-use crate::audio::Take;
+use crate::audio::{CLIP_LEVEL, Take};
 use crate::profile::{Prototype, Role};
 use crate::progress::Progress;
 use crate::session::{Aligned, names};
@@ -89,6 +89,7 @@ fn open(path: &Path, scratch: &Path) -> Result<Recorder> {
         prototypes: vec![prototype],
         host_pairs: Vec::new(),
         bursts: HeardBursts::default(),
+        clip_level: CLIP_LEVEL,
         recorded_channels: Vec::new(),
     })
 }

@@ -33,6 +33,16 @@ impl ClockNoise {
     /// Cheap crystals that are warming up, in a fresh breeze: safe until the data say better.
     pub const TYPICAL: Self = Self { wander: 1e-7, air: 1e-2 };
 
+    /// The RMS of the error that lasts about a second, if that is more than moving air makes.
+    pub fn sway(self) -> Option<f64> {
+        (self.air > 10.0 * Self::TYPICAL.air).then(|| self.air.sqrt())
+    }
+
+    /// Whether the path is as steady as in a closed room.
+    pub fn is_still(self) -> bool {
+        self.air < Self::TYPICAL.air / 10.0
+    }
+
     /// The noise under which `epochs` are likeliest. Even steady clocks are allowed some wander,
     /// so that a long stretch without measurements is never taken on trust.
     pub fn likeliest(epochs: &[Epoch]) -> Self {

@@ -14,8 +14,11 @@ const EDGES: [usize; ONSET_BANDS + 1] = [3, 5, 7, 9, 12, 16, 20, 26, 33, 42, 54,
 const WINDOW: usize = 512;
 /// 5.3 ms.
 const HOP: usize = 128;
-/// A level is compared with that of so many steps earlier, whose window it barely overlaps.
-const RISE_STEPS: usize = 3;
+/// Exact to a step, where two recordings share their waveform. The two windows barely overlap.
+const SHARP: Rise = Rise { before: 1, gap: 2, after: 1 };
+/// A room draws an onset out over tens of milliseconds, and gives each microphone a flutter of its own.
+const BROAD: Rise = Rise { before: 16, gap: 1, after: 8 };
+const LEAD_STEPS: usize = BROAD.before + BROAD.gap;
 /// No rise counts for more, so that one bang does not outvote a scene.
 const STEEPEST_DB: f32 = 20.0;
 /// Sound this far under a band's loudest counts less and less. Two files can share their very dither.
@@ -26,46 +29,50 @@ const SILENCE_DB: f32 = -150.0;
 const CENTRED_STEPS: usize = 96;
 const CHUNK_STEPS: usize = 8 * CENTRED_STEPS;
 
+/// The steps whose mean powers are compared.
+#[derive(Clone, Copy)]
+struct Rise {
+    before: usize,
+    gap: usize,
+    after: usize,
+}
+
 /// The rises of one step, band by band.
 pub type Rises = [i8; ONSET_BANDS];
+
+/// In decibels above silence.
+type Levels = [u8; ONSET_BANDS];
+type Powers = [f32; ONSET_BANDS];
 
 /// A whole recording's rises, which take 11 MB an hour.
 pub struct Onsets(pub Vec<Rises>);
 
 impl Onsets {
-    /// All `channels` count, so it does not matter which of them hold the sound.
-    pub fn of(sampler: &Sampler, channels: &[Channel], bandwidth_hz: f64) -> Result<Self> {
+    /// The sharp rises and the broad ones. All `channels` count, so it does not matter which of
+    /// them hold the sound.
+    pub fn of(sampler: &Sampler, channels: &[Channel], bandwidth_hz: f64) -> Result<[Self; 2]> {
         let steps = (sampler.length().0 / Self::time(1.0).0) as usize;
         let bands = EDGES[1..].partition_point(|&bin| {
             bin as f64 * ANALYSIS_RATE.hz() / WINDOW as f64 <= bandwidth_hz
         });
-        let (mut rises, mut levels) = (vec![[0; ONSET_BANDS]; steps], vec![[0; ONSET_BANDS]; steps]);
         let (fourier, window) = (Fourier::new(WINDOW), hann(WINDOW));
-        let chunks = rises.par_chunks_mut(CHUNK_STEPS).zip(levels.par_chunks_mut(CHUNK_STEPS));
-        chunks.enumerate().try_for_each(|(chunk, (rises, levels))| -> Result<()> {
-            let start = Self::time((chunk * CHUNK_STEPS) as f64 - RISE_STEPS as f64)
-                - analysis_seconds((WINDOW / 2) as f64);
-            let count = (rises.len() + RISE_STEPS - 1) * HOP + WINDOW;
-            let (mut squares, mut fourier) = (vec![[0f32; ONSET_BANDS]; rises.len()], fourier.clone());
-            for row in sampler.rows(channels, start, 1.0, count)? {
-                let own = band_levels(&row, &mut fourier, &window);
-                for ((near, squares), levels) in own.windows(RISE_STEPS + 1).zip(&mut squares).zip(&mut *levels) {
-                    for band in 0..bands {
-                        let level = near[RISE_STEPS][band];
-                        squares[band] += (level - near[0][band]).max(0.0).powi(2);
-                        levels[band] = u8::max(levels[band], (level - SILENCE_DB) as u8);
-                    }
-                }
-            }
-            for (rises, squares) in rises.iter_mut().zip(squares) {
-                *rises = squares.map(|square| (square.sqrt() / STEEPEST_DB * f32::from(i8::MAX)) as i8);
-            }
-            Ok(())
-        })?;
-        // That the recording begins is no sound.
-        rises.iter_mut().take(RISE_STEPS + WINDOW / HOP).for_each(|rises| *rises = [0; ONSET_BANDS]);
-        weigh_and_centre(&mut rises, &levels);
-        Ok(Self(rises))
+        let chunk = |first: usize| -> Result<[(Vec<Rises>, Vec<Levels>); 2]> {
+            let start = Self::time(first as f64 - LEAD_STEPS as f64) - analysis_seconds((WINDOW / 2) as f64);
+            let count = CHUNK_STEPS.min(steps - first);
+            let rows = sampler.rows(channels, start, 1.0, (LEAD_STEPS + count + BROAD.after) * HOP + WINDOW)?;
+            let mut fourier = fourier.clone();
+            let powers: Vec<_> = rows.iter().map(|row| band_powers(row, &mut fourier, &window)).collect();
+            Ok([SHARP, BROAD].map(|rise| (0..count).map(|step| rise.at(&powers, LEAD_STEPS + step, bands)).unzip()))
+        };
+        let chunks: Vec<_> = (0..steps).into_par_iter().step_by(CHUNK_STEPS).map(chunk).collect::<Result<_>>()?;
+        Ok([0, 1].map(|kind| {
+            let mut rises: Vec<Rises> = chunks.iter().flat_map(|chunk| &chunk[kind].0).copied().collect();
+            let levels: Vec<Levels> = chunks.iter().flat_map(|chunk| &chunk[kind].1).copied().collect();
+            // That the recording begins is no sound.
+            rises.iter_mut().take(LEAD_STEPS + WINDOW / HOP).for_each(|rises| *rises = [0; ONSET_BANDS]);
+            weigh_and_centre(&mut rises, &levels);
+            Self(rises)
+        }))
     }
 
     /// How long so many steps last.
@@ -96,21 +103,49 @@ impl Onsets {
     }
 }
 
-/// In decibels, at every step of `row`.
-fn band_levels(row: &[f32], fourier: &mut Fourier, window: &[f32]) -> Vec<[f32; ONSET_BANDS]> {
-    let (mut bins, silence) = (Vec::new(), 10f32.powf(SILENCE_DB / 10.0));
-    let levels = |frame: &[f32]| {
-        fourier.input().iter_mut().zip(frame.iter().zip(window)).for_each(|(out, (x, w))| *out = x * w);
-        fourier.spectrum(&mut bins);
-        let powers: [f32; ONSET_BANDS] = std::array::from_fn(|band| {
-            bins[EDGES[band]..EDGES[band + 1]].iter().map(|bin| bin.norm_sqr()).sum()
-        });
-        powers.map(|power| 10.0 / std::f32::consts::LN_10 * ln(power + silence))
-    };
-    row.windows(WINDOW).step_by(HOP).map(levels).collect()
+impl Rise {
+    /// Of all the channels' `powers` at a `step`, in the lowest `bands`: the rises, and the levels reached.
+    fn at(self, powers: &[Vec<Powers>], step: usize, bands: usize) -> (Rises, Levels) {
+        let (mut squares, mut levels) = ([0f32; ONSET_BANDS], [0; ONSET_BANDS]);
+        for own in powers {
+            let before = mean_db(&own[step - self.gap - self.before..step - self.gap]);
+            let after = mean_db(&own[step..step + self.after]);
+            for band in 0..bands {
+                squares[band] += (after[band] - before[band]).max(0.0).powi(2);
+                levels[band] = u8::max(levels[band], (after[band] - SILENCE_DB) as u8);
+            }
+        }
+        (squares.map(|square| (square.sqrt() / STEEPEST_DB * f32::from(i8::MAX)) as i8), levels)
+    }
 }
 
-fn weigh_and_centre(rises: &mut [Rises], levels: &[[u8; ONSET_BANDS]]) {
+fn mean_db(steps: &[Powers]) -> [f32; ONSET_BANDS] {
+    let mut sums = [0.0; ONSET_BANDS];
+    for powers in steps {
+        for band in 0..ONSET_BANDS {
+            sums[band] += powers[band];
+        }
+    }
+    for sum in &mut sums {
+        *sum = 10.0 / std::f32::consts::LN_10 * ln(*sum / steps.len() as f32);
+    }
+    sums
+}
+
+/// At every step of `row`.
+fn band_powers(row: &[f32], fourier: &mut Fourier, window: &[f32]) -> Vec<Powers> {
+    let (mut bins, silence) = (Vec::new(), 10f32.powf(SILENCE_DB / 10.0));
+    let powers = |frame: &[f32]| -> Powers {
+        fourier.input().iter_mut().zip(frame.iter().zip(window)).for_each(|(out, (x, w))| *out = x * w);
+        fourier.spectrum(&mut bins);
+        std::array::from_fn(|band| {
+            silence + bins[EDGES[band]..EDGES[band + 1]].iter().map(|bin| bin.norm_sqr()).sum::<f32>()
+        })
+    };
+    row.windows(WINDOW).step_by(HOP).map(powers).collect()
+}
+
+fn weigh_and_centre(rises: &mut [Rises], levels: &[Levels]) {
     let weights: Vec<f32> =
         (0..=u8::MAX).map(|under_db| 10f32.powf((RANGE_DB - f32::from(under_db)) / 20.0).min(1.0)).collect();
     for band in 0..ONSET_BANDS {
@@ -139,7 +174,7 @@ mod tests {
         let level = |frame: usize| if (48_000..52_000).contains(&frame) { 0.3 } else { 1e-5 };
         let sound: Vec<f32> = (0..96_000).map(|frame| level(frame) * random.random_range(-1.0..1.0)).collect();
         let signal = Samples { rows: &[&[], &sound], rate: SampleRate::STANDARD };
-        let onsets = Onsets::of(&Sampler::new(&signal), &[0, 1].map(Channel::from_index), 12_000.0).unwrap();
+        let [onsets, _] = Onsets::of(&Sampler::new(&signal), &[0, 1].map(Channel::from_index), 12_000.0).unwrap();
         let step = (1.0 / Onsets::time(1.0).0) as usize;
         assert!(onsets.energy(step - 2..step + 6) > 0.9 * onsets.energy(0..onsets.0.len()));
     }

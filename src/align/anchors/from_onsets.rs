@@ -6,7 +6,7 @@ use std::ops::Range;
 use super::onset_search::{self, OnsetHit, passage};
 use super::unplaced::Unplaced;
 use crate::align::recording::{Link, RoughLink};
-use crate::dsp::{Onsets, quantile};
+use crate::dsp::{Onsets, mean_square, quantile};
 use crate::units::{Seconds, Span};
 
 /// A passage is smeared at any steeper slope, and is then sought at another pace.
@@ -23,11 +23,13 @@ const SLOPE_HANDICAP: f64 = 0.9;
 /// Unrelated sound stays under this at every offset, unless it consists of a few events.
 const LEAST_SCORE: f64 = 4.5;
 /// The best of unrelated sound's offsets has rivals that are nearer than this.
-const LEAD: f64 = 1.5;
+const LEAD: f64 = 1.9;
+/// The same for the best of many paces, against the usual one.
+const PACE_LEAD: f64 = 1.3;
 /// Any bang fits any other, so one event must not be all the evidence.
 const ONE_EVENT_SHARE: f64 = 0.7;
-/// A fit that no unrelated sound reaches.
-const PLAIN_SCORE: f64 = 9.0;
+/// A coefficient of correlation that no unrelated sound reaches.
+const PLAIN_FIT: f64 = 0.5;
 /// Recorders that share no waveform stand many metres apart, and the sound reached one of them first.
 const UNKNOWN_PATH: Seconds = Seconds(0.02);
 /// How far a card's timestamps may misplace a passage.
@@ -38,7 +40,9 @@ const HINT_SLACK: Seconds = Seconds(2.0);
 struct Line {
     through: OnsetHit,
     slope: f64,
-    /// The coefficient of correlation, times the root of the number of steps.
+    /// Nearly the coefficient of correlation.
+    fit: f64,
+    /// That, times the root of the number of steps.
     score: f64,
     /// What each cell adds to that, with its middle.
     cells: Vec<(f64, f64)>,
@@ -106,6 +110,11 @@ impl<'a> OnsetFit<'a> {
         self.lines.first().map_or(0.0, |line| line.score)
     }
 
+    /// Whether it fits better than `other` by more than the best of many paces does by chance.
+    pub fn outdoes(&self, other: &Self) -> bool {
+        self.score() > PACE_LEAD * other.score()
+    }
+
     /// For each slot: the stretch of `length` in it that has the most onsets, and where that may lie.
     pub fn suggestions(&self, length: Seconds) -> Vec<(Seconds, Vec<Link>)> {
         let steps = (length.0 / Onsets::time(1.0).0) as usize;
@@ -149,7 +158,7 @@ impl<'a> OnsetFit<'a> {
         let Some(best) = winners.first() else {
             let start = |line: &Line| self.link(0.0, line.lag_at(0.0), 0.0).second;
             return Err(match &self.lines[..] {
-                [best, rival, ..] if rival.score > PLAIN_SCORE => Unplaced::Ambiguous(start(best), start(rival)),
+                [best, rival, ..] if rival.fit > PLAIN_FIT => Unplaced::Ambiguous(start(best), start(rival)),
                 _ => Unplaced::Unrelated,
             });
         };
@@ -165,7 +174,10 @@ impl<'a> OnsetFit<'a> {
     }
 
     fn rough_by(&self, lines: &[Line]) -> Option<RoughLink> {
-        Some(RoughLink::through(&self.matches_of(lines), Onsets::time(1.0))?.widened(UNKNOWN_PATH))
+        let rough = RoughLink::through(&self.matches(), Onsets::time(1.0))?;
+        // What lies beyond a long loss is out by all of it.
+        let misses: Vec<f32> = self.matches_of(lines).iter().map(|link| rough.link.step_to(link).0 as f32).collect();
+        Some(RoughLink { error: Some(Seconds(mean_square(&misses).sqrt().hypot(UNKNOWN_PATH.0))), ..rough })
     }
 
     /// The lines that go with each other and are well ahead of every other.
@@ -249,7 +261,7 @@ impl<'a> OnsetFit<'a> {
 
     /// `usual` is the energy of a step in each recording.
     fn judge(&self, through: OnsetHit, slope: f64, cells: &[usize], usual: [f64; 2]) -> Line {
-        let mut line = Line { through, slope, score: 0.0, cells: Vec::new() };
+        let mut line = Line { through, slope, fit: 0.0, score: 0.0, cells: Vec::new() };
         let (mut energies, mut count) = ([0.0; 2], 0.0);
         for &cell in cells {
             let middle = (cell as f64 + 0.5) * CELL_STEPS as f64;
@@ -264,7 +276,8 @@ impl<'a> OnsetFit<'a> {
             count += length;
         }
         let handicap = if slope == 0.0 { 1.0 } else { SLOPE_HANDICAP };
-        line.score = handicap * 1.3 * line.total() * (count / (energies[0] * energies[1] + 1.0)).sqrt();
+        line.fit = 1.3 * line.total() / (energies[0] * energies[1] + 1.0).sqrt();
+        line.score = handicap * line.fit * f64::sqrt(count);
         line
     }
 }

@@ -60,8 +60,9 @@ pub fn tie_by_sound(first: Heard, second: Heard, hint: Option<Link>) -> Result<R
 fn tie(short: Heard, long: Heard, hint: Option<Link>) -> Result<Result<Ties, Unplaced>> {
     let samplers = [short.0, long.0].map(Sampler::new);
     let bandwidth = samplers[0].bandwidth_hz().min(samplers[1].bandwidth_hz());
-    let onsets = [Onsets::of(&samplers[0], short.1, bandwidth)?, Onsets::of(&samplers[1], long.1, bandwidth)?];
-    let fit = OnsetFit::new(&onsets[0], &onsets[1], 1.0, hint);
+    let [short_sharp, short_broad] = Onsets::of(&samplers[0], short.1, bandwidth)?;
+    let [long_sharp, long_broad] = Onsets::of(&samplers[1], long.1, bandwidth)?;
+    let fit = OnsetFit::new(&short_sharp, &long_sharp, 1.0, hint);
     let probes = fit.suggestions(analysis_seconds((PROBE_FRAMES * FRAME) as f64));
     let (pairs, clearest) = sounding_pairs(short, long, &probes, fit.likeliest())?;
     let prober = Prober { pairing: Pairing::new(short.0, long.0, clearest), probes: &probes };
@@ -74,20 +75,31 @@ fn tie(short: Heard, long: Heard, hint: Option<Link>) -> Result<Result<Ties, Unp
     let is_followed = anchors.len() as f64 >= FOLLOWED_SHARE * fit.matches().len() as f64;
     if std::env::var("WD").is_ok() { eprintln!("anchors {} matches {} probes {} backed {is_backed} rough {:?}", anchors.len(), fit.matches().len(), probes.len(), fit.rough()); } //DBG
     let by_anchors = RoughLink::through(&anchors, Seconds(1e-3)).filter(|_| anchors.len() > 1 || is_backed);
-    let ties = match (by_anchors, fit.rough()) {
-        (Some(_), Ok(rough)) if !is_followed => Ok(Ties { anchors: Vec::new(), pairs, rough }),
-        (Some(own), _) => {
-            let rough = RoughLink { error: fit.likeliest().map_or(own.error, |rough| rough.error), ..own };
-            let pace = median(anchors.iter().map(|anchor| anchor.pace)).unwrap_or(1.0);
-            return Ok(within_reach(pace, Ppm(0.0)).map(|()| Ties { anchors, pairs, rough }));
-        }
-        (None, rough) => rough.map(|rough| Ties { anchors: Vec::new(), pairs, rough }),
-    };
+    let by_waveform = by_anchors.map(|own| -> Result<Ties, Unplaced> {
+        within_reach(median(anchors.iter().map(|anchor| anchor.pace)).unwrap_or(1.0), Ppm(0.0))?;
+        let rough = RoughLink { error: fit.likeliest().map_or(own.error, |rough| rough.error), ..own };
+        Ok(Ties { anchors, pairs: pairs.clone(), rough })
+    });
+    if is_followed && let Some(Ok(ties)) = by_waveform {
+        return Ok(Ok(ties));
+    }
+    Ok(match (by_onsets(&short_broad, &long_broad, hint), by_waveform) {
+        (Err(cause @ Unplaced::RateTooFar(_)), _) => Err(cause),
+        (Err(_), Some(ties)) | (_, Some(ties @ Err(_))) => ties,
+        (rough, _) => rough.map(|rough| Ties { anchors: Vec::new(), pairs, rough }),
+    })
+}
+
+/// The placement by the broad onsets alone.
+fn by_onsets(short: &Onsets, long: &Onsets, hint: Option<Link>) -> Result<RoughLink, Unplaced> {
+    let fit = OnsetFit::new(short, long, 1.0, hint);
     // At a pace that is far out, a few seconds still fit, and must not pass for the placement.
-    let others = OnsetFit::other_paces().map(|pace| OnsetFit::new(&onsets[0], &onsets[1], pace, hint));
-    let far = others.max_by(|a, b| a.score().total_cmp(&b.score())).filter(|far| far.score() > 1.3 * fit.score());
-    let ties = far.and_then(|far| far.rough().ok()).map_or(ties, |rough| Ok(Ties { anchors: Vec::new(), pairs: Vec::new(), rough }));
-    Ok(ties.and_then(|ties| within_reach(ties.rough.link.pace, ties.rough.pace_error).map(|()| ties)))
+    let others = OnsetFit::other_paces().map(|pace| OnsetFit::new(short, long, pace, hint));
+    let far = others.max_by(|a, b| a.score().total_cmp(&b.score())).filter(|far| far.outdoes(&fit));
+    for rough in far.iter().chain([&fit]).flat_map(OnsetFit::rough) {
+        within_reach(rough.link.pace, rough.pace_error)?;
+    }
+    fit.rough()
 }
 
 fn within_reach(pace: f64, error: Ppm) -> Result<(), Unplaced> {
@@ -214,7 +226,11 @@ impl Prober<'_> {
             let in_order = |a: &Hit, b: &Hit| {
                 a.probe != b.probe && (a.link.first < b.link.first) == (a.link.second < b.link.second)
             };
-            if extent(placement).intersect(extent(best)).is_none()
+            let probes = extent(placement);
+            // Between two equal losses it lies within the best one, which a beat of the music can also do.
+            let is_enough = placement.len() > 2 || probes.intersect(extent(best)).is_none();
+            if is_enough
+                && accepted.iter().all(|hit| !probes.contains(hit.probe))
                 && placement.iter().all(|a| accepted.iter().all(|b| in_order(a, b)))
             {
                 accepted.extend_from_slice(placement);

@@ -4,5 +4,5 @@ mod junction;
 mod point;
 mod tracker;
 
-pub use point::{BLOCK_FRAMES, CLEAR_FRAME, DelayPoint};
+pub use point::{BLOCK_FRAMES, CLEAR_FRAME, DelayPoint, block_start};
 pub use tracker::{LONGEST_SWEEP, track, track_between};

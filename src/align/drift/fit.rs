@@ -13,6 +13,9 @@ const JUMP_LOG_ODDS: f64 = 12.0;
 const BEND_LOG_ODDS: f64 = 16.0;
 /// A rate that is over sooner than this was a moving source's, not a clock's.
 const LONGEST_MOVE: Seconds = Seconds(10.0);
+/// Nothing moves more slowly than 2 cm/s, except briefly, as the microphones on a turning head do.
+const SLOWEST_MOVE: f64 = 0.02 / 343.0;
+const LONGEST_TURN: Seconds = Seconds(4.5);
 /// Fewer points between two small jumps are no place of rest, but part of one move.
 const LEAST_REST: usize = 3;
 const OUTLIER_SIGNIFICANCE: f64 = 5.0;
@@ -66,6 +69,7 @@ impl Jump {
 }
 
 /// The points that can be believed, with the jumps between them.
+#[derive(Clone)]
 pub struct DriftFit {
     pub kept: Vec<KeptPoint>,
     pub noise: ClockNoise,
@@ -107,17 +111,34 @@ impl DriftFit {
             pace,
             strays,
         };
-        for _ in 0..NOISE_ROUNDS {
-            let noise = ClockNoise::likeliest(&fit.epochs().0);
-            if std::mem::replace(&mut fit.noise, noise) == noise && noise != ClockNoise::TYPICAL {
-                break;
-            }
-            if (0..MAX_ROUNDS).take_while(|_| fit.improve() || fit.leave_out_moves()).count() == 0 {
-                break;
+        let mut eager = fit.clone();
+        fit.settle();
+        if fit.noise.sway().is_some() {
+            // A few moves can pass for noise and hide in it. They did if all is still without them.
+            eager.revise();
+            eager.settle();
+            if eager.noise.is_still() && 2 * eager.kept.len() > fit.kept.len() {
+                fit = eager;
             }
         }
         if std::env::var("WD").is_ok() { eprintln!("fit {} of {} pace {:.1} {:?} bends {:.1?} strays {:.3?}", fit.kept.len(), points.len(), (pace-1.0)*1e6, fit.noise, fit.kept.iter().filter(|k| k.after_bend).map(|k| k.point.first.0).collect::<Vec<_>>(), fit.strays.iter().map(|s| (s.span.start.0, s.size.0)).collect::<Vec<_>>()); } //DBG
         fit
+    }
+
+    /// Sizes the noise and revises the fit, in turn, until neither changes.
+    fn settle(&mut self) {
+        for _ in 0..NOISE_ROUNDS {
+            let noise = ClockNoise::likeliest(&self.epochs().0);
+            let is_as_before = std::mem::replace(&mut self.noise, noise) == noise && noise != ClockNoise::TYPICAL;
+            if is_as_before || !self.revise() {
+                break;
+            }
+        }
+    }
+
+    /// Makes all the changes that the present noise calls for. Returns whether there were any.
+    fn revise(&mut self) -> bool {
+        (0..MAX_ROUNDS).take_while(|_| self.improve() || self.leave_out_moves()).count() > 0
     }
 
     /// The points as the smoother takes them, and the lead that was taken off each to keep jumps small.
@@ -252,7 +273,9 @@ impl DriftFit {
         let is_a_move = |start: usize, end: usize| {
             let departure = |index: usize| (links[index].pace - links[start - 1].pace).abs();
             let is_bent = [start, end].iter().any(|&index| kept[index].after_bend);
-            let is_over = departure(end) < 0.3 * (start..end).map(departure).fold(0.0, f64::max);
+            let speed = (start..end).map(departure).fold(0.0, f64::max);
+            let is_brief = kept[end].point.first - kept[start].point.first < LONGEST_TURN;
+            let is_over = departure(end) < 0.3 * speed && (is_brief || speed > SLOWEST_MOVE);
             let is_small_all_along = (start..=end).all(|index| !kept[index].after_jump || is_small(index));
             is_small_all_along && if is_bent { is_over } else { end - start < LEAST_REST }
         };
@@ -347,6 +370,11 @@ pub(super) mod tests {
         for step in [0.1, 0.6, -1.5] {
             assert_eq!(jump_sizes(points(|index| step * (index.clamp(60, 130) as f64))), [0.0; 0], "{step}");
         }
+    }
+
+    #[test]
+    fn a_rate_that_steps_back_after_some_seconds_is_no_move() {
+        assert_eq!(jump_sizes(points(|index| 0.6 * (index.clamp(60, 76) as f64))), [0.0; 0]);
     }
 
     #[test]

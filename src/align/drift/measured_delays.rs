@@ -1,7 +1,7 @@
 //! Measurements between two recordings, kept in a form that survives the finding of losses.
 
 use super::fit::{DriftFit, Jump};
-use super::paths::{JumpKind, NEAR_PATH, Paths};
+use super::paths::{JumpKind, NEAR_PATH, Paths, SWAY};
 use crate::align::delay::DelayPoint;
 use crate::align::recording::{FilePosition, PaddedAudio};
 use crate::session::Evidence;
@@ -13,6 +13,8 @@ pub struct MeasuredDelays {
     pace: f64,
     /// The error that all of them share.
     pub offset_error: Seconds,
+    /// Whether the echoes show that a source changed its place without a jump.
+    pub source_roams: bool,
     /// In the first recording, in order: between the points on either side of each jump.
     jumps: Vec<(Span<FilePosition>, JumpKind)>,
     /// In the first recording: sound that the second does not hold where it should.
@@ -30,7 +32,7 @@ impl MeasuredDelays {
         let whole = points.iter().filter(|point| is_whole(point, first, second));
         let delays =
             whole.map(|&point| (first.position_at(point.first), second.position_at(point.second), point));
-        Self { delays: delays.collect(), pace, offset_error, jumps: Vec::new(), unmatched: Vec::new() }
+        Self { delays: delays.collect(), pace, offset_error, source_roams: false, jumps: Vec::new(), unmatched: Vec::new() }
     }
 
     /// Drops the points within `spans` of the `first` recording.
@@ -85,6 +87,9 @@ impl MeasuredDelays {
         };
         let mut paths = Paths::trace(fit, kind_of);
         paths.unvouched.extend(self.unmatched.iter().map(|span| span.map(|place| first.time_of(place))));
+        if self.source_roams {
+            paths.unseen_move = SWAY;
+        }
         paths
     }
 }

@@ -19,6 +19,8 @@ pub const SWAY: Seconds = Seconds(0.001);
 pub const IN_STEP: Seconds = Seconds(1.5 / SAMPLES_PER_SECOND);
 /// Delays that differ by less than this and their errors are the same.
 const SAME_DELAY: Seconds = Seconds(0.5 / SAMPLES_PER_SECOND);
+/// A source that is restless from second to second strays about so many times as far in the long run.
+const ROAM_PER_SWAY: f64 = 10.0;
 /// How many runs back a returning source is looked for.
 pub const REMEMBERED_RUNS: usize = 8;
 
@@ -57,6 +59,8 @@ pub struct Paths {
     pub unvouched: Vec<Span>,
     /// By how much the sound is out of step, RMS, because it came from elsewhere.
     pub spread: Seconds,
+    /// How far the path may have changed too slowly to be told from drift.
+    pub unseen_move: Seconds,
     /// Whether the sources are so many that none stands for the scene.
     pub are_scattered: bool,
 }
@@ -78,7 +82,7 @@ impl Paths {
         let (home, home_variance) = runs.get(source).map_or((0.0, 0.0), |run| (run.level, run.variance));
 
         let (mut kept, mut errors, mut unvouched) = (Vec::new(), Vec::new(), Vec::new());
-        let (mut energy, mut squares) = (0.0, 0.0);
+        let (mut count, mut squares) = (0.0, 0.0);
         for (index, run) in runs.iter().enumerate() {
             let beside = [index.checked_sub(1).map(|before| &jumps[before]), jumps.get(index)];
             let is_path = beside.map(|jump| jump.is_some_and(|jump| jump.1 != JumpKind::Edit));
@@ -97,8 +101,8 @@ impl Paths {
                 unvouched.push(Span::new(start, beside[1].map_or(end, |jump| jump.0.bracket.end)));
             }
             if run.group == group || beside.iter().flatten().any(|jump| jump.1 == JumpKind::OtherSource) {
-                let own: f64 = run.points.iter().map(|kept| kept.point.loudness).sum();
-                (energy, squares) = (energy + own, squares + own * (run.level - home).powi(2));
+                let own = run.points.len() as f64;
+                (count, squares) = (count + own, squares + own * (run.level - home).powi(2));
             }
         }
         let vouched = || runs.iter().filter(|run| run.group == group);
@@ -106,11 +110,13 @@ impl Paths {
         let is_a_known_source = |size: Seconds| reach > IN_STEP.0 && size.0 < reach + SWAY.0;
         unvouched.extend(fit.strays.iter().filter(|stray| !is_a_known_source(stray.size)).map(|stray| stray.span));
         let is_minority = 2 * vouched().map(|run| run.points.len()).sum::<usize>() < fit.kept.len();
+        let sway = fit.noise.sway().unwrap_or(0.0) / SAMPLES_PER_SECOND;
         Self {
             clock: DriftFit { kept, noise: fit.noise, pace: fit.pace, strays: Vec::new() },
             errors,
             unvouched,
-            spread: Seconds((squares / (energy + f64::MIN_POSITIVE)).sqrt()),
+            spread: Seconds((squares / (count + f64::MIN_POSITIVE)).sqrt().hypot(sway)),
+            unseen_move: Seconds(SWAY.0.min(ROAM_PER_SWAY * sway)),
             are_scattered: is_minority && jumps.iter().any(|jump| jump.1 == JumpKind::OtherSource),
         }
     }

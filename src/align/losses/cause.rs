@@ -11,6 +11,10 @@ use crate::units::Seconds;
 const FASTEST_MOVE: f64 = 3.0 / 343.0;
 /// However long it took, a source whose path has changed by this much does not sound the same.
 const FARTHEST_UNNOTICED: Seconds = Seconds(0.015);
+/// Nobody gets to another place in so short a time.
+const AT_ONCE: Seconds = Seconds(0.2);
+/// So many jumps to and fro between two delays are a conversation, not two recorders losing in turn.
+const TURNS: usize = 4;
 /// A talker comes back to about the same place.
 const RETURN_SHARE: f64 = 0.05;
 
@@ -23,6 +27,8 @@ pub struct Testimony {
     pub is_whole: bool,
     /// Of the paths before and after. A loss leaves the echoes and the levels as they were.
     pub likeness: Likeness,
+    /// Whether the path has echoes to tell it by, and they are just as they were.
+    pub keeps_its_echoes: bool,
     /// Whether the delay passed through the values in between, as only a moving source's does.
     pub glides: bool,
     /// The time in which the sound kept neither delay, and so the source could have moved.
@@ -73,9 +79,13 @@ impl Testimony {
         let (is_far, differs) = (self.exceeds(NEAR_PATH), self.likeness == Likeness::Different);
         match self {
             Self { glides: true, .. } => None,
-            Self { has_filler: true, .. } if is_far => Some(Cause::Gained),
-            Self { splice: Splice::Once, .. } if is_far || !differs => Some(Cause::Lost),
-            _ if differs && !self.exceeds(FARTHEST_PATH) => None,
+            // When one talker cuts in on another, one recorder hears a hole and the other a click.
+            _ if differs && !self.exceeds(FARTHEST_PATH) => {
+                let is_spliced = is_far && self.splice == Splice::Once;
+                (is_spliced && self.bursts == Bursts::Early).then_some(Cause::Lost)
+            }
+            Self { has_filler: true, .. } if is_far && self.bursts != Bursts::Early => Some(Cause::Gained),
+            Self { splice: Splice::Once, .. } => Some(Cause::Lost),
             Self { bursts: Bursts::OnTime, .. } if is_far => Some(Cause::Gained),
             Self { bursts: Bursts::Early, .. } if is_far || self.is_whole => Some(Cause::Lost),
             _ => None,
@@ -87,20 +97,21 @@ impl Testimony {
         let reach = Seconds((FASTEST_MOVE * self.took.0).clamp(NEAR_PATH.0, FARTHEST_UNNOTICED.0));
         match self.bursts {
             Bursts::OnTime => false,
-            Bursts::NotPlayed => self.exceeds(reach),
+            Bursts::NotPlayed => self.exceeds(reach) || (self.is_whole && self.keeps_its_echoes && self.took < AT_ONCE),
             Bursts::Early | Bursts::Silent => self.is_whole || self.exceeds(NEAR_PATH),
         }
     }
 
     /// `edit` is what it is taken for if it is an edit of which neither recording bears the mark.
-    fn cause(&self, is_undone: bool, edit: Cause) -> Cause {
-        let acoustic = if self.splice == Splice::Unseen { Cause::Moved } else { Cause::Unknown };
+    fn cause(&self, is_undone: bool, is_a_turn: bool, edit: Cause) -> Cause {
+        let acoustic = if self.splice == Splice::Once && !is_a_turn { Cause::Unknown } else { Cause::Moved };
+        let differs = is_a_turn || self.likeness == Likeness::Different;
         match self.proof() {
             proof if self.exceeds(FARTHEST_PATH) => proof.unwrap_or(edit),
             Some(proof) if !is_undone => proof,
             _ if self.glides => acoustic,
-            _ if self.likeness == Likeness::Different && self.exceeds(NEAR_PATH) => Cause::OtherSource,
-            _ if self.likeness == Likeness::Different => acoustic,
+            _ if differs && self.exceeds(NEAR_PATH) => Cause::OtherSource,
+            _ if differs => acoustic,
             _ if !is_undone && self.is_beyond_a_move() => edit,
             _ if !self.is_whole && !self.exceeds(SWAY) => acoustic,
             _ => Cause::Unknown,
@@ -110,7 +121,11 @@ impl Testimony {
 
 /// The cause of each jump, given all of them in order.
 pub fn causes(jumps: &[Testimony]) -> Vec<Cause> {
-    let is_proven = |index: usize| jumps[index].proof().is_some();
+    let is_proven = |index: usize| jumps[index].proof() == Some(Cause::Lost);
+    let is_a_conversation = |first: usize| {
+        let take_turns = |jumps: &[Testimony]| jumps.windows(2).all(|pair| partner(pair, 0).is_some());
+        jumps.get(first..first + TURNS).is_some_and(take_turns) && !(first..first + TURNS).any(is_proven)
+    };
     // Recorders lose far more often than they gain, but one that has gained does so at every join.
     let gains = [false, true].map(|is_later| {
         let alike = jumps.iter().filter(|jump| (jump.size.value > 0.0) == is_later);
@@ -118,10 +133,11 @@ pub fn causes(jumps: &[Testimony]) -> Vec<Cause> {
         count(Cause::Gained) > count(Cause::Lost)
     });
     let cause = |(index, jump): (usize, &Testimony)| {
-        // An old delay that comes back is a source's, unless both jumps are proven edits.
+        // An old delay that comes back is a source's, unless both jumps are proven losses.
         let is_undone = partner(jumps, index).is_some_and(|other| !(is_proven(index) && is_proven(other)));
         let is_gain = gains[usize::from(jump.size.value > 0.0)] && jump.exceeds(NEAR_PATH);
-        jump.cause(is_undone, if is_gain { Cause::Gained } else { Cause::Lost })
+        let is_a_turn = (index.saturating_sub(TURNS - 1)..=index).any(is_a_conversation);
+        jump.cause(is_undone, is_a_turn, if is_gain { Cause::Gained } else { Cause::Lost })
     };
     jumps.iter().enumerate().map(cause).collect()
 }
@@ -154,6 +170,7 @@ mod tests {
             size: Estimate { value: samples / 48_000.0, error: 1e-6 },
             is_whole: true,
             likeness: Likeness::Same,
+            keeps_its_echoes: false,
             glides: false,
             took: Seconds(0.3),
             splice: Splice::Unseen,
@@ -179,6 +196,18 @@ mod tests {
         assert_eq!(causes(&[spliced(-512.0), spliced(512.0)]), [Cause::Lost; 2]);
         assert_eq!(causes(&[spliced(-512.0), jump(512.0)]), [Cause::Unknown; 2]);
         assert_eq!(causes(&[jump(-19_200.0), jump(19_200.0)]), [Cause::Lost; 2]);
+    }
+
+    #[test]
+    fn a_sudden_jump_that_leaves_the_echoes_alone_is_a_loss() {
+        let sudden = Testimony { keeps_its_echoes: true, took: Seconds(0.09), ..jump(-64.0) };
+        assert_eq!(causes(&[sudden]), [Cause::Lost]);
+        assert_eq!(causes(&[Testimony { took: Seconds(1.0), ..sudden }]), [Cause::Unknown]);
+    }
+
+    #[test]
+    fn a_delay_that_keeps_coming_back_is_a_conversation() {
+        assert_eq!(causes(&[68.0, -68.0, 68.0, -68.0].map(jump)), [Cause::Moved; 4]);
     }
 
     #[test]

@@ -13,7 +13,12 @@ use crate::units::{Channel, Seconds, Span};
 const CELL: Seconds = Seconds(1e-3);
 /// The sound on either side of a hole is judged over so many cells.
 const EDGE_CELLS: usize = 6;
-const DEPTH_DB: f64 = 8.0;
+/// A filler is this deep at least, which is little if it fell in a pause.
+const DEPTH_DB: f64 = 9.0;
+/// And this deep where a loss is as good a story: the other recording has a splice, or the hole is
+/// as long as a pause between two words.
+const CONTESTED_DEPTH_DB: f64 = 18.0;
+const SHORTEST_PAUSE: Seconds = Seconds(0.1);
 /// Under the loudest cell, so that a little digital silence does not outweigh the rest of a stretch.
 const RANGE_DB: f64 = 70.0;
 
@@ -31,9 +36,10 @@ pub fn find_filler(
     short: Track,
     starts: Span,
     length: Seconds,
+    is_spliced: bool,
     on_short: impl Fn(Seconds) -> [Seconds; 2],
 ) -> Result<Option<Seconds>> {
-    let mut best = (DEPTH_DB, None);
+    let mut best = (if is_spliced || length > SHORTEST_PAUSE { CONTESTED_DEPTH_DB } else { DEPTH_DB }, None);
     for is_repeat in [false, true] {
         let depths = |track: Track, start: Seconds| holes(track, start, starts.length(), length, is_repeat);
         let [early, late] = on_short(starts.start).map(|start| depths(short, start));
@@ -98,7 +104,7 @@ mod tests {
             let (long, short) = (Samples { rows: &[long], rate }, Samples { rows: &[short], rate });
             let [long, short] = [&long, &short].map(|signal| Track { signal, channels: &channels });
             let starts = Span::new(0.4, 0.6).map(Seconds);
-            find_filler(long, short, starts, length, |time| [time, time - length]).unwrap()
+            find_filler(long, short, starts, length, false, |time| [time, time - length]).unwrap()
         };
         for filler in [&[1e-4; 1200], &sound[22_800..24_000]] {
             let start = find(&[&sound[..24_000], filler, &sound[24_000..]].concat(), &sound);

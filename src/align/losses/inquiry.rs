@@ -74,7 +74,7 @@ impl Inquiry<'_> {
                 None => open.push(index),
             }
         }
-        let examine = |&index: &usize| self.examine(&jumps[index].0, sources.likeness(index, index + 1), &points);
+        let examine = |&index: &usize| self.examine(&jumps[index].0, &sources, index, &points);
         let cases: Vec<Case> = open.par_iter().map(examine).collect::<Result<_>>()?;
         let causes = causes(&cases.iter().map(|case| case.testimony).collect::<Vec<_>>());
         for ((index, case), cause) in open.into_iter().zip(cases).zip(causes) {
@@ -88,6 +88,8 @@ impl Inquiry<'_> {
                 Cause::Unknown => *kind = JumpKind::Unknown,
             }
         }
+        // The rig's speaker stays where it is.
+        delays.source_roams = self.intervals.is_none() && sources.one_roams();
         Ok(Outcome { fit, jumps, amendments })
     }
 
@@ -111,7 +113,8 @@ impl Inquiry<'_> {
         Estimate { value: jump.size.0.abs() * rate, error: jump.error.0 * rate }
     }
 
-    fn examine(&self, jump: &Jump, likeness: crate::dsp::Likeness, points: &[DelayPoint]) -> Result<Case> {
+    /// `index` is the jump's among the `sources`.
+    fn examine(&self, jump: &Jump, sources: &Sources, index: usize, points: &[DelayPoint]) -> Result<Case> {
         let (short, long) = (self.track(jump.short()), self.track(1 - jump.short()));
         let changeover = Changeover::locate(self.comparer, jump, points)?;
         let [before, after] = [jump.before, jump.after].map(|link| from_short(jump, link));
@@ -122,15 +125,17 @@ impl Inquiry<'_> {
         let own = click.filter(|own| ONE_SIDED * own.strength > shared.map_or(ONE_SIDED, |other| other.strength));
         let starts = Span::new(starts.start - FILLER_SMEAR, starts.end + FILLER_SMEAR);
         let on_short = |time: Seconds| [before.first_at(time), after.first_at(time)];
-        let filler = if length > NEAR_PATH { find_filler(long, short, starts, length, on_short)? } else { None };
+        let splice = own.map_or(Splice::Unseen, |own| if own.is_alone { Splice::Once } else { Splice::Often });
+        let filler = if length > NEAR_PATH { find_filler(long, short, starts, length, splice == Splice::Once, on_short)? } else { None };
         let frames = self.in_frames(jump, jump.short());
         let testimony = Testimony {
             size: Estimate { value: jump.size.0, error: jump.error.0 },
             is_whole: (frames.value - frames.value.round()).abs() < 0.1 + 4.0 * frames.error,
-            likeness,
+            likeness: sources.likeness(index, index + 1),
+            keeps_its_echoes: sources.keeps_its_echoes(index),
             glides: changeover.glides,
             took: doubt.length(),
-            splice: own.map_or(Splice::Unseen, |own| if own.is_alone { Splice::Once } else { Splice::Often }),
+            splice,
             has_filler: filler.is_some(),
             bursts: self.bursts(jump),
         };

@@ -42,7 +42,17 @@ impl Sources {
             Ok(Run { prints, is_faint: DelayPoint::are_faint(&points, usual) })
         };
         let runs: Vec<&[KeptPoint]> = fit.runs().collect();
-        Ok(Self(if runs.len() > 1 { runs.into_par_iter().map(run).collect::<Result<_>>()? } else { Vec::new() }))
+        Ok(Self(runs.into_par_iter().map(run).collect::<Result<_>>()?))
+    }
+
+    /// Whether a source ended a run in another place than it began it, so that its way passes for drift.
+    pub fn one_roams(&self) -> bool {
+        self.0.iter().any(|run| run.prints[0].likeness(&run.prints[1]) == Likeness::Different)
+    }
+
+    /// Whether the echoes after a jump are those before it.
+    pub fn keeps_its_echoes(&self, jump: usize) -> bool {
+        self.0[jump].prints[1].has_the_echoes_of(&self.0[jump + 1].prints[0])
     }
 
     /// Of the end of the run `earlier` and the start of the run `later`.

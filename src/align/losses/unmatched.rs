@@ -13,20 +13,18 @@ use crate::align::recording::Link;
 use crate::dsp::{CrossSpectrum, FRAME, Polarity, analysis_seconds, median};
 use crate::units::{Seconds, Span};
 
-/// A shorter spell without measurements is a cough beside one microphone.
-const LONGEST_UNCHECKED: Seconds = Seconds(1.4);
 /// The log of the odds that it takes to doubt a stretch.
 const DOUBT_LOG_ODDS: f64 = 15.0;
 /// A frame at least this loud, against the usual, should be found in both recordings.
 const LOUD_SHARE: f64 = 0.3;
 
-/// Such stretches of the first recording, within `played`. Spells in which `is_proven` that the
-/// recorders kept time are passed over.
+/// Such stretches of the first recording, within `played`. Spells that `are_settled` by other
+/// evidence are passed over.
 pub fn unmatched(
     fit: &DriftFit,
     comparer: &Comparer,
     played: Span,
-    is_proven: impl Fn(Span) -> bool,
+    are_settled: impl Fn(Span) -> bool,
 ) -> Result<Vec<Span>> {
     let Some((first, last)) = fit.kept.first().zip(fit.kept.last()) else { return Ok(Vec::new()) };
     let usual = |part: fn(&DelayPoint) -> f64| median(fit.kept.iter().map(|kept| part(&kept.point))).unwrap_or(0.0);
@@ -39,8 +37,8 @@ pub fn unmatched(
     let spells = (1..fit.kept.len()).filter_map(|index| {
         let (before, after) = (fit.kept[index - 1], fit.kept[index]);
         let span = Span::new(block(&before.point).end, block(&after.point).start);
-        let is_long = after.point.first - before.point.first > LONGEST_UNCHECKED;
-        (is_long && !after.after_jump && !is_proven(span)).then_some((links[index], after.point, span))
+        let lacks_a_block = span.length().0 > analysis_seconds(FRAME as f64).0;
+        (lacks_a_block && !are_settled(span)).then_some((links[index], after.point, span))
     });
     let doubt = |(link, point, span): (Link, DelayPoint, Span)| {
         let whole = Span::new(span.start - Seconds(0.25), span.end + Seconds(0.25));

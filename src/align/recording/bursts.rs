@@ -6,7 +6,6 @@
 use anyhow::Result;
 
 use super::padded_audio::{FilePosition, PaddedAudio};
-use crate::audio::CLIP_LEVEL;
 use crate::dsp::{
     CrossSpectrum, FRAME, Polarity, Sampler, Samples, Signal, Spectra, analysis_seconds, median,
 };
@@ -82,8 +81,9 @@ pub struct HeardBursts {
 }
 
 impl HeardBursts {
-    pub fn find(audio: &PaddedAudio, channels: &[Channel], playlist: Playlist) -> Result<Self> {
+    pub fn find(audio: &PaddedAudio, channels: &[Channel], playlist: Playlist, clip_level: f32) -> Result<Self> {
         let mut search = BurstSearch {
+            clip_level,
             audio,
             sampler: Sampler::new(audio),
             channels,
@@ -193,6 +193,7 @@ impl HeardBursts {
 }
 
 struct BurstSearch<'a> {
+    clip_level: f32,
     audio: &'a PaddedAudio,
     sampler: Sampler<'a>,
     channels: &'a [Channel],
@@ -361,7 +362,7 @@ impl BurstSearch<'_> {
             self.audio.peaks(self.channels, Span::new(placement.start, placement.start + BURST_LENGTH))?;
         for (hearing, peak) in hearings.iter_mut().zip(peaks) {
             // Clipping takes an unknown amount off the level.
-            hearing.level_error = hearing.level_error.filter(|_| peak < CLIP_LEVEL);
+            hearing.level_error = hearing.level_error.filter(|_| peak < self.clip_level);
         }
         let sighting = Sighting {
             number,

@@ -6,7 +6,7 @@ use anyhow::{Context, Result};
 
 use super::bursts::{HeardBursts, Playlist};
 use super::padded_audio::{FilePosition, Edit, PaddedAudio};
-use crate::audio::Take;
+use crate::audio::{Take, clip_level};
 use crate::dsp::Signal;
 use crate::profile::Prototype;
 use crate::session::{Entry, Event, Recording};
@@ -20,6 +20,8 @@ pub struct Recorder {
     /// When the host saw frames being captured; empty unless this is a card.
     pub host_pairs: Vec<(HostTime, FilePosition)>,
     pub bursts: HeardBursts,
+    /// A burst that reaches this has no trustworthy level.
+    pub clip_level: f32,
     /// See [`Recording::recorded_channels`].
     pub recorded_channels: Vec<Channel>,
 }
@@ -63,6 +65,7 @@ impl Recorder {
             prototypes: recording.prototypes.clone(),
             host_pairs,
             bursts: HeardBursts::default(),
+            clip_level: clip_level(&recording.parts),
             recorded_channels: recording.recorded_channels.clone(),
         })
     }
@@ -75,7 +78,7 @@ impl Recorder {
         let rank = |mic: usize| self.recorded_channels.iter().position(|&own| own == channels[mic]);
         order.sort_by_key(|&mic| rank(mic).unwrap_or(usize::MAX));
         let searched: Vec<Channel> = order.iter().map(|&mic| channels[mic]).collect();
-        self.bursts = HeardBursts::find(&self.audio, &searched, playlist)?;
+        self.bursts = HeardBursts::find(&self.audio, &searched, playlist, self.clip_level)?;
         for sighting in &mut self.bursts.sightings {
             for (&mic, hearing) in order.iter().zip(sighting.hearings.clone()) {
                 sighting.hearings[mic] = hearing;

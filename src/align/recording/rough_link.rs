@@ -41,11 +41,6 @@ impl RoughLink {
             pace_error: Ppm(slope_error * 1e6),
         })
     }
-
-    /// With a further error that is independent of its own.
-    pub fn widened(self, by: Seconds) -> Self {
-        Self { error: self.error.map(|error| Seconds(error.0.hypot(by.0))), ..self }
-    }
 }
 
 #[cfg(test)]
