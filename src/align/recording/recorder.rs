@@ -5,8 +5,8 @@ use std::path::Path;
 use anyhow::{Context, Result};
 
 use super::bursts::{HeardBursts, Playlist};
-use super::padded_audio::{FilePosition, LostFrames, PaddedAudio};
-use crate::audio::Take;
+use super::padded_audio::{FilePosition, Edit, PaddedAudio};
+use crate::audio::{Take, clip_level};
 use crate::dsp::Signal;
 use crate::profile::Prototype;
 use crate::session::{Entry, Event, Recording};
@@ -20,6 +20,8 @@ pub struct Recorder {
     /// When the host saw frames being captured; empty unless this is a card.
     pub host_pairs: Vec<(HostTime, FilePosition)>,
     pub bursts: HeardBursts,
+    /// A burst that reaches this has no trustworthy level.
+    pub clip_level: f32,
     /// See [`Recording::recorded_channels`].
     pub recorded_channels: Vec<Channel>,
 }
@@ -36,12 +38,10 @@ impl Recorder {
         let is_own = |card: &String| recording.card.as_ref() == Some(card);
         for entry in journal {
             match &entry.event {
-                Event::Gap(gap) if is_own(&gap.card) => losses.push(LostFrames {
-                    before: gap.frame,
+                Event::Gap(gap) if is_own(&gap.card) => losses.push(Edit {
                     doubtful: gap.doubtful,
-                    lost: gap.lost_frames,
                     uncertainty_frames: gap.uncertainty_frames,
-                    evidence: gap.evidence,
+                    ..Edit::loss(gap.frame, gap.lost_frames, gap.evidence)
                 }),
                 Event::Clock { card, frame, .. } if is_own(card) => {
                     host_pairs.push((entry.host_s, FilePosition(frame.0 as f64)))
@@ -57,7 +57,7 @@ impl Recorder {
             let (lost, evidence) =
                 (crate::units::Frames(captured - held.0), crate::session::Evidence::MissingFile);
             host_pairs.retain(|pair| pair.1.0 < held.0 as f64);
-            losses.push(LostFrames { before: held, doubtful: None, lost, uncertainty_frames: 0.0, evidence });
+            losses.push(Edit::loss(held, lost, evidence));
         }
         let audio = PaddedAudio::new(take, losses);
         Ok(Self {
@@ -65,6 +65,7 @@ impl Recorder {
             prototypes: recording.prototypes.clone(),
             host_pairs,
             bursts: HeardBursts::default(),
+            clip_level: clip_level(&recording.parts),
             recorded_channels: recording.recorded_channels.clone(),
         })
     }
@@ -77,7 +78,7 @@ impl Recorder {
         let rank = |mic: usize| self.recorded_channels.iter().position(|&own| own == channels[mic]);
         order.sort_by_key(|&mic| rank(mic).unwrap_or(usize::MAX));
         let searched: Vec<Channel> = order.iter().map(|&mic| channels[mic]).collect();
-        self.bursts = HeardBursts::find(&self.audio, &searched, playlist)?;
+        self.bursts = HeardBursts::find(&self.audio, &searched, playlist, self.clip_level)?;
         for sighting in &mut self.bursts.sightings {
             for (&mic, hearing) in order.iter().zip(sighting.hearings.clone()) {
                 sighting.hearings[mic] = hearing;
