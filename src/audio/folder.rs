@@ -17,7 +17,7 @@ pub fn sound_files(folder: &Path) -> impl Iterator<Item = Result<PathBuf, walkdi
     let is_sound = |path: &Path| {
         path.extension().is_some_and(|own| SOUND_EXTENSIONS.iter().any(|one| own.eq_ignore_ascii_case(one)))
     };
-    (WalkDir::new(folder).sort_by_file_name().into_iter())
+    (WalkDir::new(folder).follow_links(true).sort_by_file_name().into_iter())
         .filter_entry(|entry| entry.depth() == 0 || !entry.is_hidden())
         .filter(move |entry| {
             entry.as_ref().map_or(true, |own| !own.file_type().is_dir() && is_sound(own.path()))

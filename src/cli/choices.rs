@@ -25,6 +25,7 @@ pub trait Choice: Copy + PartialEq + Send + Sync + 'static {
 
 impl Choice for Kind {
     const ALL: &[(Self, &str, &str)] = &[
+        (Self::Trees, "trees", "Boosted decision trees"),
         (Self::Logistic, "logistic", "Logistic regression"),
         (Self::Gmm, "gmm", "A mixture of two Gaussians, fitted without the labels"),
     ];
@@ -32,6 +33,11 @@ impl Choice for Kind {
 
 impl Choice for FeatureSet {
     const ALL: &[(Self, &str, &str)] = &[
+        (
+            Self::Context,
+            "context",
+            "Level-free features of the seconds around a frame, which tell wind from other rumble; measured from the sound",
+        ),
         (
             Self::Robust,
             "robust",

@@ -9,24 +9,25 @@ use serde::Serialize;
 
 use super::console::{Console, Outcome, progress, say};
 use crate::cli::choices::Choice as _;
-use windrig::dataset::{Selection, Table};
-use windrig::models::{Evaluation, Model, Probability, Question, evaluate};
+use windrig::dataset::Selection;
+use windrig::models::{Candidate, Evaluation, Labelled, Probability, Question, evaluate};
 use windrig::report::{model_plots, page};
 use windrig::store::StagedFile;
 
 const EXAMPLES: &str = "\
 Examples:
   windrig evaluate wind.json data --out scores.html
-  windrig evaluate published-logistic data
+  windrig evaluate default wind.json theirs.csv mixtures --out compared.html
   windrig evaluate wind.json data --split validation --recall 0.99";
 
-/// Score a wind detector against a dataset's labels
+/// Score wind detectors against the labels of a dataset or of mixtures
 #[derive(Debug, clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub struct Arguments {
-    /// A file from `windrig train`, or published-logistic or published-gmm
-    model: PathBuf,
-    /// A folder that `windrig dataset` made, or a folder of several
+    /// `default`, a file from `windrig train`, published-logistic, published-gmm, or a CSV file of probabilities
+    #[arg(required = true, value_name = "MODEL")]
+    models: Vec<PathBuf>,
+    /// A folder that `windrig dataset` or `windrig mix` made, or a folder of several datasets
     dataset: PathBuf,
     /// Which frames to score
     #[arg(long, default_value = "test", value_parser = Selection::parser())]
@@ -64,51 +65,107 @@ pub(super) struct Scored {
     pub plots: Option<PathBuf>,
 }
 
+/// Several detectors' scores on the same frames.
+#[derive(Debug, Serialize)]
+struct Compared {
+    models: Vec<Evaluation>,
+    #[serde(serialize_with = "windrig::store::lossy_path_if_any")]
+    plots: Option<PathBuf>,
+}
+
 /// Runs the command.
 pub fn run(arguments: Arguments, console: Console) -> Result<Outcome> {
-    let Arguments { model, dataset, split, balanced, threshold, recall, out } = arguments;
-    let scored = score(&model, &dataset, Question { split, balanced, threshold, recall }, out.as_deref())?;
-    for warning in &scored.scores.warnings {
+    let Arguments { models, dataset, split, balanced, threshold, recall, out: plots } = arguments;
+    let mut all =
+        score(&models, &dataset, Question { split, balanced, threshold, recall }, plots.as_deref())?;
+    for warning in model_plots::warnings(&all) {
         say(format_args!("warning: {warning}"));
     }
-    console.result(&scored, &scored)?;
+    if all.len() == 1 {
+        let scored = Scored { scores: all.remove(0), plots };
+        console.result(&scored, &scored)?;
+    } else {
+        let compared = Compared { models: all, plots };
+        console.result(&compared, &compared)?;
+    }
     Ok(Outcome::Complete)
 }
 
-/// Scores the model, writes the page if one is named, and prints nothing.
+/// Scores each model, writes the page if one is named, and prints nothing.
 pub(super) fn score(
-    model: &Path,
+    models: &[PathBuf],
     dataset: &Path,
     question: Question,
     plots: Option<&Path>,
-) -> Result<Scored> {
-    let (detector, table) = (Model::load(model)?, Table::open(dataset)?);
+) -> Result<Vec<Evaluation>> {
+    let data = Labelled::open(dataset)?;
+    let candidates = models.iter().map(|model| Candidate::load(model, &data)).collect::<Result<Vec<_>>>()?;
     let draft =
         plots.map(|path| StagedFile::new(path, |path| page::was_made_by(path, "evaluate"))).transpose()?;
-    let scores = evaluate(&detector, &table, question, &progress("Scoring"))?;
+    let all = evaluate(&candidates, &data, question, &progress("Scoring"))?;
     if let Some(draft) = draft {
-        draft.commit_with(model_plots::evaluation(
-            &model.file_name().unwrap_or_default().to_string_lossy(),
-            &scores,
-        ))?;
+        draft.commit_with(match &all[..] {
+            [scores] => model_plots::evaluation(scores),
+            _ => model_plots::comparison(&all),
+        })?;
     }
-    Ok(Scored { scores, plots: plots.map(Path::to_owned) })
+    Ok(all)
+}
+
+fn frames_scored(f: &mut fmt::Formatter<'_>, scores: &Evaluation) -> fmt::Result {
+    let Evaluation { frames, split, threshold, .. } = scores;
+    let kind = if scores.simulated == Some(true) { "simulated " } else { "" };
+    let subset = if scores.balanced { "balanced " } else { "" };
+    writeln!(f, "on {frames} {subset}{kind}frames of {split}, at the threshold {threshold}")
+}
+
+fn plots_line(f: &mut fmt::Formatter<'_>, plots: Option<&Path>) -> fmt::Result {
+    match plots {
+        Some(page) => writeln!(f, "Plots: {}", page.display()),
+        None => writeln!(f, "--out FILE.html plots the precision-recall curve."),
+    }
+}
+
+impl fmt::Display for Compared {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "All are scored ")?;
+        frames_scored(f, &self.models[0])?;
+        let rows = self.models.iter().map(model_plots::comparison_row);
+        let rows: Vec<_> =
+            [model_plots::COMPARED.map(String::from).to_vec()].into_iter().chain(rows).collect();
+        let width = rows.iter().map(|row| row[0].chars().count()).max().unwrap_or(0);
+        for row in rows {
+            write!(f, "\n{:<width$}", row[0])?;
+            for (cell, heading) in row.iter().zip(model_plots::COMPARED).skip(1) {
+                write!(f, "  {cell:>0$}", heading.len().max(6))?;
+            }
+        }
+        writeln!(f, "\n")?;
+        plots_line(f, self.plots.as_deref())
+    }
 }
 
 impl fmt::Display for Scored {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let scores = &self.scores;
-        let Evaluation { frames, split, threshold, accuracy, precision, recall, mcc, .. } = scores;
-        let kind = if scores.simulated == Some(true) { "simulated " } else { "" };
-        writeln!(f, "Accuracy {accuracy:.3}, precision {precision:.3}, recall {recall:.3}, MCC {mcc:.3}")?;
-        let subset = if scores.balanced { "balanced " } else { "" };
-        writeln!(f, "on {frames} {subset}{kind}frames of {split}, at the threshold {threshold}")?;
+        let Evaluation { accuracy, precision, recall, mcc, .. } = scores;
+        let auc = scores.auc.map_or(String::new(), |auc| format!(", AUC {auc:.3}"));
+        writeln!(
+            f,
+            "Accuracy {accuracy:.3}, precision {precision:.3}, recall {recall:.3}, MCC {mcc:.3}{auc}"
+        )?;
+        frames_scored(f, scores)?;
         writeln!(f, "\n{:<16} {:>14} {:>14}", "", "detected calm", "detected windy")?;
         for (label, [calm, windy]) in ["labelled calm", "labelled windy"].into_iter().zip(scores.confusion.0)
         {
             writeln!(f, "{label:<16} {calm:>14} {windy:>14}")?;
         }
-        for (heading, groups) in [("Wind (m/s)", &scores.by_wind_speed), ("Microphone", &scores.by_mic)] {
+        let tables = [
+            ("Wind (m/s)", &scores.by_wind_speed),
+            ("Ratio (dB)", &scores.by_snr),
+            ("Microphone", &scores.by_mic),
+        ];
+        for (heading, groups) in tables.into_iter().filter(|(_, groups)| !groups.is_empty()) {
             writeln!(f, "\n{heading:<16} {:>9} {:>9} {:>9}", "frames", "windy", "accuracy")?;
             for group in groups {
                 let (frames, windy) = (group.confusion.frames(), 100.0 * group.confusion.windy_share());
@@ -124,9 +181,6 @@ impl fmt::Display for Scored {
                 point.precision
             )?;
         }
-        match &self.plots {
-            Some(page) => writeln!(f, "Plots: {}", page.display()),
-            None => writeln!(f, "--out FILE.html plots the precision-recall curve."),
-        }
+        plots_line(f, self.plots.as_deref())
     }
 }

@@ -8,26 +8,38 @@ use serde::Serialize;
 
 use super::console::{Console, Outcome, progress};
 use crate::cli::choices::Choice as _;
-use windrig::dataset::Table;
-use windrig::dataset::features::{Feature, FeatureSet};
-use windrig::models::{Detector, FittedModel, Kind, Mixture, Model, train};
+use windrig::dataset::features::FeatureSet;
+use windrig::models::{Detector, FittedModel, Kind, Labelled, Mixture, Model, Start, TrainOptions, train};
 use windrig::store::StagedFile;
 
-/// Fit a wind detector to a dataset's train split
+const EXAMPLES: &str = "\
+Examples:
+  windrig train data --out wind.json
+  windrig train mixtures --start none --trees 500 --out own.json
+  windrig train data --model logistic --features published --out classic.json";
+const FEATURES_NAMED: usize = 10;
+
+/// Fit a wind detector to the train split of a dataset or of mixtures
 #[derive(Debug, clap::Args)]
-#[command(after_help = "Example:\n  windrig train data --model logistic --out wind.json")]
+#[command(after_help = EXAMPLES)]
 pub struct Arguments {
-    /// A folder that `windrig dataset` made, or a folder of several
+    /// A folder that `windrig dataset` or `windrig mix` made, or a folder of several datasets
     dataset: PathBuf,
-    /// The sort of detector
-    #[arg(long, default_value = "logistic", value_parser = Kind::parser())]
-    model: Kind,
-    /// What it is told about each frame
-    #[arg(long, default_value = "robust", value_parser = FeatureSet::parser())]
-    features: FeatureSet,
+    /// The sort of detector [default: trees for the context features, otherwise logistic]
+    #[arg(long, value_parser = Kind::parser())]
+    model: Option<Kind>,
+    /// What it is told about each frame [default: context for trees if the sound is at hand, otherwise robust]
+    #[arg(long, value_parser = FeatureSet::parser())]
+    features: Option<FeatureSet>,
     /// Use no feature that needs a second microphone, so that the model runs on mono recordings
     #[arg(long)]
     mono: bool,
+    /// How many trees to grow
+    #[arg(long, value_name = "N", default_value_t = TrainOptions::default().trees as u16, value_parser = clap::value_parser!(u16).range(1..=10_000))]
+    trees: u16,
+    /// The trees to add them to: a model, or `none` [default: `default`, for the context features]
+    #[arg(long, value_name = "MODEL")]
+    start: Option<PathBuf>,
     /// The model's file
     #[arg(long, value_name = "MODEL.json")]
     out: PathBuf,
@@ -43,20 +55,24 @@ pub(super) struct Trained {
 }
 
 /// Runs the command.
-pub fn run(
-    Arguments { dataset, model, features, mono, out }: Arguments,
-    console: Console,
-) -> Result<Outcome> {
-    let trained = write(&dataset, model, features.features(mono), &out)?;
+pub fn run(arguments: Arguments, console: Console) -> Result<Outcome> {
+    let Arguments { dataset, model, features, mono, trees, start, out } = arguments;
+    let start = match start {
+        None => Start::BuiltIn,
+        Some(name) if name == Path::new("none") => Start::Nothing,
+        Some(name) => Start::From(Box::new(Model::load(&name)?)),
+    };
+    let trained =
+        write(&dataset, TrainOptions { kind: model, features, mono, trees: trees.into(), start }, &out)?;
     console.result(&trained, &trained)?;
     Ok(Outcome::Complete)
 }
 
 /// Fits and writes the model, and prints nothing.
-pub(super) fn write(dataset: &Path, kind: Kind, features: Vec<Feature>, out: &Path) -> Result<Trained> {
-    let table = Table::open(dataset)?;
+pub(super) fn write(dataset: &Path, options: TrainOptions, out: &Path) -> Result<Trained> {
+    let data = Labelled::open(dataset)?;
     let draft = StagedFile::new(out, Model::is_file)?;
-    let fit = train(&table, kind, features, &progress("Training:"))?;
+    let fit = train(&data, options, &progress("Training:"))?;
     draft.commit_with(fit.model.to_json()?)?;
     Ok(Trained { file: out.to_owned(), fit })
 }
@@ -79,9 +95,10 @@ impl fmt::Display for Trained {
             writeln!(f, "{incomplete_rows} frames without a working partner were left out.")?;
         }
         if *thinning > 1 {
-            writeln!(f, "One frame in {thinning} was used, to stay within 2 GiB of memory.")?;
+            writeln!(f, "One frame in {thinning} was used, to save time and memory.")?;
         }
         match &model.detector {
+            Detector::Trees(all) => self.gains(f, all.trees.len())?,
             Detector::Logistic(_) => self.tests(f)?,
             Detector::Gmm(mixture) => self.components(f, mixture)?,
         }
@@ -90,6 +107,19 @@ impl fmt::Display for Trained {
 }
 
 impl Trained {
+    fn gains(&self, f: &mut fmt::Formatter<'_>, trees: usize) -> fmt::Result {
+        let (mut gains, earlier) = (self.fit.gains.clone(), trees - self.fit.steps);
+        if earlier > 0 {
+            writeln!(f, "Each step added a tree to the {earlier} of the model that it started from.")?;
+        }
+        gains.sort_by(|a, b| b.share.total_cmp(&a.share));
+        writeln!(f, "\n{:<34} {:>17}", "Most useful features", "share of the gain")?;
+        for gain in gains.iter().take(FEATURES_NAMED) {
+            writeln!(f, "{:<34} {:>15.1} %", gain.feature, 100.0 * gain.share)?;
+        }
+        Ok(())
+    }
+
     fn tests(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let mut tests = self.fit.tests.clone();
         tests.sort_by(|a, b| b.likelihood_ratio.total_cmp(&a.likelihood_ratio));

@@ -73,6 +73,11 @@ impl Confusion {
         share(self.0[1][1], self.0[1][0] + self.0[1][1])
     }
 
+    /// The share of calm frames that are called windy.
+    pub fn false_alarms(self) -> f64 {
+        share(self.0[0][1], self.0[0][0] + self.0[0][1])
+    }
+
     /// The share of frames that are labelled windy.
     pub fn windy_share(self) -> f64 {
         share(self.0[1][0] + self.0[1][1], self.frames())
@@ -122,6 +127,17 @@ impl Ranking {
         self.0[usize::from(windy)].add(odds);
     }
 
+    /// The chance that a windy frame ranks above a calm one, with ties as half; none if a class is empty.
+    pub fn area_under_roc(&self) -> Option<f64> {
+        let (mut calm_below, mut wins) = (0.0, 0.0);
+        for ((_, calm), (_, windy)) in self.0[0].bins().zip(self.0[1].bins()) {
+            wins += windy as f64 * (calm_below + calm as f64 / 2.0);
+            calm_below += calm as f64;
+        }
+        let pairs = calm_below * self.0[1].total() as f64;
+        (pairs > 0.0).then(|| wins / pairs)
+    }
+
     /// A point for each threshold that finds more wind than the one above it, from the highest down.
     pub fn curve(&self) -> Vec<OperatingPoint> {
         let (all_windy, mut calm, mut windy) = (self.0[1].total(), 0, 0);
@@ -168,6 +184,7 @@ mod tests {
         let frames = [(true, 90.0), (false, 3.0), (true, 1.3), (false, -2.0), (true, -400.0)];
         let mut ranking = Ranking::new();
         frames.iter().for_each(|&(windy, odds)| ranking.add(windy, odds));
+        assert_eq!(ranking.area_under_roc(), Some(3.0 / 6.0));
         let curve = ranking.curve();
         assert_eq!(curve.iter().map(|point| point.precision).collect::<Vec<_>>(), [1.0, 2.0 / 3.0, 0.6]);
         for point in curve {

@@ -4,8 +4,10 @@ use anyhow::{Result, ensure};
 use pulp::{Arch, Simd, WithSimd};
 use rayon::prelude::*;
 
+use super::Labelled;
+use super::labelled::Batch;
+use crate::dataset::Selection;
 use crate::dataset::features::Feature;
-use crate::dataset::{RowGroup, Selection, Table};
 use crate::dsp::lanes::{LANES, Vector};
 use crate::dsp::tally::Moments;
 use crate::progress::Progress;
@@ -15,6 +17,8 @@ pub const TILE_ROWS: usize = 1024;
 const TILES_PER_TASK: usize = 32;
 /// 2 GiB. A larger table is thinned evenly, which costs little, since neighbouring frames overlap.
 const MAX_VALUES: u64 = 1 << 29;
+/// Context features change so little between frames that overlap that only every fourth is taken.
+const CONTEXT_THINNING: u64 = 4;
 const FEWEST_OF_A_CLASS: u64 = 20;
 
 /// Up to [`TILE_ROWS`] rows, column by column: the labels, and then each feature.
@@ -51,17 +55,14 @@ pub struct TrainingRows {
     pub means: Vec<f64>,
     /// Each feature's standard deviation before standardising.
     pub scales: Vec<f64>,
-    /// Labelled rows that lack a feature, and were left out.
-    pub incomplete: u64,
-    /// One frame in this many was taken.
-    pub thinning: usize,
 }
 
 /// Tiles before standardising, with the moments of each column.
 pub struct Gathered {
-    tiles: Vec<Tile>,
+    pub tiles: Vec<Tile>,
     moments: Vec<Moments>,
-    incomplete: u64,
+    /// Labelled rows that lack a feature, and were left out.
+    pub incomplete: u64,
 }
 
 impl Gathered {
@@ -88,42 +89,30 @@ impl Gathered {
         Self { tiles, moments, incomplete: (labelled - rows.len()) as u64 }
     }
 
-    fn read(group: &RowGroup, features: &[Feature], thinning: usize, hop: usize) -> Result<Self> {
-        let mut columns = vec![group.labels(Selection::Train)?];
-        if thinning > 1 {
-            for (label, start) in columns[0].iter_mut().zip(group.exact_numbers("start_sample")?) {
-                *label = if (start as usize / hop).is_multiple_of(thinning) { *label } else { f32::NAN };
-            }
-        }
-        let wanted = columns[0].iter().any(|label| label.is_finite());
-        for feature in features.iter().filter(|_| wanted) {
-            columns.push(group.numbers(&feature.to_string())?);
-        }
-        Ok(Self::new(&columns))
-    }
-}
-
-impl TrainingRows {
-    /// The train split of `table`.
-    pub fn read(table: &Table, features: &[Feature], progress: &dyn Progress) -> Result<Self> {
-        let thinning =
-            table.rows.saturating_mul(features.len() as u64 + 1).div_ceil(MAX_VALUES).max(1) as usize;
-        let mut all = Gathered::new(&vec![Vec::new(); features.len() + 1]);
-        let read = |group: &RowGroup| Gathered::read(group, features, thinning, table.framing.hop);
-        table.scan(progress, read, |part| {
+    /// The train split of `data`, and one frame in how many was taken.
+    pub fn read(data: &Labelled, features: &[Feature], progress: &dyn Progress) -> Result<(Self, usize)> {
+        let least = if features.iter().any(|feature| feature.is_context()) { CONTEXT_THINNING } else { 1 };
+        let values = data.training_rows().saturating_mul(features.len() as u64 + 1);
+        let thinning = values.div_ceil(MAX_VALUES).max(least) as usize;
+        let read = |mut batch: Batch| {
+            batch.thin(thinning)?;
+            let mut columns = batch.columns(features)?;
+            columns.insert(0, batch.labels);
+            Ok(Self::new(&columns))
+        };
+        let mut all = Self::new(&vec![Vec::new(); features.len() + 1]);
+        data.scan(Selection::Train, progress, read, |part| {
             all.tiles.extend(part.tiles);
             all.moments.iter_mut().zip(part.moments).for_each(|(all, part)| *all += part);
             all.incomplete += part.incomplete;
             Ok(())
         })?;
-        Ok(Self { thinning, ..Self::standardise(all, features)? })
+        Ok((all, thinning))
     }
 
-    /// Refuses rows from which nothing can be learnt.
-    pub fn standardise(
-        Gathered { mut tiles, moments, incomplete }: Gathered,
-        features: &[Feature],
-    ) -> Result<Self> {
+    /// How many rows there are, and how many of them are windy. Refuses too few of a class.
+    pub fn classes(&self) -> Result<(u64, u64)> {
+        let (moments, incomplete) = (&self.moments, self.incomplete);
         let rows = moments[0].count;
         ensure!(
             rows > 0 || incomplete == 0,
@@ -137,10 +126,18 @@ impl TrainingRows {
         ensure!(
             windy.min(rows - windy) >= FEWEST_OF_A_CLASS,
             "the train split has {} calm and {windy} windy rows, and a detector needs at least {FEWEST_OF_A_CLASS} of \
-             each class; add sessions with {}",
+             each class; add recordings with {}",
             rows - windy,
             if windy < rows - windy { "wind" } else { "calm" }
         );
+        Ok((rows, windy))
+    }
+}
+
+impl TrainingRows {
+    /// Refuses rows from which nothing can be learnt.
+    pub fn standardise(gathered: Gathered, features: &[Feature]) -> Result<Self> {
+        let ((rows, windy), Gathered { mut tiles, moments, .. }) = (gathered.classes()?, gathered);
         let means: Vec<f64> = moments[1..].iter().map(|column| column.mean()).collect();
         let scales: Vec<f64> = moments[1..].iter().map(|column| column.variance().sqrt()).collect();
         for ((feature, mean), scale) in features.iter().zip(&means).zip(&scales) {
@@ -161,7 +158,7 @@ impl TrainingRows {
                 column.iter_mut().for_each(|value| *value = (*value - mean) * factor);
             }
         });
-        Ok(Self { tiles, rows, windy, means, scales, incomplete, thinning: 1 })
+        Ok(Self { tiles, rows, windy, means, scales })
     }
 
     /// The result does not depend on the number of processors.

@@ -10,6 +10,7 @@ use anyhow::Result;
 use serde::{Deserialize, Serialize};
 use twox_hash::XxHash3_128;
 
+use super::labelled::RowPlaces;
 use crate::dataset::features::{Feature, RATE};
 use crate::dataset::{RowGroup, Selection, Table};
 use crate::progress::Progress;
@@ -54,7 +55,7 @@ impl TrainedAudio {
             let (places, fingerprints) = (RowPlaces::read(group)?, fingerprints(group)?);
             let mut parts = vec![Self::default(); places.names.len()];
             for row in (0..labels.len()).filter(|&row| !labels[row].is_nan()) {
-                let (part, start) = (&mut parts[places.sessions[row]], places.starts[row]);
+                let (part, start) = (&mut parts[places.recordings[row]], places.starts[row]);
                 part.cover(Span::new(start, Frames(start.0.saturating_add(length.0))));
                 part.remember(fingerprints[row], start);
             }
@@ -129,7 +130,7 @@ impl Overlap {
                 let alike = sought[sought.partition_point(|other| other.0 < print)..].iter();
                 for &(_, own, start) in alike.take_while(|other| other.0 == print) {
                     let shift = places.starts[row].0.wrapping_sub(start.0).cast_signed();
-                    hits.push(((places.names[places.sessions[row]].clone(), own, shift), print));
+                    hits.push(((places.names[places.recordings[row]].clone(), own, shift), print));
                 }
             }
             Ok(hits)
@@ -166,7 +167,7 @@ impl Overlap {
             let next = spans[session].partition_point(|span| span.end <= start);
             spans[session].get(next).is_some_and(|span| span.start.0 < start.0.saturating_add(self.frame))
         };
-        Ok(places.sessions.iter().zip(&places.starts).map(is_inside).collect())
+        Ok(places.recordings.iter().zip(&places.starts).map(is_inside).collect())
     }
 }
 
@@ -177,35 +178,6 @@ pub(super) fn identifying_columns() -> Vec<String> {
 
 pub(super) fn identifies_frames(table: &Table) -> bool {
     identifying_columns().iter().all(|column| table.has(column))
-}
-
-struct RowPlaces {
-    names: Vec<String>,
-    /// Each row's session, by its place in `names`.
-    sessions: Vec<usize>,
-    starts: Vec<Frames>,
-}
-
-impl RowPlaces {
-    fn read(group: &RowGroup) -> Result<Self> {
-        // The first is for rows without a name.
-        let mut names = vec![Vec::new()];
-        let sessions = group.texts("session", 0, |name| {
-            names.iter().rposition(|known| known == name).unwrap_or_else(|| {
-                names.push(name.to_vec());
-                names.len() - 1
-            })
-        })?;
-        Ok(Self {
-            names: names.iter().map(|name| String::from_utf8_lossy(name).into_owned()).collect(),
-            sessions,
-            starts: group
-                .exact_numbers("start_sample")?
-                .into_iter()
-                .map(|start| Frames(start as u64))
-                .collect(),
-        })
-    }
 }
 
 fn fingerprints(group: &RowGroup) -> Result<Vec<u64>> {

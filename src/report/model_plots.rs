@@ -1,5 +1,7 @@
 //! The pages of `evaluate` and `hmm`.
 
+use std::path::Path;
+
 use maud::html;
 
 use super::page::{Page, figure, table, wide_figure};
@@ -18,15 +20,73 @@ fn share_axis(label: &str) -> Axis {
     Axis::new(label).range(0.0, 1.0)
 }
 
-/// The scores of the detector called `model`, with the precision-recall curve.
-pub fn evaluation(model: &str, scores: &Evaluation) -> String {
+/// The headings over a [`comparison_row`].
+pub const COMPARED: [&str; 7] = ["Model", "AUC", "MCC", "Accuracy", "Precision", "Recall", "False alarms"];
+
+/// One detector's line in the table of several.
+pub fn comparison_row(scores: &Evaluation) -> Vec<String> {
+    let shares = [scores.mcc, scores.accuracy, scores.precision, scores.recall, scores.false_alarms];
+    let numbers = [scores.auc].into_iter().chain(shares.map(Some));
+    [scores.model.clone()]
+        .into_iter()
+        .chain(numbers.map(|own| own.map_or("-".to_owned(), |own| format!("{own:.3}"))))
+        .collect()
+}
+
+/// The warnings of all detectors, each with its detector's name if there are several.
+pub fn warnings(all: &[Evaluation]) -> Vec<String> {
+    let named = |scores: &Evaluation, warning: &String| match all.len() {
+        1 => warning.clone(),
+        _ => format!("{}: {warning}", scores.model),
+    };
+    all.iter().flat_map(|scores| scores.warnings.iter().map(move |warning| named(scores, warning))).collect()
+}
+
+/// Pages get shared, so they name a model's folders only where two could not otherwise be told apart.
+fn without_folders(all: &[Evaluation]) -> Vec<Evaluation> {
+    let file = |scores: &Evaluation| {
+        Path::new(&scores.model).file_name().unwrap_or_default().to_string_lossy().into_owned()
+    };
+    let short = |scores: &Evaluation| match all.iter().filter(|other| file(other) == file(scores)).count() {
+        1 => Evaluation { model: file(scores), ..scores.clone() },
+        _ => scores.clone(),
+    };
+    all.iter().map(short).collect()
+}
+
+fn preamble(all: &[Evaluation]) -> maud::Markup {
+    let first = &all[0];
+    html! {
+        (simulated_notice(first.simulated))
+        @for warning in warnings(all) { p.warning { (warning) } }
+        p { (first.frames) @if first.balanced { " balanced" } " frames of " (first.split) ", called windy from a probability of " (first.threshold) "." }
+    }
+}
+
+/// The scores of two or more detectors on the same frames, in one table and one plot.
+pub fn comparison(all: &[Evaluation]) -> String {
+    let all = without_folders(all);
+    let add = |chart: Chart, scores: &Evaluation| {
+        chart
+            .line(&scores.model, curve_points(scores))
+            .points(&scores.model, [(scores.recall, scores.precision)])
+    };
+    let chart = all.iter().fold(curve_frame(&all[0]).height(380), add);
+    Page::new("evaluate", "Detectors compared").render(html! {
+        (preamble(&all))
+        (table(&COMPARED, all.iter().map(comparison_row)))
+        (wide_figure("Precision and recall", "Over all thresholds. The markers are at the table's threshold.", &chart))
+    })
+}
+
+/// One detector's scores, with the precision-recall curve.
+pub fn evaluation(scores: &Evaluation) -> String {
+    let all = without_folders(std::slice::from_ref(scores));
     let [calm, windy] = scores.confusion.0;
     let rows = [("calm", calm), ("windy", windy)]
         .map(|(name, [no, yes])| vec![name.to_owned(), no.to_string(), yes.to_string()]);
-    Page::new("evaluate", &format!("Scores of {model}")).render(html! {
-        (simulated_notice(scores.simulated))
-        @for warning in &scores.warnings { p.warning { (warning) } }
-        p { (scores.frames) @if scores.balanced { " balanced" } " frames of " (scores.split) ", called windy from a probability of " (scores.threshold) "." }
+    Page::new("evaluate", &format!("Scores of {}", all[0].model)).render(html! {
+        (preamble(&all))
         dl.totals {
             @for (name, score) in [("Accuracy", scores.accuracy), ("Precision", scores.precision), ("Recall", scores.recall)] {
                 div { dt { (name) } dd { (format!("{score:.3}")) } }
@@ -40,20 +100,26 @@ pub fn evaluation(model: &str, scores: &Evaluation) -> String {
                 &curve(scores),
             ))
             (figure("Accuracy by wind speed", "", &accuracies("Wind speed (m/s)", &scores.by_wind_speed)))
+            @if !scores.by_snr.is_empty() { (figure("Accuracy by ratio", "", &accuracies("Clean sound over wind (dB)", &scores.by_snr))) }
             (figure("Accuracy by microphone", "", &accuracies("Microphone", &scores.by_mic)))
         }
     })
 }
 
-fn curve(scores: &Evaluation) -> Chart {
-    let points = scores.curve.chunks(scores.curve.len() / CURVE_POINTS + 1).filter_map(<[_]>::last);
+fn curve_frame(scores: &Evaluation) -> Chart {
     let chance = scores.confusion.windy_share();
-    let chart = Chart::new(share_axis("Recall"), share_axis("Precision"))
-        .line(
-            "detector",
-            scores.curve.first().into_iter().chain(points).map(|point| (point.recall, point.precision)),
-        )
+    Chart::new(share_axis("Recall"), share_axis("Precision"))
         .guide("guessing", [(0.0, chance), (1.0, chance)])
+}
+
+fn curve_points(scores: &Evaluation) -> impl Iterator<Item = (f64, f64)> {
+    let points = scores.curve.chunks(scores.curve.len() / CURVE_POINTS + 1).filter_map(<[_]>::last);
+    scores.curve.first().into_iter().chain(points).map(|point| (point.recall, point.precision))
+}
+
+fn curve(scores: &Evaluation) -> Chart {
+    let chart = curve_frame(scores)
+        .line("detector", curve_points(scores))
         .points(&format!("threshold {}", scores.threshold), [(scores.recall, scores.precision)]);
     match scores.for_wanted_recall {
         Some(point) => {

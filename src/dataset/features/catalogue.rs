@@ -5,6 +5,7 @@ use std::ops::Range;
 
 use serde::{Deserialize, Serialize};
 
+use super::context::Context;
 use super::framing::{Framing, LOW_BANDS};
 
 /// One number that a detector may know about a frame of one microphone.
@@ -31,12 +32,16 @@ pub enum Feature {
     PairLevel(usize),
     /// The logarithm of a low band's share of the power up to 3 kHz.
     BandShare(usize),
+    /// A ratio within the seconds around the frame. It is in no table.
+    Context(Context),
 }
 
 /// The features that a detector is fitted to.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum FeatureSet {
+    /// Level-free features of the seconds around a frame, which tell wind from other rumble
+    Context,
     /// Level-free features, which hold up when the wanted sound is louder or quieter
     Robust,
     /// The four classic features: zero-crossing rate, RMS, centroid and coherence
@@ -49,21 +54,33 @@ impl FeatureSet {
         use Feature::*;
         let member = |feature: &Feature| match (self, feature) {
             _ if mono && feature.needs_partner() => false,
+            (Self::Context, _) => feature.is_context() || feature.needs_partner(),
+            (_, Feature::Context(_)) => false,
             (Self::Published, _) => matches!(feature, Zcr | Rms | Ssc | Msc),
             (Self::Robust, BandShare(_)) => mono,
             (Self::Robust, _) => !matches!(feature, Zcr | Rms | Ssc),
         };
-        Feature::all().filter(member).collect()
+        Feature::known().filter(member).collect()
     }
 }
 
 impl Feature {
-    /// Every feature, in the order of the table's columns.
+    /// Every feature of a dataset's table, in the order of its columns.
     pub fn all() -> impl Iterator<Item = Self> {
         let families = [Self::Incoherence3, Self::Incoherence9, Self::PairLevel, Self::BandShare];
         [Self::Zcr, Self::Rms, Self::Ssc, Self::Msc, Self::LogZcr, Self::LogSsc]
             .into_iter()
             .chain(families.into_iter().flat_map(|family| (0..LOW_BANDS).map(family)))
+    }
+
+    /// The context features, and then those of the table.
+    pub fn known() -> impl Iterator<Item = Self> {
+        Context::all().map(Self::Context).chain(Self::all())
+    }
+
+    /// Whether it can only be measured from the sound.
+    pub fn is_context(self) -> bool {
+        matches!(self, Self::Context(_))
     }
 
     /// Whether it compares two microphones.
@@ -83,6 +100,7 @@ impl Feature {
             Self::Incoherence3(_) | Self::Incoherence9(_) => -7.0..0.0,
             Self::PairLevel(_) => -5.0..5.0,
             Self::BandShare(_) => -10.0..0.0,
+            Self::Context(_) => -90.0..90.0,
         }
     }
 }
@@ -105,6 +123,7 @@ impl fmt::Display for Feature {
             Self::Incoherence9(band) => f.pad(&banded("incoherence9", band)),
             Self::PairLevel(band) => f.pad(&banded("pair_level", band)),
             Self::BandShare(band) => f.pad(&banded("band_share", band)),
+            Self::Context(context) => f.pad(context.name()),
         }
     }
 }
@@ -118,7 +137,7 @@ impl From<Feature> for String {
 impl TryFrom<String> for Feature {
     type Error = String;
     fn try_from(name: String) -> Result<Self, String> {
-        Self::all()
+        Self::known()
             .find(|feature| feature.to_string() == name)
             .ok_or_else(|| format!("unknown feature {name:?}"))
     }

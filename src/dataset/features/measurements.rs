@@ -82,7 +82,7 @@ impl Measurements {
     }
 
     /// A feature's column. One that needs a partner is NaN if there is none, or if either
-    /// microphone is digitally silent.
+    /// microphone is digitally silent. Context features are not measured here, and are NaN too.
     pub fn feature(&self, feature: Feature) -> Vec<f32> {
         let logarithm = |place, offset: f32| self.column(place).iter().map(|x| ln(x + offset)).collect();
         let mut values = match feature {
@@ -100,6 +100,7 @@ impl Measurements {
             Feature::BandShare(band) => {
                 log_ratio(self.column(place::LOW_POWER + band), self.column(place::WIDE_POWER))
             }
+            Feature::Context(_) => vec![f32::NAN; self.rows],
         };
         if feature.needs_partner() {
             self.blank_without_partner(&mut values);

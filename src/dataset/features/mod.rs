@@ -5,6 +5,7 @@
 
 mod analyser;
 mod catalogue;
+mod context;
 mod framing;
 mod measurements;
 mod stream;
@@ -18,6 +19,7 @@ use pulp::{Arch, Simd, WithSimd};
 
 pub use analyser::Wanted;
 pub use catalogue::{Feature, FeatureSet};
+pub use context::{Context, STRETCH_FRAMES};
 pub use framing::{BANDS, Framing, LOW_BANDS, RATE};
 pub use measurements::{CONTEXT_FRAMES, Measurements, POWER_FLOOR};
 
@@ -61,6 +63,11 @@ impl Extractor {
         &self.take
     }
 
+    /// How many microphones are measured.
+    pub fn mics(&self) -> usize {
+        self.lanes.len()
+    }
+
     /// How many frames the recording has.
     pub fn frames(&self) -> usize {
         let samples = self.take.frames().0 * u64::from(RATE.0) / u64::from(self.take.format().rate.0);
@@ -95,7 +102,8 @@ impl Extractor {
         let mut buffer = LaneBuffer::new(overlap + batch * hop);
         let (samples, mut sums) = (buffer.rows(), vec![[[0.0; LANES]; place::COUNT]; batch]);
         for mics in self.lanes.chunks(LANES) {
-            let mut stream = Stream::new(&self.take, mics, self.framing.start(held.start).0, self.delay)?;
+            let mut stream =
+                Stream::new(&self.take, RATE, mics, self.framing.start(held.start).0, self.delay)?;
             let mut analyser = Analyser::new(self.framing, wanted);
             stream.read(&mut samples[..overlap])?;
             for done in (0..held.len()).step_by(batch) {

@@ -1,25 +1,29 @@
-//! Running a detector over a recording.
+//! Running a detector over recordings.
 
 mod output;
+mod recording;
 mod summary;
 
-use std::ops::Range;
-use std::path::Path;
+use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Error, Result, anyhow, ensure};
+use serde::Serialize;
 
-pub use output::Form;
+pub use output::{Form, is_summary, summary_table};
 pub use summary::{Detection, MicSummary};
 
 use super::{Model, Probability};
-use crate::audio::Take;
-use crate::dataset::features::{Extractor, Feature, LOW_BANDS, Wanted};
+use crate::audio::{SOUND_EXTENSIONS, sound_files};
 use crate::dsp::pipeline::in_order;
-use crate::progress::Progress;
+use crate::progress::{Progress, Silent};
 use crate::store::StagedFile;
 use crate::units::{Mic, Seconds};
 use output::DetectionFile;
-use summary::DetectionTally;
+use recording::{Job, Recording};
+
+/// Files up to this size are worked on side by side. Larger ones are decoded one at a time, to spare the disk.
+const SMALL_FILE_BYTES: u64 = 16 << 20;
 
 /// The user's choices.
 #[derive(Clone, Debug)]
@@ -28,7 +32,7 @@ pub struct DetectOptions {
     pub pairs: Option<Vec<[Mic; 2]>>,
     /// Wind is called from this probability up.
     pub threshold: Probability,
-    /// In a label track, windy stretches this close together become one.
+    /// Windy stretches this close together are one spell, and one label.
     pub join: Seconds,
 }
 
@@ -38,98 +42,121 @@ impl Default for DetectOptions {
     }
 }
 
-/// The detector's word on a stretch of frames, row by row.
-struct Judged {
-    frames: Range<usize>,
-    /// NaN where it cannot judge.
-    odds: Vec<f32>,
-    /// The logarithm of the power over the partner's, in the middle of the low bands.
-    pair_levels: Vec<f32>,
-    /// The coherence with the partner.
-    coherence: Vec<f32>,
+/// How one of several files fared.
+#[derive(Clone, Debug, Serialize)]
+pub struct FileResult {
+    #[serde(serialize_with = "crate::store::lossy_path")]
+    pub file: PathBuf,
+    /// None if it could not be judged.
+    #[serde(flatten)]
+    pub found: Option<Detection>,
+    /// Why not.
+    pub error: Option<String>,
 }
 
-/// Writes what `model` finds in `audio` to `out`, in the form that its extension names.
+/// Says what `model` finds in `audio`, and writes it to any `out` in the form that its extension names.
 pub fn detect(
     model: &Model,
     audio: &Path,
     options: &DetectOptions,
-    out: &Path,
+    out: Option<&Path>,
     progress: &dyn Progress,
 ) -> Result<Detection> {
-    let form = Form::of(out).context("the output must end in .csv or .txt")?;
-    let draft = StagedFile::new(out, |path| form.was_written(path))?;
-    let take = Take::open_file(audio, draft.path().parent().context("the draft has no folder")?)?;
-    let (mics, name) = (take.format().channels, audio.display());
-    let pairs = if model.needs_pairs() { choose_pairs(audio, mics, options)? } else { Vec::new() };
-    let extractor = Extractor::new(take, mics, &pairs, model.frames);
+    let (mut output, scratch) = prepare(out, false)?;
+    let job = Job {
+        model,
+        options,
+        scratch: &scratch,
+        form: output.as_ref().map(DetectionFile::form),
+        is_named: false,
+    };
+    let recording = Recording::open(&job, audio)?;
     ensure!(
-        extractor.frames() > 0,
-        "{name} is shorter than one frame of {} samples at 48 kHz",
+        recording.frames() > 0,
+        "{} is shorter than one frame of {} samples at 48 kHz",
+        audio.display(),
         model.frames.frame
     );
+    let found = recording.finish(&mut output, progress)?;
+    output.map_or(Ok(()), DetectionFile::commit).map(|()| found)
+}
 
-    let (stretches, cut) = (extractor.stretches(), options.threshold.log_odds());
-    let cannot_write = || format!("cannot write {}", out.display());
-    let mut output = DetectionFile::create(draft.path(), form, model.frames, mics, options.join)
-        .with_context(cannot_write)?;
-    let mut tally = DetectionTally::new(model.frames, mics);
-    let work = |index: usize| {
-        let judged = judge(model, &extractor, stretches[index].clone())?;
-        let lines = if form == Form::Table { output::lines(&judged, model.frames, cut) } else { Vec::new() };
-        Ok((judged, lines))
+/// The same for files and folders. A file that cannot be judged has a result that says why, and no rows
+/// in `out`, which must be a table. Fails if no file can be judged.
+pub fn detect_all(
+    model: &Model,
+    paths: &[PathBuf],
+    options: &DetectOptions,
+    out: Option<&Path>,
+    progress: &dyn Progress,
+) -> Result<Vec<FileResult>> {
+    let (files, mut results) = list(paths);
+    let (mut output, scratch) = prepare(out, true)?;
+    let job = Job {
+        model,
+        options,
+        scratch: &scratch,
+        form: output.as_ref().map(DetectionFile::form),
+        is_named: true,
     };
-    progress.begin(stretches.len() as u64);
-    in_order(stretches.len(), work, |(judged, lines)| {
-        tally.count(&judged, cut);
+    let begin = |index: usize| {
+        let is_small = files[index].metadata().is_ok_and(|file| file.len() <= SMALL_FILE_BYTES);
+        Ok((&files[index], is_small.then(|| Recording::open(&job, &files[index]).and_then(Recording::begun))))
+    };
+    progress.begin(files.len() as u64);
+    in_order(files.len(), begin, |(file, begun)| {
+        let recording = begun.unwrap_or_else(|| Recording::open(&job, file));
+        let found = recording.and_then(|recording| recording.finish(&mut output, &Silent));
+        if let Some(output) = &mut output {
+            output.settle(found.is_ok())?;
+        }
         progress.advance(1);
-        output.take(&judged, &lines, cut).with_context(cannot_write)
+        results.push(FileResult::new(file, found));
+        Ok(())
     })?;
-    if !tally.judged_any() {
-        bail!(
-            "no channel of {name} has a partner that is neither silent nor a copy of it, and the model needs \
-             microphone pairs; choose them with --pairs, or use a model from `windrig train --mono`"
-        );
+    if results.iter().all(|result| result.found.is_none()) {
+        let first = results.first().and_then(|result| result.error.as_deref()).unwrap_or("none was given");
+        return Err(anyhow!("no file could be judged: {first}"));
     }
-    output.finish().with_context(cannot_write)?;
-    draft.commit()?;
-    Ok(tally.finish(model, extractor.take(), &pairs, out))
+    output.map_or(Ok(()), DetectionFile::commit).map(|()| results)
 }
 
-fn choose_pairs(audio: &Path, mics: usize, options: &DetectOptions) -> Result<Vec<[Mic; 2]>> {
-    ensure!(
-        mics > 1,
-        "{} is mono, and the model needs a pair of microphones; `windrig train --mono` makes one that does not",
-        audio.display()
-    );
-    let Some(pairs) = &options.pairs else {
-        return Ok((0..mics).map(Mic::from_index).collect::<Vec<_>>().as_chunks().0.to_vec());
-    };
-    let members = pairs.as_flattened();
-    for (place, mic) in members.iter().enumerate() {
-        ensure!(mic.index() < mics, "--pairs names channel {mic}, but {} has {mics}", audio.display());
-        ensure!(
-            !members[..place].contains(mic),
-            "--pairs names channel {mic} twice; each may have one partner"
-        );
-    }
-    Ok(pairs.clone())
-}
-
-fn judge(model: &Model, extractor: &Extractor, frames: Range<usize>) -> Result<Judged> {
-    let measured = extractor.measure(frames.clone(), 0, Wanted::Features)?;
-    let columns: Vec<_> = model.features.iter().map(|&feature| measured.feature(feature)).collect();
-    let mut odds = model.log_odds(&columns);
-    let [pair_levels, coherence, rms] = [Feature::PairLevel(LOW_BANDS / 2), Feature::Msc, Feature::Rms]
-        .map(|feature| measured.feature(feature));
-    for (row, odds) in odds.iter_mut().enumerate() {
-        if rms[row] == 0.0 {
-            // To a model, digital silence looks like wind: no crossings, no centroid, no coherence.
-            *odds = f32::MIN;
-        } else if pair_levels[row] == 0.0 && coherence[row] > 0.9999 {
-            // One microphone copied to two channels is always coherent, and so would never be windy.
-            *odds = f32::NAN;
+impl FileResult {
+    fn new(file: &Path, found: Result<Detection>) -> Self {
+        Self {
+            file: file.to_owned(),
+            error: found.as_ref().err().map(|error| format!("{error:#}")),
+            found: found.ok(),
         }
     }
-    Ok(Judged { frames, odds, pair_levels, coherence })
+}
+
+/// The output, and the folder in which compressed files are decoded.
+fn prepare(out: Option<&Path>, is_named: bool) -> Result<(Option<DetectionFile>, PathBuf)> {
+    let Some(out) = out else { return Ok((None, std::env::temp_dir())) };
+    let form = Form::of(out).context("the output must end in .csv or .txt")?;
+    ensure!(form == Form::Table || !is_named, "a label track belongs to one recording; give --out FILE.csv");
+    let draft = StagedFile::new(out, |path| form.was_written(path))?;
+    let scratch = draft.path().parent().context("the draft has no folder")?.to_owned();
+    Ok((Some(DetectionFile::create(draft, out, form, is_named)?), scratch))
+}
+
+/// Each file once, and a result for each folder that gives none.
+fn list(paths: &[PathBuf]) -> (Vec<PathBuf>, Vec<FileResult>) {
+    let (mut files, mut failures, mut seen) = (Vec::new(), Vec::new(), BTreeSet::new());
+    for path in paths {
+        let found: Vec<_> = if path.is_dir() { sound_files(path).collect() } else { vec![Ok(path.clone())] };
+        if found.is_empty() {
+            let error = anyhow!("{} holds no sound files ({})", path.display(), SOUND_EXTENSIONS.join(", "));
+            failures.push(FileResult::new(path, Err(error)));
+        }
+        for file in found {
+            match file {
+                Ok(file) => files.push(file),
+                Err(error) => failures.push(FileResult::new(path, Err(Error::msg(error.to_string())))),
+            }
+        }
+    }
+    files.retain(|file| seen.insert(file.canonicalize().unwrap_or_else(|_| file.clone())));
+    (files, failures)
 }

@@ -1,22 +1,18 @@
 //! How much of a recording was windy, and where.
 
 use std::ops::Range;
-use std::path::{Path, PathBuf};
 
 use serde::Serialize;
 
-use super::Judged;
+use super::DetectOptions;
 use crate::audio::Take;
-use crate::dataset::features::{Framing, RATE};
+use crate::dataset::features::{Feature, Framing, RATE};
 use crate::dsp::runs::Runs;
 use crate::dsp::tally::Moments;
 use crate::models::Model;
+use crate::models::judge::{Judged, SILENCE};
 use crate::units::{Decibels, Mic, SampleRate, Seconds, Span};
 
-/// Lulls up to this long do not end a windy spell.
-const LULL: Seconds = Seconds(0.5);
-/// Shorter spells are not named in the summary.
-const SHORTEST_SPELL: Seconds = Seconds(0.5);
 const SPELLS_NAMED: usize = 3;
 /// Partners that differ by this much on average are not two like microphones that both work.
 const UNEQUAL: Decibels = Decibels(15.0);
@@ -26,6 +22,8 @@ const ALIKE: f32 = 0.999;
 const HARDLY_WINDY: f64 = 0.05;
 /// Below this rate so much hiss is missing that the zero-crossing rate shifts.
 const LOW_RATE: SampleRate = SampleRate(32_000);
+/// The built-in model has heard no narrower sound.
+const LOWEST_RATE: SampleRate = SampleRate(8_000);
 
 /// What was found at one microphone.
 #[derive(Clone, Debug, Serialize)]
@@ -39,17 +37,21 @@ pub struct MicSummary {
     pub unjudged_s: Seconds,
     /// Its longest windy spells, in order of time.
     pub longest_spells_s: Vec<Span>,
+    /// All its spells, which are its labels in a label track.
+    #[serde(skip)]
+    pub spells: Vec<Span>,
 }
 
 /// What was found in a recording.
 #[derive(Clone, Debug, Serialize)]
 pub struct Detection {
-    /// The file that was written.
-    #[serde(serialize_with = "crate::store::lossy_path")]
-    pub file: PathBuf,
     pub duration_s: Seconds,
-    /// The windy share of all frames that could be judged.
-    pub windy_share: f64,
+    /// The windy share of all frames that could be judged; none if it is shorter than one.
+    pub windy_share: Option<f64>,
+    /// The length of the longest spell at any microphone.
+    pub longest_spell_s: Seconds,
+    /// Where that begins; none if there was no wind.
+    pub longest_spell_start_s: Option<Seconds>,
     /// Whether audio is missing from the end of the file.
     pub cut_short: bool,
     pub mics: Vec<MicSummary>,
@@ -65,28 +67,24 @@ struct MicTally {
     alike: u64,
     pair_level: Moments,
     spell: Runs<()>,
-    longest: Vec<Range<usize>>,
+    spells: Vec<Range<usize>>,
 }
 
 impl MicTally {
-    fn note(&mut self, spell: Option<((), Range<usize>)>) {
-        if let Some(((), frames)) = spell {
-            self.longest.push(frames);
-            self.longest.sort_by_key(|frames| std::cmp::Reverse(frames.len()));
-            self.longest.truncate(SPELLS_NAMED);
-        }
-    }
-
     fn summary(mut self, mic: Mic, framing: Framing) -> MicSummary {
-        self.note(self.spell.clone().finish());
-        self.longest.sort_by_key(|frames| frames.start);
-        let spells = self.longest.iter().map(|frames| framing.span(frames));
+        self.spells.extend(self.spell.finish().map(|((), frames)| frames));
+        let spans = |spells: &[Range<usize>]| spells.iter().map(|frames| framing.span(frames)).collect();
+        let spells = spans(&self.spells);
+        self.spells.sort_by_key(|frames| std::cmp::Reverse(frames.len()));
+        self.spells.truncate(SPELLS_NAMED);
+        self.spells.sort_by_key(|frames| frames.start);
         MicSummary {
             mic,
             windy_s: Seconds(framing.duration(self.windy.count).0 * self.windy.mean()),
             windy_share: (self.windy.count > 0).then(|| self.windy.mean()),
             unjudged_s: framing.duration(self.unjudged),
-            longest_spells_s: spells.filter(|spell| spell.length() >= SHORTEST_SPELL).collect(),
+            longest_spells_s: spans(&self.spells),
+            spells,
         }
     }
 
@@ -119,12 +117,14 @@ impl MicTally {
 
 pub(super) struct DetectionTally {
     framing: Framing,
+    cut: f32,
     mics: Vec<MicTally>,
 }
 
 impl DetectionTally {
-    pub fn new(framing: Framing, mics: usize) -> Self {
-        let (spell, none) = (Runs::new(RATE.frames(LULL).0 as usize / framing.hop), Moments::default());
+    pub fn new(framing: Framing, mics: usize, options: &DetectOptions) -> Self {
+        let (spell, none) =
+            (Runs::new(RATE.frames(options.join).0 as usize / framing.hop), Moments::default());
         let mic = MicTally {
             windy: none,
             unjudged: 0,
@@ -132,13 +132,13 @@ impl DetectionTally {
             alike: 0,
             pair_level: none,
             spell,
-            longest: Vec::new(),
+            spells: Vec::new(),
         };
-        Self { framing, mics: vec![mic; mics] }
+        Self { framing, cut: options.threshold.log_odds(), mics: vec![mic; mics] }
     }
 
-    pub fn count(&mut self, judged: &Judged, cut: f32) {
-        let width = self.mics.len();
+    pub fn count(&mut self, judged: &Judged) {
+        let (width, cut) = (self.mics.len(), self.cut);
         for (place, frame) in judged.frames.clone().enumerate() {
             for (row, mic) in (place * width..).zip(&mut self.mics) {
                 let (odds, level) = (judged.odds[row], judged.pair_levels[row]);
@@ -147,14 +147,13 @@ impl DetectionTally {
                     continue;
                 }
                 mic.windy.add(f64::from(odds >= cut));
-                mic.silent += u64::from(odds == f32::MIN);
+                mic.silent += u64::from(odds == SILENCE);
                 mic.alike += u64::from(judged.coherence[row] > ALIKE);
                 if level.is_finite() {
                     mic.pair_level.add(level.into());
                 }
                 if odds >= cut {
-                    let ended = mic.spell.push(frame, ());
-                    mic.note(ended);
+                    mic.spells.extend(mic.spell.push(frame, ()).map(|((), frames)| frames));
                 }
             }
         }
@@ -166,7 +165,7 @@ impl DetectionTally {
             || self.mics.iter().all(|mic| mic.unjudged == 0)
     }
 
-    pub fn finish(self, model: &Model, take: &Take, pairs: &[[Mic; 2]], file: &Path) -> Detection {
+    pub fn finish(self, model: &Model, take: &Take, pairs: &[[Mic; 2]]) -> Detection {
         let (rate, numbers) = (take.format().rate, (0..).map(Mic::from_index));
         let mut warnings: Vec<_> =
             take.length_faults().map(|(path, fault)| format!("{}: {fault}", path.display())).collect();
@@ -174,22 +173,29 @@ impl DetectionTally {
             tally.warning(mic, pairs.as_flattened().contains(&mic), self.framing)
         };
         warnings.extend(numbers.clone().zip(&self.mics).filter_map(warning));
-        if rate < LOW_RATE {
+        if rate < LOWEST_RATE {
+            warnings
+                .push(format!("at {rate} it lacks much of what tells wind from other sound; check by ear"));
+        } else if rate < LOW_RATE
+            && model.features.iter().any(|own| matches!(own, Feature::Zcr | Feature::LogZcr))
+        {
             warnings.push(format!(
                 "at {rate} the recording crosses zero less often than at 48 kHz, which looks more like wind"
             ));
         }
-        if model.training.as_ref().is_some_and(|training| training.simulated == Some(true)) {
-            warnings.push("the model was trained on simulated sound".to_owned());
-        }
         let mut windy = Moments::default();
         self.mics.iter().for_each(|mic| windy += mic.windy);
+        let mics: Vec<_> =
+            numbers.zip(self.mics).map(|(mic, tally)| tally.summary(mic, self.framing)).collect();
+        let longest = (mics.iter().flat_map(|mic| mic.longest_spells_s.iter().copied()))
+            .max_by(|a, b| a.length().0.total_cmp(&b.length().0));
         Detection {
-            file: file.to_owned(),
             duration_s: rate.seconds(take.frames()),
-            windy_share: windy.mean(),
+            windy_share: (windy.count > 0).then(|| windy.mean()),
+            longest_spell_s: longest.map_or(Seconds(0.0), Span::length),
+            longest_spell_start_s: longest.map(|spell| spell.start),
             cut_short: take.length_faults().any(|(_, fault)| fault.is_loss()),
-            mics: numbers.zip(self.mics).map(|(mic, tally)| tally.summary(mic, self.framing)).collect(),
+            mics,
             warnings,
         }
     }
