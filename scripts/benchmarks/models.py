@@ -57,7 +57,7 @@ def race(dataset: Path, rows: int, kind: str, model: Path) -> None:
 def time_detect(model: Path, audio: Path, out: Path) -> None:
     run = min((windrig("detect", model, audio, "--out", out) for _ in range(3)), key=lambda run: run.wall_s)
     sound = soundfile.info(audio)
-    job = f"detect on {sound.duration:.0f} s of {sound.channels} channels, {sound.samplerate} Hz {sound.format}"
+    job = f"detect {model.stem} on {sound.duration:.0f} s of {sound.channels} channels, {sound.samplerate} Hz {sound.format}"
     print(f"{job}: {run.wall_s:.2f} s, {sound.duration / run.wall_s:.0f} times real time, {run.peak_mib:.0f} MiB")
 
 
@@ -77,10 +77,11 @@ def score_at_other_levels(folder: Path) -> None:
     training, model = simulated_dataset(folder, 1, LEVEL_DBFS), folder / "model.json"
     tests = [simulated_dataset(folder, 2, LEVEL_DBFS + change) for change in (-12, 0, 12)]
     print("accuracy on another simulated trip, with playback at -12, 0 and +12 dB")
-    for options in ("", "--features published", "--mono", "--model gmm", "--model gmm --features published"):
+    logistic = [f"--model logistic {more}" for more in ("", "--features published", "--mono")]
+    for options in ("--model trees", *logistic, "--model gmm", "--model gmm --features published"):
         windrig("train", training, *options.split(), "--out", model)
         scores = (json.loads(windrig("evaluate", model, test, "--split", "all", "--json").out) for test in tests)
-        print(f"  {options or 'default':34}", *(f"{score['accuracy']:.3f}" for score in scores))
+        print(f"  {options:38}", *(f"{score['accuracy']:.3f}" for score in scores))
 
 
 def main() -> None:
@@ -101,14 +102,16 @@ def main() -> None:
         for kind in ("logistic", "gmm"):
             race(folder / "large", options.rows, kind, model)
 
-        windrig("train", folder / "small", "--out", model)
+        windrig("train", folder / "small", "--model", "logistic", "--out", model)
         exposed = session / "aligned/exposed.wav"
         sound, rate = soundfile.read(exposed, frames=180 * 48_000, dtype="float32")
         soundfile.write(folder / "slow.wav", soxr.resample(sound, rate, 44_100), 44_100, "PCM_24")
         soundfile.write(folder / "packed.flac", sound, rate, "PCM_24")
+        soundfile.write(folder / "mono.wav", sound[:, 0], rate, "PCM_24")
         os.sync()  # so that no timed run pays for writing those out
         for audio in (exposed, folder / "slow.wav", folder / "packed.flac"):
             time_detect(model, audio, folder / "found.csv")
+        time_detect(Path("default"), folder / "mono.wav", folder / "found.csv")
 
 
 if __name__ == "__main__":

@@ -39,6 +39,7 @@ WINDOW = signal.get_window("hann", FRAME).astype(np.float32)
 WINDY_SHARE, RECORDED_WIND_SHARE = 0.55, 0.6
 # What wraps round from a clip's other end lies within this many samples.
 TRIM = 768
+CODECS = (("OGG", "VORBIS"), ("OGG", "OPUS"))
 
 
 def label_powers(sound: Signal) -> Signal:
@@ -114,8 +115,8 @@ class Scenes:
 
     def music(self) -> Signal:
         random = self.random
-        if self.chance(0.35):
-            sound = self.recorded(self.half.music, 0.5, 1.5)
+        if self.chance(0.55):
+            sound = self.recorded(self.half.music, 0.6, 1.4)
         else:
             bass = random.uniform(0, 14) * 10 ** (low_pass(log_uniform(random, 60, 250), 1) / 10)
             piece = self.pieces[random.integers(len(self.pieces))]
@@ -177,10 +178,10 @@ class Scenes:
         if self.chance(0.12):
             sound = filtered(sound, low_pass(random.uniform(3300, 5200), 60))
         sound = sound[TRIM:-TRIM] / np.abs(sound).max() * 0.9
-        if self.chance(0.04):
-            packed = io.BytesIO()
-            soundfile.write(packed, sound, RATE, format="OGG", compression_level=random.uniform(0.5, 1))
-            sound = soundfile.read(io.BytesIO(packed.getvalue()), dtype="float32")[0]
+        if self.chance(0.06):
+            packed, (container, codec) = io.BytesIO(), CODECS[random.integers(len(CODECS))]
+            soundfile.write(packed, sound, RATE, codec, format=container, compression_level=random.uniform(0.6, 0.98))
+            sound = np.resize(soundfile.read(io.BytesIO(packed.getvalue()), dtype="float32")[0], len(sound))
         return sound
 
     def clip(self) -> tuple[Signal, Signal]:

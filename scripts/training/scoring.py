@@ -10,15 +10,11 @@ import soundfile
 import soxr
 from sklearn.metrics import matthews_corrcoef, roc_auc_score
 
-from recordings import POOL_RATE, Half, Sources
+from recordings import POOL_RATE, Half, everything
 from scenes import HOP, label_powers, labels
 from shaping import RATE, Random, Signal, gain, unit
 
-MIXES, MIX_S, RATIOS_DB, LONGEST_S, HISS_DB = 90, 10, (-10, 0, 10), 24, -60
-
-
-def everything(sources: Sources) -> list[Signal]:
-    return [sound for sounds in sources.values() for sound in sounds]
+MIXES, MIX_S, RATIOS_DB, LONGEST_S, HISS_DB = 180, 10, (-10, 0, 10), 24, -60
 
 
 def looped(random: Random, sound: Signal) -> Signal:
@@ -30,11 +26,12 @@ def clips(random: Random, half: Half) -> Iterator[tuple[str, str, Signal, Signal
     """Each with its kind, its source, its programme and its wind, which blows for 4 to 7 s."""
     wind, time = np.concatenate(everything(half.wind)), np.arange(MIX_S * POOL_RATE) / POOL_RATE
     for index in range(MIXES):
-        sounds, lasts = everything((half.speech, half.music)[index % 2]), random.uniform(4, 7)
+        sources, lasts = list((half.speech, half.music)[index % 2].values()), random.uniform(4, 7)
+        sounds = sources[index // 6 % len(sources)]
         start = random.uniform(0, MIX_S - lasts)
         spell = np.sin(np.pi / 2 * np.clip(np.minimum(time - start, start + lasts - time) / 0.3, 0, 1)) ** 2
         gust = looped(random, wind) * spell * gain(RATIOS_DB[index % 3])
-        yield "mixes", ("speech", "music")[index % 2], looped(random, sounds[index // 2 % len(sounds)]), gust
+        yield "mixes", ("speech", "music")[index % 2], looped(random, sounds[random.integers(len(sounds))]), gust
     for kind, sources in (("speech", half.speech), ("music", half.music), ("windless", half.windless)):
         for source, sounds in sources.items():
             for sound in sounds:
@@ -63,11 +60,16 @@ def judged(windrig: Path, model: Path, truth: pd.DataFrame, folder: Path) -> pd.
     return truth.merge(pd.read_csv(found), on=["file", "start_sample"])
 
 
+def listed(shares: pd.Series) -> str:
+    return ", ".join(f"{name} {share:.1%}" for name, share in shares.items())
+
+
 def scores(frames: pd.DataFrame) -> str:
     mixes, calm = frames[frames.kind == "mixes"], frames[frames.kind != "mixes"]
-    by_kind, by_class = calm.groupby("kind").label.mean(), calm[calm.kind == "windless"].groupby("source").label.mean()
+    by_kind, by_class = calm.groupby("kind").label.mean(), calm[calm.kind != "speech"].groupby("source").label.mean()
     return (
         f"  AUC {roc_auc_score(mixes.windy, mixes.probability):.3f}, MCC {matthews_corrcoef(mixes.windy, mixes.label):.3f}, "
         f"recall of loud wind {mixes.label[mixes.loud].mean():.1%}\n"
-        f"  false alarms: {', '.join(f'{name} {share:.1%}' for name, share in (*by_kind.items(), *by_class.items()))}"
+        f"  false alarms: {listed(by_kind)}\n"
+        f"  by source: {listed(by_class)}"
     )

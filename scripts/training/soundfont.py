@@ -99,5 +99,5 @@ def music(random: Random, count: int, rate: int, folder: Path) -> list[Signal]:
     return render([list(piece(random)) for _ in range(count)], rate, folder)
 
 
-def effects(rate: int, folder: Path) -> dict[str, Signal]:
-    return dict(zip(EFFECTS, render([list(effect(*voice)) for voice in EFFECTS.values()], rate, folder), strict=True))
+def effects(rate: int, folder: Path) -> list[Signal]:
+    return render([list(effect(*voice)) for voice in EFFECTS.values()], rate, folder)

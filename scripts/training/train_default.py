@@ -16,15 +16,15 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import soundfile
 
-import recordings
+import packaged
 import scoring
 import soundfont
-from recordings import POOL_RATE, Half
+from recordings import POOL_RATE, Half, halves, read
 from scenes import Scenes
 from shaping import RATE, Signal, unit
 
 HERE = Path(__file__).parent
-PIECES = 300
+PIECES = 240
 
 
 def arguments() -> argparse.Namespace:
@@ -34,12 +34,12 @@ def arguments() -> argparse.Namespace:
     parser.add_argument("--speech", type=Path, required=True, help="a file or a subfolder for each talker")
     parser.add_argument("--music", type=Path, required=True, help="a file or a subfolder for each piece")
     parser.add_argument("--windless", type=Path, required=True, help=f"machines, weather, animals; {prefixes}")
-    parser.add_argument("--test-music", type=Path, help="more music, which is only scored")
     parser.add_argument("--credit", type=Path, default=HERE / "credit.txt", help="a line for each source of recordings")
     parser.add_argument("--clips", type=int, default=12_000, help="of 6 s and 150 kB each")
     parser.add_argument("--trees", type=int, default=800)
     parser.add_argument("--out", type=Path, default=HERE.parents[1] / "src/models/default.json")
     parser.add_argument("--windrig", type=Path, required=True, help=argparse.SUPPRESS)
+    parser.add_argument("--packages", type=Path, required=True, help=argparse.SUPPRESS)
     return parser.parse_args()
 
 
@@ -67,21 +67,30 @@ def train(windrig: Path, rows: pa.Table, trees: int, folder: Path) -> Path:
 
 
 def sounds(options: argparse.Namespace, work: Path) -> tuple[list[Half], list[Signal]]:
-    halves = recordings.halves(options.wind, options.speech, options.music, options.windless)
-    effects = {name: [unit(sound)] for name, sound in soundfont.effects(POOL_RATE, work).items()}
-    halves[0].windless |= {"thunder": effects.pop("thunder"), "effects": scoring.everything(effects)}
-    return halves, soundfont.music(np.random.default_rng(0), PIECES, POOL_RATE, work)
+    """The halves, and pieces of random music."""
+    music = read(options.music) | packaged.sources(options.packages, packaged.MUSIC, packaged.TRAINED_S)
+    windless = read(options.windless, by_prefix=True) | packaged.effects(options.packages)
+    windless["sampled"] = [unit(sound) for sound in soundfont.effects(POOL_RATE, work)]
+    whole = Half(read(options.wind, by_prefix=True), read(options.speech), music, windless)
+    return halves(whole), soundfont.music(np.random.default_rng(0), PIECES, POOL_RATE, work)
 
 
-def held_out_scores(options: argparse.Namespace, halves: list[Half], rows: list[pa.Table], work: Path) -> None:
-    test_music, results = recordings.read(options.test_music) if options.test_music else {}, []
+def write_test(half: Half, packages: Path, folder: Path) -> pd.DataFrame:
+    """From the half, and from the sound that no model is trained on."""
+    music, windless = (
+        packaged.sources(packages, own, packaged.SCORED_S) for own in (packaged.SCORED_MUSIC, packaged.SCORED_WINDLESS)
+    )
+    return scoring.write_test(Half(half.wind, half.speech, half.music | music, half.windless | windless), folder)
+
+
+def held_out_scores(options: argparse.Namespace, both: list[Half], rows: list[pa.Table], work: Path) -> None:
+    results = []
     for own, other in ((0, 1), (1, 0)):
-        model, half = train(options.windrig, rows[own], options.trees, work / f"half{own}"), halves[other]
-        test = work / f"test{other}"
-        truth = scoring.write_test(Half(half.wind, half.speech, half.music | test_music, half.windless), test)
-        results.append(scoring.judged(options.windrig, model, truth, test))
-        print(f"Without the wind of {', '.join(half.wind)} and the rest of its half:\n{scoring.scores(results[-1])}")
-    print(f"Both together:\n{scoring.scores(pd.concat(results))}")
+        model, test = train(options.windrig, rows[own], options.trees, work / f"half{own}"), work / f"test{other}"
+        results.append(scoring.judged(options.windrig, model, write_test(both[other], options.packages, test), test))
+        winds = ", ".join(both[other].wind)
+        print(f"Without the wind of {winds} and the rest of its half:\n{scoring.scores(results[-1])}", flush=True)
+    print(f"Both together:\n{scoring.scores(pd.concat(results))}", flush=True)
 
 
 def publish(model: Path, credit: Path, out: Path) -> None:
@@ -95,10 +104,10 @@ def main() -> None:
     options = arguments()
     with tempfile.TemporaryDirectory(prefix="windrig-training-") as name:
         work = Path(name)
-        halves, pieces = sounds(options, work)
-        scenes = [Scenes(np.random.default_rng(number), half, pieces) for number, half in enumerate(halves)]
+        both, pieces = sounds(options, work)
+        scenes = [Scenes(np.random.default_rng(number), half, pieces) for number, half in enumerate(both)]
         rows = [write_clips(own, options.clips // 2, work / f"clips{number}") for number, own in enumerate(scenes)]
-        held_out_scores(options, halves, rows, work)
+        held_out_scores(options, both, rows, work)
         publish(train(options.windrig, pa.concat_tables(rows), options.trees, work / "all"), options.credit, options.out)
 
 

@@ -1,5 +1,8 @@
 //! `windrig train`, `evaluate`, `detect` and `hmm`.
 
+mod built_in;
+mod compared;
+
 use std::fs;
 use std::sync::Arc;
 
@@ -41,7 +44,15 @@ fn write_channels(desk: &Desk, name: &str, rate: u32, channels: &[&[f32]]) {
 fn every_kind_of_detector_learns_the_gusts_and_detect_agrees_with_evaluate() {
     let desk = desk_with_dataset(2);
     let labelled = rows(&desk, "data");
-    for options in ["", "--mono", "--features published", "--model gmm", "--model gmm --features published"] {
+    for options in [
+        "--trees 30",
+        "--model trees --features robust --trees 30",
+        "--model logistic",
+        "--model logistic --mono",
+        "--features published",
+        "--model gmm",
+        "--model gmm --features published",
+    ] {
         desk.expect(0, &format!("train data {options} --out model.json"));
         let scores = desk.expect(0, "evaluate model.json data --split all --json").json();
         assert!(number(&scores["accuracy"]) > 0.9, "{options}: {}", scores["accuracy"]);
@@ -102,7 +113,7 @@ fn a_model_and_a_dataset_with_other_settings_do_not_meet() {
 #[test]
 fn audio_that_the_model_was_trained_on_is_left_out_however_it_reached_the_table() {
     let desk = desk_with_dataset(2);
-    desk.expect(0, "train data --out model.json");
+    desk.expect(0, "train data --model logistic --out model.json");
     let counts = |line: &str| {
         let run = desk.expect(0, &format!("evaluate model.json {line} --json"));
         let [scored, trained_on] =
@@ -143,7 +154,7 @@ fn audio_that_the_model_was_trained_on_is_left_out_however_it_reached_the_table(
 #[test]
 fn a_recording_that_is_only_alike_is_not_taken_for_trained_on_audio() {
     let desk = desk_with_dataset(2);
-    desk.expect(0, "train data --out model.json");
+    desk.expect(0, "train data --model logistic --out model.json");
     Scene { exposed_gain_db: 3.1, ..Scene::default() }.import(&desk, "other");
     desk.expect(0, "dataset other --out second");
     let scores = desk.expect(0, "evaluate model.json second --split all --json").json();
@@ -153,7 +164,7 @@ fn a_recording_that_is_only_alike_is_not_taken_for_trained_on_audio() {
 #[test]
 fn evaluate_says_when_it_cannot_tell_what_was_trained_on() {
     let desk = desk_with_dataset(2);
-    desk.expect(0, "train data --out model.json");
+    desk.expect(0, "train data --model logistic --out model.json");
     let mut model: serde_json::Value =
         serde_json::from_slice(&fs::read(desk.path("model.json")).unwrap()).unwrap();
     model["training"].as_object_mut().unwrap().remove("audio").unwrap();
@@ -194,8 +205,8 @@ fn save_again(desk: &Desk, dataset: &str, edit: impl Fn(&str, ArrayRef) -> Optio
 #[test]
 fn detect_takes_any_rate_and_never_judges_without_a_real_partner() {
     let desk = desk_with_dataset(2);
-    desk.expect(0, "train data --out pairs.json");
-    desk.expect(0, "train data --mono --out mono.json");
+    desk.expect(0, "train data --model logistic --out pairs.json");
+    desk.expect(0, "train data --model logistic --mono --out mono.json");
     let (left, right, silence) = (channel(&desk, 0), channel(&desk, 1), vec![0.0; 480_000]);
     let slow = [&left, &right]
         .map(|one| RateConverter::convert(one, SampleRate(48_000), SampleRate(44_100)).unwrap());
