@@ -36,7 +36,8 @@ from shaping import (
 # A dataset's frames and label bands, at a quarter of its rate.
 FRAME, HOP, LABEL_EDGES, THRESHOLD_DB = 512, 128, np.array([8, 10, 13, 16, 20, 24, 31]), 10
 WINDOW = signal.get_window("hann", FRAME).astype(np.float32)
-WINDY_SHARE, RECORDED_WIND_SHARE = 0.55, 0.6
+# Missed wind costs a user more than a false alarm, so most clips are windy.
+WINDY_SHARE, RECORDED_WIND_SHARE = 0.72, 0.6
 # What wraps round from a clip's other end lies within this many samples.
 TRIM = 768
 CODECS = (("OGG", "VORBIS"), ("OGG", "OPUS"))
@@ -188,14 +189,14 @@ class Scenes:
         """The sound, and whether each of its frames is windy."""
         random = self.random
         if self.chance(WINDY_SHARE):
-            clean, wind = self.programme([0.44, 0.4, 0.08, 0.08]), self.wind()
+            clean, wind = self.programme([0.42, 0.44, 0.07, 0.07]), self.wind()
             powers = label_powers(clean[TRIM:-TRIM])
-            ratio_db = random.uniform(-22, 16) if self.chance(0.85) else random.uniform(16, 45)
+            ratio_db = random.uniform(-20, 18) if self.chance(0.85) else random.uniform(18, 45)
             wind *= gain(ratio_db) * np.sqrt(powers.mean() / label_powers(wind).mean())
-            sound = clean + (wind * spell(random) if self.chance(0.5) else wind)
+            sound = clean + (wind * spell(random) if self.chance(0.55) else wind)
             windy = labels(powers, sound[TRIM:-TRIM])
         else:
-            sound = self.programme([0.12, 0.24, 0.64, 0])
+            sound = self.programme([0.08, 0.17, 0.75, 0])
             windy = np.zeros((LENGTH - 2 * TRIM - FRAME) // HOP + 1, bool)
         sound = self.device(sound)
         if self.chance(0.06):  # a short file

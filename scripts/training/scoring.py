@@ -14,7 +14,7 @@ from recordings import POOL_RATE, Half, everything
 from scenes import HOP, label_powers, labels
 from shaping import RATE, Random, Signal, gain, unit
 
-MIXES, MIX_S, RATIOS_DB, LONGEST_S, HISS_DB = 180, 10, (-10, 0, 10), 24, -60
+MIXES, MIX_S, RATIOS_DB, LONGEST_S, HISS_DB = 120, 10, (-10, 0, 10), 24, -60
 
 
 def looped(random: Random, sound: Signal) -> Signal:

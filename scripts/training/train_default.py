@@ -35,8 +35,8 @@ def arguments() -> argparse.Namespace:
     parser.add_argument("--music", type=Path, required=True, help="a file or a subfolder for each piece")
     parser.add_argument("--windless", type=Path, required=True, help=f"machines, weather, animals; {prefixes}")
     parser.add_argument("--credit", type=Path, default=HERE / "credit.txt", help="a line for each source of recordings")
-    parser.add_argument("--clips", type=int, default=12_000, help="of 6 s and 150 kB each")
-    parser.add_argument("--trees", type=int, default=800)
+    parser.add_argument("--clips", type=int, default=7_000, help="of 6 s and 150 kB each")
+    parser.add_argument("--trees", type=int, default=500)
     parser.add_argument("--out", type=Path, default=HERE.parents[1] / "src/models/default.json")
     parser.add_argument("--windrig", type=Path, required=True, help=argparse.SUPPRESS)
     parser.add_argument("--packages", type=Path, required=True, help=argparse.SUPPRESS)
@@ -97,7 +97,7 @@ def publish(model: Path, credit: Path, out: Path) -> None:
     """The clips are gone when this script ends, so the model keeps their sources' credit instead of their id."""
     contents = json.loads(model.read_text()) | {"training": None, "credit": credit.read_text().splitlines()}
     out.write_text(json.dumps(contents, separators=(",", ":")) + "\n")
-    print(f"Wrote {out}, {out.stat().st_size / 1000:.0f} kB. Build windrig again to use it.")
+    print(f"Wrote {out}, {out.stat().st_size / 1000:.0f} kB. Build windrig again to use it.", flush=True)
 
 
 def main() -> None:
@@ -107,8 +107,8 @@ def main() -> None:
         both, pieces = sounds(options, work)
         scenes = [Scenes(np.random.default_rng(number), half, pieces) for number, half in enumerate(both)]
         rows = [write_clips(own, options.clips // 2, work / f"clips{number}") for number, own in enumerate(scenes)]
-        held_out_scores(options, both, rows, work)
         publish(train(options.windrig, pa.concat_tables(rows), options.trees, work / "all"), options.credit, options.out)
+        held_out_scores(options, both, rows, work)
 
 
 if __name__ == "__main__":

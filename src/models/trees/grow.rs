@@ -76,8 +76,7 @@ pub fn boost(
     progress: &dyn Progress,
 ) -> (Trees, Vec<FeatureGain>) {
     let labels: Vec<f32> = rows.tiles.iter().flat_map(Tile::labels).copied().collect();
-    let further: f64 = std::env::var("RIDGE").map_or(FURTHER_RIDGE, |own| own.parse().unwrap());
-    let ridge = 1.0 + labels.len() as f64 * if start.is_some() { further } else { RIDGE };
+    let ridge = 1.0 + labels.len() as f64 * if start.is_some() { FURTHER_RIDGE } else { RIDGE };
     let mut model = start.unwrap_or_else(|| {
         let windy = labels.iter().filter(|&&label| label == 1.0).count();
         let smooth = if features.iter().any(|feature| feature.is_context()) { SMOOTH_FRAMES } else { 1 };
