@@ -134,7 +134,7 @@ fn warnings_of(FileResult { file, found, error }: &FileResult) -> Vec<String> {
 fn finding_of(result: &FileResult) -> Option<Finding> {
     Some(Finding::new(match &result.found {
         Some(found) => found.cut_short.then_some(Problem::InputCutShort)?,
-        None => Problem::FailsVerification { name: result.file.display().to_string() },
+        None => Problem::InputUnreadable { name: result.file.display().to_string() },
     }))
 }
 

@@ -28,8 +28,8 @@ fn low_noise(seed: u64, seconds: usize, hz: f32) -> Vec<f32> {
 
 /// A rumble whose level swings by some decibels, quickly and slowly, as in turbulence.
 pub fn wind(seed: u64, seconds: usize) -> Vec<f32> {
-    let [rumble, eddies, gusts] = [(0, 180.0), (100, 12.0), (200, 1.0)]
-        .map(|(offset, hz)| low_noise(seed + offset, seconds, hz));
+    let [rumble, eddies, gusts] =
+        [(0, 180.0), (100, 12.0), (200, 1.0)].map(|(offset, hz)| low_noise(seed + offset, seconds, hz));
     (0..rumble.len()).map(|at| 0.03 * rumble[at] * (0.4 * eddies[at] + 0.4 * gusts[at]).exp()).collect()
 }
 
@@ -112,7 +112,8 @@ fn a_folder_gives_a_row_for_each_file_and_an_unreadable_one_stops_nothing() {
     write_channels(&desk, "phone/tap.wav", RATE, &[&[0.1; 50]]);
     fs::write(desk.path("phone/broken.mp3"), "no sound").unwrap();
     fs::write(desk.path("phone/notes.txt"), "no sound").unwrap();
-    let run = desk.expect(3, "detect default phone phone/calm.WAV --out frames.csv --summary files.csv --json");
+    let run =
+        desk.expect(3, "detect default phone phone/calm.WAV --out frames.csv --summary files.csv --json");
     assert!(run.err.contains("broken.mp3") && run.json()["findings"][0]["kind"] == "unreadable_file");
 
     let read = |name| -> Vec<csv::StringRecord> {
@@ -135,7 +136,9 @@ fn a_folder_gives_a_row_for_each_file_and_an_unreadable_one_stops_nothing() {
 fn a_model_for_pairs_is_fooled_neither_by_wide_stereo_nor_by_shared_wind() {
     let desk = desk_with_dataset(2);
     desk.expect(0, "train data --out pairs.json");
-    assert!(desk.expect(1, "detect pairs.json roof/aligned/exposed.wav --pairs 1+3").err.contains("channel 3"));
+    assert!(
+        desk.expect(1, "detect pairs.json roof/aligned/exposed.wav --pairs 1+3").err.contains("channel 3")
+    );
     let share = |left: &[f32], right: &[f32]| {
         write_channels(&desk, "stereo.wav", RATE, &[left, right]);
         number(&desk.expect(0, "detect pairs.json stereo.wav --json").json()["windy_share"])
