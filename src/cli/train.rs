@@ -3,10 +3,10 @@
 use std::fmt;
 use std::path::{Path, PathBuf};
 
-use anyhow::Result;
+use anyhow::{Result, bail};
 use serde::Serialize;
 
-use super::console::{Console, Outcome, progress};
+use super::console::{Console, Outcome, UsageError, progress};
 use crate::cli::choices::Choice as _;
 use windrig::dataset::features::FeatureSet;
 use windrig::models::{Detector, FittedModel, Kind, Labelled, Mixture, Model, Start, TrainOptions, train};
@@ -34,9 +34,9 @@ pub struct Arguments {
     /// Use no feature that needs a second microphone, so that the model runs on mono recordings
     #[arg(long)]
     mono: bool,
-    /// How many trees to grow
-    #[arg(long, value_name = "N", default_value_t = TrainOptions::default().trees as u16, value_parser = clap::value_parser!(u16).range(1..=10_000))]
-    trees: u16,
+    /// How many trees to grow [default: 100]
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=10_000))]
+    trees: Option<u16>,
     /// The trees to add them to: a model, or `none` [default: `default`, for the context features]
     #[arg(long, value_name = "MODEL")]
     start: Option<PathBuf>,
@@ -57,13 +57,19 @@ pub(super) struct Trained {
 /// Runs the command.
 pub fn run(arguments: Arguments, console: Console) -> Result<Outcome> {
     let Arguments { dataset, model, features, mono, trees, start, out } = arguments;
+    let wants_trees = trees.is_some() || start.is_some();
+    if wants_trees && model.is_some_and(|kind| kind != Kind::Trees) {
+        bail!(UsageError("--trees and --start are for --model trees; leave them out".to_owned()));
+    }
+    let (kind, trees) =
+        (model.or(wants_trees.then_some(Kind::Trees)), trees.map_or(TrainOptions::default().trees, usize::from));
     let start = match start {
         None => Start::BuiltIn,
         Some(name) if name == Path::new("none") => Start::Nothing,
         Some(name) => Start::From(Box::new(Model::load(&name)?)),
     };
     let trained =
-        write(&dataset, TrainOptions { kind: model, features, mono, trees: trees.into(), start }, &out)?;
+        write(&dataset, TrainOptions { kind, features, mono, trees, start }, &out)?;
     console.result(&trained, &trained)?;
     Ok(Outcome::Complete)
 }

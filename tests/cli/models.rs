@@ -46,7 +46,7 @@ fn every_kind_of_detector_learns_the_gusts_and_detect_agrees_with_evaluate() {
     let labelled = rows(&desk, "data");
     for options in [
         "--trees 30",
-        "--model trees --features robust --trees 30",
+        "--features robust --trees 30",
         "--model logistic",
         "--model logistic --mono",
         "--features published",
@@ -105,6 +105,7 @@ fn a_model_and_a_dataset_with_other_settings_do_not_meet() {
     assert!(desk.expect(1, "train campaign --out mixed.json").err.contains("repeats"));
     desk.expect(0, "dataset roof --threshold-db 900 --out calm");
     assert!(desk.expect(1, "train calm --model gmm --out none.json").err.contains("0 windy"));
+    assert!(desk.expect(2, "train data --model gmm --trees 5 --out none.json").err.contains("--model trees"));
     assert!(desk.expect(1, "train roof --out none.json").err.contains("not a dataset"));
     assert!(desk.expect(1, "train data --out data/calibration.json").err.contains("left alone"));
     assert!(desk.expect(1, "evaluate data/calibration.json data").err.contains("not a windrig model"));

@@ -27,7 +27,7 @@ impl Known {
                 Self { is_same_mixtures: true, ..Self::default() }
             }
             _ => Self::doubted(
-                "a gust or a talker is not recognised in other mixtures, so keep their sources apart",
+                "a gust or a talker is not recognised once it is mixed, so keep their sources apart",
             ),
         };
         if training.has_earlier_training {

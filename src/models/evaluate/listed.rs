@@ -16,7 +16,9 @@ use crate::units::Mic;
 
 const SEPARATORS: [u8; 3] = *b",;\t";
 const EXPECTED: &str =
-    "its first line must name the columns probability, and time_s, start_sample, or start_s and end_s";
+    "a line at its top must name the columns probability, and time_s, start_sample, or start_s and end_s";
+/// So many lines, such as a title, may stand above the header.
+const MOST_LINES_ABOVE: usize = 20;
 /// Times are often saved to the millisecond.
 const SLACK_S: f64 = 1e-3;
 
@@ -113,9 +115,11 @@ impl Listed {
                 .delimiter(separator)
                 .trim(Trim::All)
                 .flexible(true)
+                .has_headers(false)
                 .from_reader(text.as_bytes());
-            let header = reader.headers().ok()?.clone();
-            Some((Layout::of(&header)?, header.len(), reader))
+            let (layout, width) = (reader.records().take(MOST_LINES_ABOVE + 1).flatten())
+                .find_map(|line| Some((Layout::of(&line)?, line.len())))?;
+            Some((layout, width, reader))
         };
         let (layout, width, mut reader) = SEPARATORS.into_iter().find_map(open).context(EXPECTED)?;
         let (mut recordings, mut row) =
@@ -253,7 +257,7 @@ mod tests {
     fn each_way_of_giving_times_covers_its_own_frames_and_no_others() {
         for text in [
             "time_s,probability\n0.5,0.9\n1.5,0.5\n2.5,\n3.5,0\n4.5,0\n",
-            "Start_s;End_s;Probability\r\n1;2;0,5\r\n0;1;0,9\r\n;;\r\n3;5;0\r\n",
+            "Their scores;;\r\n;;\r\nStart_s;End_s;Probability\r\n1;2;0,5\r\n0;1;0,9\r\n;;\r\n3;5;0\r\n",
             "probability\tstart_sample\n0.9\t22976\n.5\t70976\nNaN\t118976\n0\t166976\n0\t214976.0\n",
         ] {
             let listed = parse(text).unwrap();
