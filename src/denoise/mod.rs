@@ -11,7 +11,7 @@ mod fusion;
 mod input;
 mod model;
 mod pauses;
-mod score;
+pub mod score;
 mod sparse;
 mod spectrum;
 mod survey;
