@@ -77,8 +77,7 @@ impl Choice for Method {
         (
             Self::Adaptive,
             "adaptive",
-            "Beamformer and Wiener filter that allow for a real throat, with the noise taken from the \
-             recording's own pauses. Needs no dictionary",
+            "Replaces only what there is evidence to call wind. Needs no dictionary",
         ),
         (Self::Fusion, "fusion", "Joint sparse coding of both microphones, as published"),
         (Self::Acoustic, "acoustic", "Sparse coding of the acoustic microphone alone"),

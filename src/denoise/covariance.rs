@@ -1,7 +1,5 @@
 //! The covariance of the two microphones in each bin, and the transfer function that it reveals.
 
-use std::ops::Range;
-
 use realfft::num_complex::{Complex32, Complex64};
 
 use super::Pair;
@@ -111,13 +109,6 @@ impl CovarianceSums {
             acoustic: mean.iter().map(|bin| bin.acoustic).sum(),
             contact: mean.iter().map(|bin| bin.contact).sum(),
         }
-    }
-
-    /// The mean magnitude-squared coherence of the channels in `bins`, from 0 to 1.
-    pub fn coherence(&self, bins: Range<usize>) -> f64 {
-        let coherence = |sum: Covariance| sum.cross.norm_sqr() / (sum.acoustic * sum.contact);
-        let sums = &self.sums[bins];
-        sums.iter().map(|sum| coherence(sum.loaded())).sum::<f64>() / sums.len() as f64
     }
 
     /// Whether the channels are one signal, as in a mono recording that was saved as stereo.

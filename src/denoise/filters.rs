@@ -1,4 +1,4 @@
-//! The methods that need no dictionary: a filter for each bin, with or without a Wiener gain.
+//! The methods that use only a dictionary's noise statistics: a filter for each bin, with or without a Wiener gain.
 
 use std::f64::consts::LN_2;
 
@@ -6,16 +6,16 @@ use realfft::num_complex::Complex64;
 
 use super::Pair;
 use super::covariance::{Covariance, narrow, widen};
-use super::spectrum::{BINS, Spectrum, bin_at, energy};
+use super::spectrum::{BINS, Spectrum, bin_at};
 use crate::dsp::median;
 use crate::units::SampleRate;
 
 /// Colour correction does not invert the transfer function below this share of its usual power.
 const COLOUR_FLOOR: f64 = 0.01;
-/// The share of the contact microphone's power that no linear filter explains, on a real throat.
-const THROAT_MISMATCH: f64 = 0.3;
-/// Against the pauses nearby. More than this is mostly speech that the throat did not carry.
-const STRONGEST_GUST: f64 = 4.0;
+/// The weight of the last frame in the Wiener filter's estimate of the speech, and its least gain. More of
+/// either leaves less musical noise; the one blurs onsets, and the other leaves wind.
+const WIENER_MEMORY: f64 = 0.92;
+const WIENER_FLOOR: f64 = 0.1;
 
 /// The contact microphone with its transfer function undone.
 pub(super) fn colour(transfer: Vec<Complex64>) -> impl Fn(&Pair<Spectrum>) -> Spectrum {
@@ -37,27 +37,12 @@ fn combine(frame: &Pair<Spectrum>, bin: usize, transfer: Complex64, noise: Covar
     (acoustic - predicts * blocked, noise.determinant() / power)
 }
 
-/// A decision-directed Wiener gain (Ephraim and Malah, 1984).
-struct Wiener {
-    memory: f64,
-    floor: f64,
-    last_power: [f64; BINS],
-}
-
-impl Wiener {
-    /// `memory` is the weight of the last frame in the decision-directed estimate, and `floor` the least
-    /// gain. More of either leaves less musical noise; the one blurs onsets, and the other leaves wind.
-    fn new(memory: f64, floor: f64) -> Self {
-        Self { memory, floor, last_power: [0.0; BINS] }
-    }
-
-    fn apply(&mut self, bin: usize, value: Complex64, noise: f64) -> Complex64 {
-        let speech =
-            self.memory * self.last_power[bin] + (1.0 - self.memory) * (value.norm_sqr() - noise).max(0.0);
-        let cleaned = value * (speech / (speech + noise + f64::MIN_POSITIVE)).max(self.floor);
-        self.last_power[bin] = cleaned.norm_sqr();
-        cleaned
-    }
+/// A decision-directed Wiener gain (Ephraim and Malah, 1984). `last_power` is that of the bin's last result.
+fn wiener(value: Complex64, noise: f64, last_power: &mut f64) -> Complex64 {
+    let speech = WIENER_MEMORY * *last_power + (1.0 - WIENER_MEMORY) * (value.norm_sqr() - noise).max(0.0);
+    let cleaned = value * (speech / (speech + noise + f64::MIN_POSITIVE)).max(WIENER_FLOOR);
+    *last_power = cleaned.norm_sqr();
+    cleaned
 }
 
 /// What the beamformers know of a recording.
@@ -84,46 +69,21 @@ impl Beamformer {
     }
 
     pub fn mvdr_wiener(self) -> impl FnMut(&Pair<Spectrum>) -> Spectrum {
-        let mut wiener = Wiener::new(0.92, 0.1);
+        let mut last_powers = [0.0; BINS];
         move |frame| {
-            let gust = self.gust(frame, &self.noise);
+            let gust = self.gust(frame);
             std::array::from_fn(|bin| {
                 let (speech, noise) = combine(frame, bin, self.transfer[bin], self.noise[bin]);
-                narrow(wiener.apply(bin, speech, gust * noise))
-            })
-        }
-    }
-
-    /// As `mvdr_wiener`, but what a throat does beyond a linear filter counts as contact noise. In
-    /// light wind the acoustic microphone then wins, and the speech keeps its own sound.
-    ///
-    /// Each frame comes with the noise of the pauses around it.
-    pub fn adaptive(self) -> impl FnMut(&Pair<Spectrum>, &[Covariance]) -> Spectrum {
-        let mut wiener = Wiener::new(0.85, 0.2);
-        move |frame, usual| {
-            // A contact microphone that has dropped out would vouch that nobody is speaking.
-            if energy(&frame.contact) == 0.0 {
-                return frame.acoustic;
-            }
-            let gust = self.gust(frame, usual).min(STRONGEST_GUST);
-            std::array::from_fn(|bin| {
-                let mismatch = THROAT_MISMATCH * f64::from(frame.contact[bin].norm_sqr());
-                let noise = Covariance {
-                    acoustic: gust * usual[bin].acoustic,
-                    contact: gust * usual[bin].contact + mismatch,
-                    cross: Complex64::ZERO,
-                };
-                let (speech, noise) = combine(frame, bin, self.transfer[bin], noise.loaded());
-                narrow(wiener.apply(bin, speech, noise))
+                narrow(wiener(speech, gust * noise, &mut last_powers[bin]))
             })
         }
     }
 
     /// The noise power of this frame against its usual, from the difference in which speech cancels.
-    fn gust(&self, frame: &Pair<Spectrum>, usual: &[Covariance]) -> f64 {
+    fn gust(&self, frame: &Pair<Spectrum>) -> f64 {
         let ratio = |bin: usize| {
             let blocked = widen(frame.contact[bin]) - self.transfer[bin] * widen(frame.acoustic[bin]);
-            blocked.norm_sqr() / usual[bin].blocked_power(self.transfer[bin])
+            blocked.norm_sqr() / self.noise[bin].blocked_power(self.transfer[bin])
         };
         // The median of an exponential distribution is ln 2 of its mean.
         median((0..self.band).map(ratio)).unwrap_or(0.0) / LN_2

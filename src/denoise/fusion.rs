@@ -7,7 +7,7 @@ use rayon::prelude::*;
 use realfft::num_complex::{Complex32, Complex64};
 
 use super::covariance::{narrow, widen};
-use super::sparse::{Coder, Stage, System};
+use super::sparse::{Coder, Round, System};
 use super::spectrum::{BINS, Spectrum};
 use super::survey::Survey;
 use super::{Method, Model, Pair, Settings};
@@ -18,6 +18,9 @@ const BATCH_FRAMES: usize = 64;
 /// On scaled channels a real gain is near 1. Whitening gives wild ones where there is no speech,
 /// and past this they would only spoil the arithmetic.
 const MAX_TRANSFER_GAIN: f64 = 100.0;
+/// The codes make up for most of the transfer function's error, so a least-squares step falls far
+/// short. Any step under twice as long still lowers the objective.
+const TRANSFER_STEP: f64 = 1.9;
 
 #[derive(Clone, Copy, PartialEq)]
 enum Microphone {
@@ -85,38 +88,42 @@ impl Fusion {
     }
 
     /// The acoustic microphone alone has no transfer function to refine.
-    pub fn rounds(&self) -> usize {
+    fn rounds(&self) -> usize {
         if self.contact().is_some() { self.settings.rounds } else { 1 }
     }
 
     pub fn coder(&self) -> Result<Coder<'_>> {
-        Coder::new(self.settings.solver, &self.system, self.lambda)
+        Coder::new(self.settings.solver, &self.system, self.lambda, Round::ONLY)
     }
 
     /// Alternates between coding `frames` and refining the transfer function, and returns the last coding.
-    pub fn alternate(
+    pub fn solve(&mut self, frames: &[Pair<Spectrum>], progress: &dyn Progress) -> Result<Vec<Separation>> {
+        self.alternate(frames, self.rounds(), progress)
+    }
+
+    /// The same without the last coding, for when only the transfer function is wanted of `frames`.
+    pub fn fit_transfer(&mut self, frames: &[Pair<Spectrum>], progress: &dyn Progress) -> Result<()> {
+        self.alternate(frames, self.rounds() - 1, progress).map(drop)
+    }
+
+    fn alternate(
         &mut self,
         frames: &[Pair<Spectrum>],
+        codings: usize,
         progress: &dyn Progress,
     ) -> Result<Vec<Separation>> {
-        let rounds = self.rounds();
-        progress.begin((rounds * frames.len()) as u64);
+        progress.begin((codings * frames.len()) as u64);
         let mut states: Vec<_> = frames.chunks(BATCH_FRAMES).map(|batch| self.fresh_state(batch)).collect();
-        let mut separations = Vec::new();
-        for round in 0..rounds {
-            let stage = match round {
-                0 if rounds == 1 => Stage::Single,
-                0 => Stage::Opening,
-                _ => {
-                    self.refine_transfer(frames, &separations);
-                    Stage::Following
-                }
-            };
-            let coder = self.coder()?;
+        let (count, mut separations) = (self.rounds(), Vec::new());
+        for index in 0..codings {
+            let coder = Coder::new(self.settings.solver, &self.system, self.lambda, Round { index, count })?;
             separations = (frames.par_chunks(BATCH_FRAMES).zip(&mut states))
-                .map(|(batch, state)| self.separate_batch(&coder, batch, state, stage))
+                .map(|(batch, state)| self.separate_batch(&coder, batch, state))
                 .inspect(|separation| progress.advance(separation.sources.ncols() as u64))
                 .collect();
+            if index + 1 < count {
+                self.refine_transfer(frames, &separations);
+            }
         }
         Ok(separations)
     }
@@ -124,7 +131,7 @@ impl Fusion {
     /// Codes `frames` with the transfer function as it stands.
     pub fn separate(&self, coder: &Coder, frames: &[Pair<Spectrum>]) -> Vec<Separation> {
         (frames.par_chunks(BATCH_FRAMES))
-            .map(|batch| self.separate_batch(coder, batch, &mut self.fresh_state(batch), Stage::Single))
+            .map(|batch| self.separate_batch(coder, batch, &mut self.fresh_state(batch)))
             .collect()
     }
 
@@ -144,19 +151,18 @@ impl Fusion {
         coder: &Coder,
         batch: &[Pair<Spectrum>],
         state: &mut Mat<Complex32>,
-        stage: Stage,
     ) -> Separation {
         let observed = self.system.observe(batch.len(), |frame, index, bin| {
             batch[frame].of(self.microphones[index])[bin] / self.scale.of(self.microphones[index])
         });
-        let codes = coder.solve(&observed, state, stage);
+        let codes = coder.solve(&observed, state);
         Separation {
-            sources: self.system.sources(&codes),
+            sources: self.system.sources_of_sparse(&codes),
             objective: self.system.objective(&observed, &codes, self.lambda),
         }
     }
 
-    /// In each bin, the least-squares gain from the speech to the contact signal less its noise.
+    /// In each bin, steps towards the least-squares gain from the speech to the contact signal less its noise.
     fn refine_transfer(&mut self, frames: &[Pair<Spectrum>], separations: &[Separation]) {
         let Some(contact) = self.contact() else { return };
         let mut sums = vec![(Complex64::ZERO, 0.0); BINS];
@@ -172,7 +178,7 @@ impl Fusion {
         }
         for (gain, (cross, power)) in self.system.transfers[contact].iter_mut().zip(sums) {
             if power > 0.0 {
-                *gain = bounded(cross / power);
+                *gain = bounded(widen(*gain) + (cross / power - widen(*gain)) * TRANSFER_STEP);
             }
         }
     }

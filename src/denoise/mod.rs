@@ -4,20 +4,21 @@
 //! "Dictionary-based fusion of contact and acoustic microphones for wind noise reduction",
 //! IWAENC 2022. `docs/denoise.md` gives the equations, and the choices that are this project's.
 
+mod adaptive;
 mod cleaning;
 mod covariance;
 mod filters;
 mod fusion;
 mod input;
+mod lag;
 mod model;
-mod pauses;
+mod order;
+mod output;
 pub mod score;
 mod sparse;
 mod spectrum;
 mod survey;
-mod swap;
 mod training;
-mod unheard;
 
 pub use cleaning::{Cleaned, Method, Settings, clean};
 pub use input::{Pair, PairFile};

@@ -1,23 +1,18 @@
-//! A first pass over a recording, for the statistics that hold for all of it.
+//! A pass over a recording, for the statistics that hold for all of it.
 //!
 //! Memory does not grow with its length.
-
-use std::collections::{BTreeMap, VecDeque};
 
 use anyhow::Result;
 use realfft::num_complex::Complex64;
 
 use super::covariance::{Covariance, CovarianceSums};
 use super::input::Facts;
-use super::pauses::{MeanNoise, Pauses, SMOOTHED_FRAMES, voice_energy};
-use super::spectrum::{Spectrum, duration_of, energy};
-use super::swap::BothOrders;
-use super::unheard::{Unheard, Watch, without_contact};
+use super::lag::Lag;
+use super::order::{VoiceGain, is_swapped};
+use super::spectrum::{HOP, Spectrum, energy};
 use super::{Pair, PairFile};
 use crate::progress::Progress;
-use crate::units::Decibels;
 
-const LEVEL_STEP: Decibels = Decibels(0.25);
 /// About 25 s. A longer file's excerpt has between half of this and all.
 const MAX_EXCERPT_FRAMES: usize = 1536;
 
@@ -40,9 +35,9 @@ impl Excerpt {
         self.seen += 1;
     }
 
-    /// How many frames the recording has.
-    pub fn seen(&self) -> usize {
-        self.seen
+    /// No more than a quarter of the recording, so that work on them adds little to that on all of it.
+    pub fn at_most_a_quarter(&self) -> Vec<Pair<Spectrum>> {
+        self.frames.iter().step_by(4usize.div_ceil(self.stride)).copied().collect()
     }
 
     /// Whether it is the whole recording.
@@ -58,95 +53,36 @@ pub(super) struct Survey {
     pub excerpt: Excerpt,
     /// How many frames have digital silence on the contact microphone alone.
     pub dropouts: usize,
-    /// The mean of the noise in the pauses.
-    pub noise: Vec<Covariance>,
-    /// Ready for the second pass.
-    pub pauses: Pauses,
-    /// Where the contact microphone misses a voice.
-    pub unheard: Unheard,
-    /// Whether the wind is on the contact channel, and the other is the clearer.
+    /// Whether the contact channel sounds like the microphone in the air.
     pub looks_swapped: bool,
-    /// Of the frames in which both microphones work.
+    /// Of the frames in which neither microphone has digital silence.
     working: CovarianceSums,
-    /// How many frames the contact microphone has at each level, in steps.
-    by_level: BTreeMap<i32, u64>,
-}
-
-/// The statistics that a contact microphone would spoil while it is loose or has dropped out.
-struct Working {
-    sums: CovarianceSums,
-    noise: MeanNoise,
-    unheard: Unheard,
-    seen: usize,
-}
-
-impl Working {
-    fn add(&mut self, (mut frame, is_unheard): (Pair<Spectrum>, bool)) {
-        if is_unheard {
-            self.unheard.add(self.seen);
-            frame = without_contact(&frame);
-        }
-        if voice_energy(&frame) > 0.0 && energy(&frame.acoustic) > 0.0 {
-            self.sums.add(&frame);
-        }
-        self.noise.add(&frame);
-        self.seen += 1;
-    }
 }
 
 impl Survey {
-    pub fn of(file: &PairFile, progress: &dyn Progress) -> Result<Self> {
+    pub fn of(file: &PairFile, lag: Lag, progress: &dyn Progress) -> Result<Self> {
         let mut excerpt = Excerpt { frames: Vec::new(), stride: 1, seen: 0 };
-        let (mut whole, mut by_level) = (CovarianceSums::default(), BTreeMap::new());
-        let (mut recent, mut dropouts) = (VecDeque::new(), 0);
-        let (mut watch, mut orders) = (Watch::new(), BothOrders::new());
-        let mut working = Working {
-            sums: CovarianceSums::default(),
-            noise: MeanNoise::new(),
-            unheard: Unheard::default(),
-            seen: 0,
-        };
-        let facts = file.read(progress, |block| {
+        let (mut whole, mut working) = (CovarianceSums::default(), CovarianceSums::default());
+        let (mut gain, mut dropouts) = (VoiceGain::new(), 0usize);
+        let facts = file.read(lag, progress, |block| {
             for frame in block.pairs() {
                 excerpt.add(&frame);
-                orders.add(&frame);
-                watch.push(&frame).into_iter().for_each(|judged| working.add(judged));
-                let (voice, air) = (voice_energy(&frame), energy(&frame.acoustic));
-                if voice > 0.0 || air > 0.0 {
+                gain.add(&frame);
+                let (air, body) = (energy(&frame.acoustic) > 0.0, energy(&frame.contact) > 0.0);
+                if air || body {
                     whole.add(&frame);
                 }
-                dropouts += usize::from(voice == 0.0 && air > 0.0);
-                if voice == 0.0 || air == 0.0 {
-                    recent.clear();
-                    continue;
+                if air && body {
+                    working.add(&frame);
                 }
-                recent.push_back(voice);
-                if recent.len() == SMOOTHED_FRAMES {
-                    let level = Decibels::from_power_ratio(recent.iter().sum());
-                    *by_level.entry((level.0 / LEVEL_STEP.0) as i32).or_default() += 1;
-                    recent.pop_front();
-                }
+                dropouts += usize::from(air && !body);
             }
             Ok(())
         })?;
-        std::iter::from_fn(|| watch.pop()).for_each(|judged| working.add(judged));
-        let Working { sums: working, noise, unheard, seen } = working;
-        let ((noise, pauses), looks_swapped) =
-            (noise.finish(), orders.look_swapped(&whole.mean(), duration_of(seen)));
-        Ok(Self { facts, whole, excerpt, dropouts, noise, pauses, unheard, looks_swapped, working, by_level })
-    }
-
-    /// How far the contact microphone's loudest moments lie above its quiet ones.
-    pub fn contact_range(&self) -> Decibels {
-        let step = |share: f64| {
-            let mut wanted = share * self.by_level.values().sum::<u64>() as f64;
-            let reaches = |(_, count): &(&i32, &u64)| {
-                wanted -= **count as f64;
-                wanted <= 0.0
-            };
-            self.by_level.iter().find(reaches).map_or(0, |(&step, _)| step)
-        };
-        Decibels(f64::from(step(0.99) - step(0.1)) * LEVEL_STEP.0)
+        // Moving the contact channel leaves a silence at one end, which is no fault of its cable.
+        let dropouts = dropouts.saturating_sub(lag.0.unsigned_abs() / HOP);
+        let looks_swapped = is_swapped(&excerpt.frames, &gain);
+        Ok(Self { facts, whole, excerpt, dropouts, looks_swapped, working })
     }
 
     /// The transfer function from the speech in the air to the contact microphone, in each bin.

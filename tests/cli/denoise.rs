@@ -121,22 +121,123 @@ fn wind_that_blows_for_only_part_of_a_file_is_removed_as_well() {
     assert!(alone > 5.0 && after_calm > alone - 1.0, "{after_calm} dB against {alone} dB");
 }
 
-#[test]
-fn swapped_channels_are_pointed_out() {
-    let (desk, speech) = (Desk::new(), &SPEECH[..8 * RATE]);
-    write_wav(&desk.path("pair.wav"), 16_000, 2, in_wind(speech, 1.0, 2));
-    let said = |flags: &str| desk.expect(0, &format!("denoise run pair.wav --out out.wav {flags}")).err;
-    assert!(said("--acoustic-channel 2 --contact-channel 1").contains("may be swapped"));
-    assert_eq!(said(""), "");
+/// What the default method makes of an interleaved pair, and its report.
+fn by_default(pair: &[f32], rate: u32, flags: &str) -> (Vec<f32>, serde_json::Value) {
+    let desk = Desk::new();
+    write_wav(&desk.path("pair.wav"), rate, 2, pair.iter().copied());
+    let report = desk.expect(0, &format!("denoise run pair.wav --out out.wav --json {flags}")).json();
+    (read_wav(&desk.path("out.wav")).1, report)
+}
 
-    let (mut hissing, mut random) = (in_wind(speech, 0.01, 2), ChaCha8Rng::seed_from_u64(3));
-    hissing
-        .iter_mut()
-        .skip(1)
-        .step_by(2)
-        .for_each(|contact| *contact += random.random_range(-0.003f32..0.003));
-    write_wav(&desk.path("pair.wav"), 16_000, 2, hissing);
-    assert_eq!(said(""), "");
+fn channel(pair: &[f32], index: usize) -> Vec<f32> {
+    pair.iter().skip(index).step_by(2).copied().collect()
+}
+
+fn interleaved(first: &[f32], second: &[f32]) -> Vec<f32> {
+    first.iter().zip(second).flat_map(|(&first, &second)| [first, second]).collect()
+}
+
+#[test]
+fn light_wind_is_lessened_and_still_air_is_left_alone() {
+    let speech = &SPEECH[..6 * RATE];
+    for (strength, least_gain_db) in [(0.2, 4.0), (0.03, 0.0), (0.005, -2.0)] {
+        let pair = in_wind(speech, strength, 2);
+        let [before, after] =
+            [channel(&pair, 0), by_default(&pair, 16_000, "").0].map(|out| snr_db(speech, &out));
+        assert!(after > before + least_gain_db, "from {before} to {after} dB");
+    }
+}
+
+#[test]
+fn a_whisper_that_the_contact_microphone_misses_is_kept() {
+    let (mut random, mut last) = (ChaCha8Rng::seed_from_u64(3), [0.0; 2]);
+    // Noise through one formant near 1.5 kHz, in syllables.
+    let mut breath = |n: usize| {
+        last = [1.5 * last[0] - 0.81 * last[1] + random.random_range(-0.004f32..0.004), last[0]];
+        (last[0] - last[1]) * (TAU * 3.0 * n as f32 / RATE as f32).sin().max(0.0)
+    };
+    let whisper: Vec<f32> = (0..6 * RATE).map(&mut breath).collect();
+    let mut pair = in_wind(&[&SPEECH[..4 * RATE], &vec![0.0; whisper.len()]].concat(), 0.1, 2);
+    pair.iter_mut().step_by(2).skip(4 * RATE).zip(&whisper).for_each(|(air, whisper)| *air += whisper);
+    let snr = snr_db(&whisper, &by_default(&pair, 16_000, "").0[4 * RATE..]);
+    assert!(snr > 12.0, "{snr} dB");
+}
+
+#[test]
+fn swapped_channels_are_put_right_in_wind_and_in_still_air_unless_that_is_forbidden() {
+    for strength in [1.0, 0.005] {
+        let pair = in_wind(&SPEECH[..5 * RATE], strength, 2);
+        let swapped = interleaved(&channel(&pair, 1), &channel(&pair, 0));
+        let ((right, plain), (mended, report)) =
+            (by_default(&pair, 16_000, ""), by_default(&swapped, 16_000, ""));
+        assert!(mended == right && report["acoustic_channel"] == 2 && plain["acoustic_channel"] == 1);
+        assert!(
+            report["warnings"][0].as_str().unwrap().contains("swapped") && plain["warnings"][0].is_null()
+        );
+        assert_eq!(by_default(&swapped, 16_000, "--keep-channels").1["acoustic_channel"], 1);
+    }
+}
+
+#[test]
+fn hum_an_offset_or_hiss_on_the_contact_channel_is_no_swap_and_costs_little() {
+    let speech = &SPEECH[..6 * RATE];
+    let pair = in_wind(speech, 0.3, 2);
+    let best = snr_db(speech, &by_default(&pair, 16_000, "").0);
+    let hum = |hz: f32, n: usize| {
+        (1..8u8).map(|k| 0.02 * (TAU * hz * f32::from(k) * n as f32 / RATE as f32).sin() / f32::from(k)).sum()
+    };
+    let hiss = in_wind(&vec![0.0; speech.len()], 3.0, 3);
+    let faults: [(&dyn Fn(usize) -> f32, f64); 4] =
+        [(&|n| hum(50.02, n), 2.0), (&|n| hum(59.98, n), 2.0), (&|_| 0.2, 1.0), (&|n| hiss[2 * n + 1], 5.0)];
+    for (fault, most_cost_db) in faults {
+        let contact: Vec<_> = channel(&pair, 1).iter().enumerate().map(|(n, own)| own + fault(n)).collect();
+        let (out, report) = by_default(&interleaved(&channel(&pair, 0), &contact), 16_000, "");
+        let snr = snr_db(speech, &out);
+        assert!(snr > best - most_cost_db && report["warnings"][0].is_null(), "{snr} of {best} dB: {report}");
+    }
+}
+
+#[test]
+fn a_late_or_early_contact_channel_is_put_in_step_at_any_rate() {
+    // Longer than a block, at whose end one channel is ahead of the other.
+    let pair = in_wind(&SPEECH[..10 * RATE], 1.0, 2);
+    for (rate, lag_s) in [(16_000, 0.02), (48_000, -0.02), (44_100, 0.3), (8000, -0.3)] {
+        let convert =
+            |own: &[f32]| RateConverter::convert(own, SampleRate(16_000), SampleRate(rate)).unwrap();
+        let (speech, air, mut body) =
+            (convert(&SPEECH[..10 * RATE]), convert(&channel(&pair, 0)), convert(&channel(&pair, 1)));
+        let best = snr_db(&speech, &by_default(&interleaved(&air, &body), rate, "").0);
+        let shift = ((lag_s * f64::from(rate)) as isize).rem_euclid(body.len() as isize);
+        body.rotate_right(shift as usize);
+        let (out, report) = by_default(&interleaved(&air, &body), rate, "");
+        assert!((report["contact_lag_s"].as_f64().unwrap() - lag_s).abs() < 0.001, "{report}");
+        assert!(snr_db(&speech, &out) > best - 2.0 && report["warnings"][0].is_null(), "{report}");
+    }
+}
+
+#[test]
+fn a_result_past_full_scale_is_stored_as_floating_point() {
+    let desk = Desk::new();
+    let stored = |gain: f32| {
+        let spec = hound::WavSpec {
+            channels: 2,
+            sample_rate: 16_000,
+            bits_per_sample: 16,
+            sample_format: hound::SampleFormat::Int,
+        };
+        let mut writer = hound::WavWriter::create(desk.path("pair.wav"), spec).unwrap();
+        // Casting clips, and so a gust's crest takes the top off the speech that rides on it.
+        let pair = in_wind(&SPEECH[..4 * RATE], 1.0, 2);
+        pair.iter().for_each(|sample| writer.write_sample((gain * 32768.0 * sample) as i16).unwrap());
+        writer.finalize().unwrap();
+        let said = desk.expect(0, "denoise run pair.wav --out out.wav").err;
+        (hound::WavReader::open(desk.path("out.wav")).unwrap(), said)
+    };
+    let (quiet, said) = stored(1.0);
+    assert!(quiet.spec().bits_per_sample == 24 && quiet.len() as usize == 4 * RATE && said.is_empty());
+    drop(quiet);
+    let (mut loud, said) = stored(40.0);
+    assert!(loud.samples::<f32>().any(|sample| sample.unwrap().abs() > 1.0) && said.contains("full scale"));
 }
 
 #[test]
@@ -165,14 +266,14 @@ fn refining_the_transfer_function_lowers_the_objective() {
 #[test]
 fn a_long_file_is_cleaned_evenly_across_its_blocks() {
     let (desk, _) = desk(0.0);
-    // The noise is measured anew every 125 hops, so every repeat must come out the same.
+    // A repeat is a whole number of hops, so all but those near the ends must come out the same.
     let speech = &SPEECH[..256 * 125];
     write_wav(&desk.path("pair.wav"), 16_000, 2, in_wind(speech, 1.0, 2).repeat(13));
     for flags in ["", "--method fusion --rounds 2"] {
         let out = cleaned(&desk, flags);
         let repeats: Vec<_> = out.chunks(speech.len()).collect();
         assert!(snr_db(speech, repeats[2]) > 5.0 && repeats.len() == 13, "{flags}");
-        assert!(repeats[3..11].iter().all(|repeat| snr_db(repeats[2], repeat) > 60.0), "{flags}");
+        assert!(repeats[5..11].iter().all(|repeat| snr_db(repeats[4], repeat) > 40.0), "{flags}");
     }
 }
 
@@ -314,45 +415,21 @@ fn an_acoustic_microphone_that_only_hisses_or_is_out_of_step_gets_a_warning() {
 }
 
 #[test]
-fn speech_survives_where_the_contact_microphone_drops_out() {
-    let (desk, speech) = desk(0.0);
-    let mut pair = in_wind(speech, 1.0, 2);
-    pair.iter_mut().skip(4 * RATE + 1).step_by(2).for_each(|contact| *contact = 0.0);
-    write_wav(&desk.path("pair.wav"), 16_000, 2, pair.iter().copied());
-    assert!(desk.expect(0, "denoise run pair.wav --out out.wav").err.contains("drops out for"));
-    let acoustic: Vec<_> = pair.into_iter().step_by(2).collect();
-    let from = 2 * RATE + 1024;
-    assert!(snr_db(&acoustic[from..], &read_wav(&desk.path("out.wav")).1[from..]) > 50.0);
-}
-
-#[test]
-fn speech_survives_where_the_contact_microphone_comes_loose_and_hisses() {
-    let (desk, loose) = (Desk::new(), 5 * RATE..10 * RATE);
-    let (mut pair, hiss) = (in_wind(&SPEECH, 0.5, 2), in_wind(&vec![0.0; SPEECH.len()], 0.5, 2));
-    write_wav(&desk.path("firm.wav"), 16_000, 2, pair.iter().copied());
-    loose.clone().for_each(|n| pair[2 * n + 1] = hiss[2 * n + 1]);
-    write_wav(&desk.path("loose.wav"), 16_000, 2, pair.iter().copied());
-    assert_eq!(desk.expect(0, "denoise run firm.wav --out best.wav").err, "");
-    let warning = desk.expect(0, "denoise run loose.wav --out out.wav").err;
-    assert!(warning.contains("a voice that the contact microphone does not hear"), "{warning}");
-    let [best, out] = ["best.wav", "out.wav"].map(|name| read_wav(&desk.path(name)).1);
-    let acoustic: Vec<_> = pair.into_iter().step_by(2).collect();
-    assert!(snr_db(&acoustic[loose.clone()], &out[loose]) > 30.0);
-    // Nor does that stretch spoil the transfer function for the rest.
-    let firm = ..3 * RATE;
-    assert!(snr_db(&SPEECH[firm], &out[firm]) > snr_db(&SPEECH[firm], &best[firm]) - 1.0);
-}
-
-#[test]
-fn a_faint_buzz_in_a_long_pause_does_not_pass_for_a_missed_voice() {
-    let desk = Desk::new();
-    let speech = [&SPEECH[..5 * RATE], &vec![0.0; 4 * RATE], &SPEECH[5 * RATE..9 * RATE]].concat();
-    let mut pair = in_wind(&speech, 0.1, 2);
-    for (n, air) in pair.iter_mut().step_by(2).enumerate() {
-        *air += (1..30)
-            .map(|k| 2e-4 * (TAU * (k * (n % 160)) as f32 / 160.0 + (k * k) as f32).sin())
-            .sum::<f32>();
+fn wind_is_still_lessened_where_the_contact_microphone_drops_out_or_comes_loose() {
+    let (lost, firm) = (5 * RATE..10 * RATE, ..3 * RATE);
+    for (strength, least_gain_db) in [(0.5, 2.0), (0.01, -2.0)] {
+        let (pair, hiss) = (in_wind(&SPEECH, strength, 2), in_wind(&vec![0.0; SPEECH.len()], strength, 2));
+        let best = snr_db(&SPEECH[firm], &by_default(&pair, 16_000, "").0[firm]);
+        let before = snr_db(&SPEECH[lost.clone()], &channel(&pair, 0)[lost.clone()]);
+        for is_cut in [true, false] {
+            let mut pair = pair.clone();
+            lost.clone().for_each(|n| pair[2 * n + 1] = if is_cut { 0.0 } else { hiss[2 * n + 1] });
+            let (out, report) = by_default(&pair, 16_000, "");
+            assert_eq!(report["warnings"].to_string().contains("drops out for"), is_cut);
+            let after = snr_db(&SPEECH[lost.clone()], &out[lost.clone()]);
+            assert!(after > before + least_gain_db, "from {before} to {after} dB");
+            // Nor does that stretch spoil the rest.
+            assert!(snr_db(&SPEECH[firm], &out[firm]) > best - 1.0);
+        }
     }
-    write_wav(&desk.path("pair.wav"), 16_000, 2, pair);
-    assert_eq!(desk.expect(0, "denoise run pair.wav --out out.wav").err, "");
 }

@@ -10,7 +10,7 @@ use super::{Channels, warn_of};
 use crate::cli::choices::Choice as _;
 use crate::cli::console::{Console, Outcome, UsageError, progress};
 use windrig::audio::was_made_by;
-use windrig::denoise::{Cleaned, Method, Model, Pair, Settings, Solver, clean};
+use windrig::denoise::{Cleaned, Method, Model, Settings, Solver, clean};
 use windrig::store::StagedFile;
 
 const SPARSE: &str = "Sparse coding (fusion, acoustic, contact)";
@@ -36,6 +36,9 @@ pub struct Arguments {
     out: PathBuf,
     #[command(flatten)]
     channels: Channels,
+    /// Take the channels as given, even if they sound swapped
+    #[arg(long)]
+    keep_channels: bool,
     /// The contact microphone's share of the weight in `fusion`, from 0.001 to 0.999 [default: 0.6]
     #[arg(long, help_heading = SPARSE, value_parser = |text: &str| within(text, 0.001..=0.999))]
     eta: Option<f32>,
@@ -61,7 +64,8 @@ fn within(text: &str, range: RangeInclusive<f32>) -> Result<f32, String> {
 }
 
 pub fn run(arguments: Arguments, console: Console) -> Result<Outcome> {
-    let Arguments { pair, dictionary, method, out, channels, eta, lambda, rounds, solver } = arguments;
+    let Arguments { pair, dictionary, method, out, channels, keep_channels, eta, lambda, rounds, solver } =
+        arguments;
     let name = method.word();
     ensure!(
         dictionary.is_some() || method == Method::Adaptive,
@@ -80,6 +84,7 @@ pub fn run(arguments: Arguments, console: Console) -> Result<Outcome> {
     }
     let settings = Settings {
         method,
+        keep_channels,
         eta: eta.unwrap_or(0.6),
         lambda,
         rounds: rounds.unwrap_or(5).into(),
@@ -90,13 +95,24 @@ pub fn run(arguments: Arguments, console: Console) -> Result<Outcome> {
     let cleaned = clean(&file, model.as_ref(), settings, staged.path(), &progress("Denoising"))?;
     staged.commit()?;
     warn_of(&cleaned.warnings);
-    let Cleaned { duration_s, rate_hz, .. } = cleaned;
+    let Cleaned {
+        duration_s,
+        rate_hz,
+        acoustic_channel: acoustic,
+        contact_channel: contact,
+        contact_lag_s,
+        ..
+    } = cleaned;
     let mut text = format!("Wrote {}: {duration_s} at {rate_hz}, cleaned by `{name}`.\n", out.display());
     if method != Method::Acoustic {
-        let Pair { acoustic, contact } = file.channels;
         text += &format!(
             "Channel {acoustic} was taken as the acoustic microphone, and {contact} as the contact one.\n"
         );
+        if contact_lag_s.0 != 0.0 {
+            let (ms, way) =
+                (1000.0 * contact_lag_s.0.abs(), if contact_lag_s.0 > 0.0 { "late" } else { "early" });
+            text += &format!("The contact channel was {ms:.0} ms {way}, and was put in step.\n");
+        }
     }
     if method == Method::Adaptive && model.is_some() {
         text += "This method does not use the dictionary; --method fusion does.\n";

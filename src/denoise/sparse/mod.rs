@@ -25,15 +25,16 @@ pub enum Solver {
     Proximal,
 }
 
-/// How much work a call of [`Coder::solve`] has before it.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub(super) enum Stage {
-    /// The first of several rounds.
-    Opening,
-    /// The system has changed a little since the state was left.
-    Following,
-    /// The only round.
-    Single,
+/// One of several codings of the same frames, between which the system changes a little.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Round {
+    /// From 0.
+    pub index: usize,
+    pub count: usize,
+}
+
+impl Round {
+    pub const ONLY: Self = Self { index: 0, count: 1 };
 }
 
 /// A solver that is ready for one system.
@@ -43,33 +44,29 @@ pub(super) enum Coder<'a> {
 }
 
 impl<'a> Coder<'a> {
-    pub fn new(solver: Solver, system: &'a System, lambda: f32) -> Result<Self> {
+    pub fn new(solver: Solver, system: &'a System, lambda: f32, round: Round) -> Result<Self> {
         Ok(match solver {
-            Solver::Admm => Self::Admm(Admm::new(system, lambda)?),
+            Solver::Admm => Self::Admm(Admm::new(system, lambda, round)?),
             Solver::Proximal => Self::Proximal(Proximal::new(system, lambda)),
         })
     }
 
     /// The codes of the columns of `observed`. `state` starts as zeros, of the codes' shape, and
     /// lets a later call go on from here.
-    pub fn solve(
-        &self,
-        observed: &Mat<Complex32>,
-        state: &mut Mat<Complex32>,
-        stage: Stage,
-    ) -> Mat<Complex32> {
+    pub fn solve(&self, observed: &Mat<Complex32>, state: &mut Mat<Complex32>) -> Mat<Complex32> {
         match self {
-            Self::Admm(admm) => admm.solve(observed, state, stage),
+            Self::Admm(admm) => admm.solve(observed, state),
             Self::Proximal(proximal) => proximal.solve(observed, state),
         }
     }
 }
 
 /// Shortens `value` by `threshold`, or to nothing. The phase stays.
-#[inline]
+#[inline(always)]
 pub(super) fn shrink(value: Complex32, threshold: f32) -> Complex32 {
-    let power = value.norm_sqr();
-    if power > threshold * threshold { value * (1.0 - threshold / power.sqrt()) } else { Complex32::ZERO }
+    // With no branch, a loop over this is vectorised.
+    let kept = 1.0 - threshold / value.norm_sqr().sqrt();
+    value * if kept > 0.0 { kept } else { 0.0 }
 }
 
 /// `sum += scale × left × right`, on one thread: callers share out the frames instead.
@@ -89,26 +86,36 @@ pub(super) fn product(left: MatRef<Complex32>, right: MatRef<Complex32>) -> Mat<
     result
 }
 
-/// `sum += scale × values`, with the widest vector instructions that the processor has.
+/// `sum += scale × values`.
 pub(super) fn add_scaled(sum: &mut [Complex32], scale: Complex32, values: &[Complex32]) {
-    struct Kernel<'a>(&'a mut [Complex32], Complex32, &'a [Complex32]);
+    add_all_scaled(sum, [(scale, values)]);
+}
 
-    impl WithSimd for Kernel<'_> {
+/// The same for several terms in one sweep, with the widest vector instructions that the processor has.
+fn add_all_scaled<const N: usize>(sum: &mut [Complex32], terms: [(Complex32, &[Complex32]); N]) {
+    struct Kernel<'a, const N: usize>(&'a mut [Complex32], [(Complex32, &'a [Complex32]); N]);
+
+    impl<const N: usize> WithSimd for Kernel<'_, N> {
         type Output = ();
 
         #[inline(always)]
         fn with_simd<S: Simd>(self, simd: S) {
-            let ((sums, last_sums), (values, last_values)) =
-                (S::as_mut_simd_c32s(self.0), S::as_simd_c32s(self.2));
-            let scale = simd.splat_c32s(self.1);
-            for (sum, &value) in sums.iter_mut().zip(values) {
-                *sum = simd.mul_add_c32s(scale, value, *sum);
+            let (sums, last_sums) = S::as_mut_simd_c32s(self.0);
+            let mut terms = [(simd.splat_c32s(Complex32::ZERO), &[][..]); N];
+            for (term, (scale, values)) in terms.iter_mut().zip(self.1) {
+                let (values, last_values) = S::as_simd_c32s(values);
+                *term = (simd.splat_c32s(scale), &values[..sums.len()]);
+                last_sums.iter_mut().zip(last_values).for_each(|(sum, value)| *sum += scale * value);
             }
-            for (sum, value) in last_sums.iter_mut().zip(last_values) {
-                *sum += self.1 * value;
+            for (at, sum) in sums.iter_mut().enumerate() {
+                let mut total = *sum;
+                for (scale, values) in terms {
+                    total = simd.mul_add_c32s(scale, values[at], total);
+                }
+                *sum = total;
             }
         }
     }
 
-    Arch::new().dispatch(Kernel(sum, scale, values));
+    Arch::new().dispatch(Kernel(sum, terms));
 }

@@ -7,7 +7,7 @@
 use faer::Mat;
 use realfft::num_complex::{Complex32, Complex64};
 
-use super::{add_product, add_scaled, product, shrink};
+use super::{add_all_scaled, add_product, add_scaled, product};
 use crate::denoise::covariance::widen;
 use crate::denoise::spectrum::energy;
 
@@ -79,29 +79,28 @@ impl System {
         sources
     }
 
-    /// The sources of `values` once shrunk by `threshold`. Few survive that, so adding their
-    /// atoms one by one beats a matrix product. `update` gets each value with its shrunk self.
-    pub fn sources_of_shrunk(
-        &self,
-        values: &mut Mat<Complex32>,
-        threshold: f32,
-        update: impl Fn(Complex32, Complex32) -> Complex32,
-    ) -> Mat<Complex32> {
+    /// The same for codes that are mostly zeros, where adding the atoms in use beats a matrix product.
+    pub fn sources_of_sparse(&self, codes: &Mat<Complex32>) -> Mat<Complex32> {
         /// So many atoms stay in the cache while every frame takes what it needs of them.
-        const TILE: usize = 128;
-        let mut sources = Mat::zeros(self.dictionaries.len() * self.bins, values.ncols());
+        const TILE: usize = 256;
+        let (mut sources, mut used) =
+            (Mat::zeros(self.dictionaries.len() * self.bins, codes.ncols()), [0; TILE]);
         for (index, Dictionary { atoms, offset, .. }) in self.dictionaries.iter().enumerate() {
             for first in (0..atoms.ncols()).step_by(TILE) {
-                for frame in 0..values.ncols() {
-                    let source = &mut sources.col_as_slice_mut(frame)[index * self.bins..][..self.bins];
-                    let tile = &mut values.col_as_slice_mut(frame)[offset + first..];
-                    for (atom, value) in (first..atoms.ncols().min(first + TILE)).zip(tile) {
-                        let shrunk = shrink(*value, threshold);
-                        if shrunk != Complex32::ZERO {
-                            add_scaled(source, shrunk, atoms.col_as_slice(atom));
-                        }
-                        *value = update(*value, shrunk);
+                for frame in 0..codes.ncols() {
+                    let code = &codes.col_as_slice(frame)[*offset..][..atoms.ncols()];
+                    // Which atoms are in use cannot be predicted, so they are listed without a branch.
+                    let mut count = 0;
+                    for (atom, value) in code.iter().enumerate().skip(first).take(TILE) {
+                        used[count] = atom;
+                        count += usize::from(value.norm_sqr() > 0.0);
                     }
+                    let source = &mut sources.col_as_slice_mut(frame)[index * self.bins..][..self.bins];
+                    let (fours, rest) = used[..count].as_chunks::<4>();
+                    for four in fours {
+                        add_all_scaled(source, four.map(|atom| (code[atom], atoms.col_as_slice(atom))));
+                    }
+                    rest.iter().for_each(|&atom| add_scaled(source, code[atom], atoms.col_as_slice(atom)));
                 }
             }
         }
@@ -110,10 +109,20 @@ impl System {
 
     /// The observation that the sources add up to.
     pub fn mix(&self, sources: &Mat<Complex32>) -> Mat<Complex32> {
-        self.observe(sources.ncols(), |frame, microphone, bin| {
-            let frame = sources.col_as_slice(frame);
-            self.transfers[microphone][bin] * frame[bin] + frame[(microphone + 1) * self.bins + bin]
-        })
+        let mut mixed = Mat::zeros(self.weights.len() * self.bins, sources.ncols());
+        for frame in 0..sources.ncols() {
+            let (speech, noises) = sources.col_as_slice(frame).split_at(self.bins);
+            let microphones =
+                mixed.col_as_slice_mut(frame).chunks_mut(self.bins).zip(noises.chunks(self.bins));
+            for ((mixed, noise), (transfer, weight)) in
+                microphones.zip(self.transfers.iter().zip(&self.weights))
+            {
+                for (((out, noise), gain), speech) in mixed.iter_mut().zip(noise).zip(transfer).zip(speech) {
+                    *out = (gain * speech + noise) * weight;
+                }
+            }
+        }
+        mixed
     }
 
     /// `codes += scale × Mᴴ residual`.
@@ -152,7 +161,7 @@ impl System {
 
     /// `|y - M c|² + λ Σ|c|`, summed over the frames.
     pub fn objective(&self, observed: &Mat<Complex32>, codes: &Mat<Complex32>, lambda: f32) -> f64 {
-        let residual = observed - self.mix(&self.sources(codes));
+        let residual = observed - self.mix(&self.sources_of_sparse(codes));
         let frame_cost = |frame| {
             let length: f32 = codes.col_as_slice(frame).iter().map(|value| value.norm_sqr().sqrt()).sum();
             energy(residual.col_as_slice(frame)) + f64::from(lambda * length)

@@ -32,19 +32,19 @@ fn problem(seed: u64) -> (System, Mat<Complex32>) {
     (system, observed)
 }
 
-fn solve(solver: Solver, system: &System, observed: &Mat<Complex32>, stages: &[Stage]) -> Mat<Complex32> {
-    let (coder, mut state) =
-        (Coder::new(solver, system, LAMBDA).unwrap(), Mat::zeros(system.atoms(), observed.ncols()));
-    stages.iter().map(|&stage| coder.solve(observed, &mut state, stage)).reduce(|_, last| last).unwrap()
+fn solve(solver: Solver, system: &System, observed: &Mat<Complex32>, count: usize) -> Mat<Complex32> {
+    let mut state = Mat::zeros(system.atoms(), observed.ncols());
+    let round = |index| {
+        Coder::new(solver, system, LAMBDA, Round { index, count }).unwrap().solve(observed, &mut state)
+    };
+    (0..count).map(round).reduce(|_, last| last).unwrap()
 }
 
 #[test]
 fn admm_reaches_the_objective_of_the_published_solver() {
     for seed in 0..3 {
         let (system, observed) = problem(seed);
-        let objective = |solver| {
-            system.objective(&observed, &solve(solver, &system, &observed, &[Stage::Single]), LAMBDA)
-        };
+        let objective = |solver| system.objective(&observed, &solve(solver, &system, &observed, 1), LAMBDA);
         let (fast, published) = (objective(Solver::Admm), objective(Solver::Proximal));
         assert!(fast <= published, "seed {seed}: {fast} against {published}");
     }
@@ -53,7 +53,7 @@ fn admm_reaches_the_objective_of_the_published_solver() {
 #[test]
 fn admm_settles_where_no_coefficient_can_do_better() {
     let (system, observed) = problem(7);
-    let codes = solve(Solver::Admm, &system, &observed, &[Stage::Single; 30]);
+    let codes = solve(Solver::Admm, &system, &observed, 150);
     let mut pull = Mat::zeros(codes.nrows(), codes.ncols());
     system.add_adjoint(&mut pull, 2.0 / LAMBDA, &(&observed - system.mix(&system.sources(&codes))));
     for (&code, &pull) in codes.col_as_slice(0).iter().zip(pull.col_as_slice(0)) {
@@ -61,6 +61,13 @@ fn admm_settles_where_no_coefficient_can_do_better() {
             if code == Complex32::ZERO { pull.norm() - 1.0 } else { (pull - code / code.norm()).norm() };
         assert!(excess < 0.05, "{code} is pulled by {pull}");
     }
+}
+
+#[test]
+fn the_sparse_product_is_the_dense_one() {
+    let (system, observed) = problem(3);
+    let codes = solve(Solver::Admm, &system, &observed, 2);
+    assert!((system.sources_of_sparse(&codes) - system.sources(&codes)).norm_max() < 1e-5);
 }
 
 #[test]

@@ -12,6 +12,7 @@ use rand_chacha::ChaCha8Rng;
 use serde::Serialize;
 
 use super::covariance::CovarianceSums;
+use super::lag::Lag;
 use super::spectrum::duration_of;
 use super::{Model, Pair, PairFile, input};
 use crate::audio::LengthFault;
@@ -110,7 +111,7 @@ fn read_noise(
     progress: &dyn Progress,
 ) -> Result<(Pair<Examples>, CovarianceSums)> {
     let (mut examples, mut statistics) = (Pair::<Examples>::default(), CovarianceSums::default());
-    let facts = file.read(progress, |block| {
+    let facts = file.read(Lag(0), progress, |block| {
         for frame in block.pairs() {
             statistics.add(&frame);
             examples.acoustic.offer(&frame.acoustic, random);
@@ -140,7 +141,7 @@ fn read_speech(
     progress.begin(files.len() as u64);
     for (index, path) in files.iter().enumerate() {
         progress.reach(index as u64);
-        let facts = input::read(path, &[Channel::from_index(0)], &Silent, |block| {
+        let facts = input::read(path, &[(Channel::from_index(0), Lag(0))], &Silent, |block| {
             block.spectra[0].iter().for_each(|spectrum| examples.offer(spectrum, random));
             Ok(())
         })?;

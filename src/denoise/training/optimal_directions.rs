@@ -111,7 +111,7 @@ fn best_atoms(examples: &Mat<Complex32>, codes: &[Code], count: usize) -> Result
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::denoise::sparse::{Coder, Solver, Stage, System};
+    use crate::denoise::sparse::{Coder, Round, Solver, System};
     use crate::denoise::{Pair, PairFile};
     use crate::progress::Silent;
     use crate::units::Channel;
@@ -155,8 +155,8 @@ mod tests {
         let reached = code_all(&examples, &atoms, &mut vec![Code::new(); 20], &Silent);
 
         let system = System::new(&atoms, &[(1.0, &Mat::zeros(24, 1))]);
-        let coder = Coder::new(Solver::Proximal, &system, LAMBDA).unwrap();
-        let codes = coder.solve(&examples, &mut Mat::zeros(101, 20), Stage::Single);
+        let coder = Coder::new(Solver::Proximal, &system, LAMBDA, Round::ONLY).unwrap();
+        let codes = coder.solve(&examples, &mut Mat::zeros(101, 20));
         let published = system.objective(&examples, &codes, LAMBDA);
         assert!((reached / published - 1.0).abs() < 0.005, "{reached} against {published}");
     }
