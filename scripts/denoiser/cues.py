@@ -24,6 +24,12 @@ def spectra(sound: Array) -> Array:
     return np.asarray(scipy.fft.rfft(np.lib.stride_tricks.sliding_window_view(padded, 2 * HOP)[::HOP] * WINDOW))
 
 
+def samples(frames: Array) -> Array:
+    """The inverse of `spectra`, but for the last frame."""
+    pieces = scipy.fft.irfft(frames) * WINDOW
+    return np.asarray((pieces[:-1, HOP:] + pieces[1:, :HOP]).ravel())
+
+
 def power(values: Array) -> Array:
     return np.asarray(values.real**2 + values.imag**2)
 

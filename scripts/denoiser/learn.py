@@ -1,4 +1,4 @@
-"""Trains the network of `windrig denoise run`, on mixtures of the recordings that it is given."""
+"""Trains the network of `windrig denoise run`, on mixtures of the recordings in the folders that it is given."""
 
 import argparse
 from dataclasses import dataclass
@@ -126,14 +126,15 @@ def main() -> None:
         ("speech", "clean speech, which gets a simulated contact channel"),
         ("wind", "wind alone"),
         ("music", "music, which is to be kept"),
+        ("surroundings", "windless noises, such as rain or engines, which are to be kept too"),
     ):
-        parser.add_argument(f"--{name}", type=Path, nargs="+", required=True, metavar="FILE", help=what)
+        parser.add_argument(f"--{name}", type=Path, required=True, metavar="FOLDER", help=what)
     parser.add_argument("--out", type=Path, default=Path(__file__).parents[2] / "src/denoise/adaptive/network.weights")
-    parser.add_argument("--mixtures", type=int, default=1600, help="each takes 1.2 MB of memory")
-    parser.add_argument("--steps", type=int, default=6000)
+    parser.add_argument("--mixtures", type=int, default=3000, help="each takes 1.2 MB of memory")
+    parser.add_argument("--steps", type=int, default=16000)
     parser.add_argument("--seed", type=int, default=1)
     args = parser.parse_args()
-    mixer = Mixer(args.pairs, args.speech, args.wind, args.music, args.seed)
+    mixer = Mixer(args.pairs, args.speech, args.wind, args.music, args.surroundings, args.seed)
     examples = [example(mixer) for _ in range(args.mixtures)]
     args.out.write_bytes(learn(examples, args.steps, mixer.rng))
 

@@ -1,15 +1,16 @@
 """Random pairs to learn from, with what each should come out as. They are mixed as spectra, which is quick.
 
-Whatever is not wind belongs to the wanted sound: whispers, music, held notes and the room's own noise.
+Whatever is not wind belongs to the wanted sound: whispers, music, held notes, bystanders and the room's own noise.
 """
 
+import sys
 from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
 import soundfile
 import soxr
-from cues import BINS, HOP, RATE, Array, power, spectra
+from cues import BINS, HOP, RATE, Array, power, samples, spectra
 from scipy.ndimage import uniform_filter1d
 
 FRAMES = 400
@@ -34,11 +35,14 @@ def high_pass(hz: float, order: float) -> Array:
     return np.asarray((1 + (hz / HZ) ** (2 * order)) ** -0.5, np.float32)
 
 
-def at_speeds(paths: Sequence[Path], speeds: Sequence[float], channels: int = 1) -> list[Array]:
+def at_speeds(folder: Path, speeds: Sequence[float], channels: int = 1) -> list[Array]:
     """The first 30 s of each file at each speed, by frame, channel and bin."""
+    paths = sorted(path for path in folder.rglob("*") if path.suffix.lower() in (".wav", ".flac", ".ogg"))
     found = []
-    for path in paths:
+    for path in paths or sys.exit(f"{folder} holds no WAV, FLAC or Ogg files"):
         sound, rate = soundfile.read(path, dtype="float32", always_2d=True)
+        if sound.shape[1] < channels:
+            sys.exit(f"{path} is mono; a pair has the acoustic microphone on channel 1 and the contact one on 2")
         sound = sound[: 30 * rate, :channels]
         for speed in speeds:
             played = soxr.resample(sound - sound.mean(axis=0), rate * speed, RATE)
@@ -47,13 +51,12 @@ def at_speeds(paths: Sequence[Path], speeds: Sequence[float], channels: int = 1)
 
 
 class Mixer:
-    def __init__(
-        self, pairs: Sequence[Path], speech: Sequence[Path], wind: Sequence[Path], music: Sequence[Path], seed: int
-    ) -> None:
+    def __init__(self, pairs: Path, speech: Path, wind: Path, music: Path, surroundings: Path, seed: int) -> None:
         self.rng = np.random.default_rng(seed)
         self.pairs = at_speeds(pairs, [0.7 + 0.05 * step for step in range(14)], channels=2)
         self.speech = at_speeds(speech, (0.8, 0.9, 1, 1.12))
         self.music = at_speeds(music, (0.8, 1, 1.2))
+        self.surroundings = at_speeds(surroundings, (0.9, 1.1))
         self.winds = [np.concatenate(at_speeds(wind, (speed,))) for speed in (0.7, 0.85, 1, 1, 1.25, 1.6, 2.2)]
         self.white = [unit(spectra(self.rng.standard_normal(30 * RATE)))[2:-2, None]]
         self.hums = [self.harmonics(np.full(4 * RATE, hz), 1500) for hz in (50, 60) * 8]
@@ -124,7 +127,7 @@ class Mixer:
         return np.asarray(voice * low_pass(self.between(400, 2500), self.rng.uniform(1, 3.5)))
 
     def talker(self) -> tuple[Array, Array]:
-        if self.chance(0.35):
+        if self.chance(0.3):
             air, body = self.stretch(self.pairs).transpose(1, 0, 2)
         else:
             air = self.one(self.music if self.chance(0.04) else self.speech)
@@ -144,7 +147,7 @@ class Mixer:
             whispered = self.part() if self.chance(0.6) else np.float32(1)
             air, body = air * (1 - whispered) + whisper * whispered, body * (1 - whispered)
         if self.chance(0.15):
-            talking = 1 - self.part() * np.float32(self.rng.choice([1, 0.8]))
+            talking = 1 - (self.part() if self.chance(0.85) else 1) * np.float32(self.rng.choice([1, 0.8]))
             air, body = air * talking, body * talking
         if self.chance(0.15):
             body = body * (1 - (self.part() if self.chance(0.7) else 1))
@@ -171,11 +174,14 @@ class Mixer:
         if self.chance(0.3):
             room = self.one(self.white) * low_pass(self.between(100, 8000), self.rng.uniform(0.3, 0.8))
             wanted = wanted + unit(room * self.colour(3)) * gain(self.rng.uniform(-50, -25))
+        if self.chance(0.12):
+            others = (self.speech, self.music, self.surroundings)[self.rng.integers(3)]
+            wanted = wanted + self.one(others) * high_pass(80, 2) * gain(self.rng.uniform(-30, -3))
         if self.chance(0.05):
             wanted = wanted + self.one(self.hums) * gain(self.rng.uniform(-45, -20))
 
         wind = self.wind()
-        level_db = self.rng.uniform(-60, -35) if self.chance(0.15) else self.rng.uniform(-30, 14)
+        level_db = self.rng.uniform(-60, -35) if self.chance(0.15) else self.rng.uniform(-33, 16)
         rumble = unit((wind if self.chance(0.1) else self.wind()) * low_pass(self.between(200, 800), 2))
         rumble_db = self.rng.uniform(-35, -10) + (self.rng.uniform(-20, 10) if self.chance(0.1) else level_db)
         hiss_db = self.rng.uniform(-55, -15) if self.chance(0.3) else level_db + self.rng.uniform(-42, -22)
@@ -185,6 +191,10 @@ class Mixer:
         if self.chance(0.06):
             body = body * (1 - self.part())
         band = low_pass(3900, 30) if self.chance(0.08) else np.float32(1)
-        sounds = (wanted, wanted + wind * gain(level_db), body)
-        wanted, air, body = (np.asarray(sound * band, np.complex64) for sound in sounds)
+        air = wanted + wind * gain(level_db)
+        if level_db > 3 and self.chance(0.12):
+            wave = samples(air)
+            full_scale = np.quantile(np.abs(wave), 1 - self.between(0.001, 0.05))
+            air = spectra(wave.clip(-full_scale, full_scale))[:FRAMES]
+        wanted, air, body = (np.asarray(sound * band, np.complex64) for sound in (wanted, air, body))
         return wanted, air, body

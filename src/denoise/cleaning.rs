@@ -11,6 +11,7 @@ use super::filters::{Beamformer, colour};
 use super::fusion::Fusion;
 use super::input::{Block, Facts};
 use super::lag::Lag;
+use super::order::Order;
 use super::output::Output;
 use super::spectrum::{RATE, Spectrum, Synthesiser, duration_of};
 use super::survey::Survey;
@@ -111,12 +112,20 @@ pub fn clean(
     let Facts { format, frames, length_fault, .. } = survey.facts;
     let mut warnings: Vec<_> =
         length_fault.iter().map(|fault| format!("{}: {fault}", file.path.display())).collect();
-    if survey.looks_swapped && found_lag.is_some() && !settings.keep_channels {
+    let order = if found_lag.is_some() && !settings.keep_channels { survey.order } else { Order::AsGiven };
+    let Pair { acoustic, contact } = file.channels;
+    ensure!(
+        order != Order::Doubtful,
+        "channel {contact} of {} sounds brighter than channel {acoustic}, so the two may be swapped, or something \
+         rubs on the contact microphone; if that is on channel {contact}, give --keep-channels, and otherwise \
+         --acoustic-channel {contact} --contact-channel {acoustic}",
+        file.path.display()
+    );
+    if order == Order::Swapped {
         (file.channels, lag) = (file.channels.exchanged(), Lag(-lag.0));
         survey = Survey::of(&file, lag, progress)?;
-        let Pair { acoustic, contact } = file.channels;
         warnings.push(format!(
-            "channel {contact} is more muffled than channel {acoustic}, so the two were taken to be swapped and \
+            "the voice is more muffled on channel {acoustic} than on {contact}, so the two were taken to be swapped and \
              were put right; if the result is muffled, give --keep-channels"
         ));
     }

@@ -8,7 +8,7 @@ use realfft::num_complex::Complex64;
 use super::covariance::{Covariance, CovarianceSums};
 use super::input::Facts;
 use super::lag::Lag;
-use super::order::{VoiceGain, is_swapped};
+use super::order::{Order, Syllables};
 use super::spectrum::{HOP, Spectrum, energy};
 use super::{Pair, PairFile};
 use crate::progress::Progress;
@@ -53,8 +53,7 @@ pub(super) struct Survey {
     pub excerpt: Excerpt,
     /// How many frames have digital silence on the contact microphone alone.
     pub dropouts: usize,
-    /// Whether the contact channel sounds like the microphone in the air.
-    pub looks_swapped: bool,
+    pub order: Order,
     /// Of the frames in which neither microphone has digital silence.
     working: CovarianceSums,
 }
@@ -63,11 +62,11 @@ impl Survey {
     pub fn of(file: &PairFile, lag: Lag, progress: &dyn Progress) -> Result<Self> {
         let mut excerpt = Excerpt { frames: Vec::new(), stride: 1, seen: 0 };
         let (mut whole, mut working) = (CovarianceSums::default(), CovarianceSums::default());
-        let (mut gain, mut dropouts) = (VoiceGain::new(), 0usize);
+        let (mut syllables, mut dropouts) = (Syllables::new(), 0usize);
         let facts = file.read(lag, progress, |block| {
             for frame in block.pairs() {
                 excerpt.add(&frame);
-                gain.add(&frame);
+                syllables.add(&frame);
                 let (air, body) = (energy(&frame.acoustic) > 0.0, energy(&frame.contact) > 0.0);
                 if air || body {
                     whole.add(&frame);
@@ -81,8 +80,8 @@ impl Survey {
         })?;
         // Moving the contact channel leaves a silence at one end, which is no fault of its cable.
         let dropouts = dropouts.saturating_sub(lag.0.unsigned_abs() / HOP);
-        let looks_swapped = is_swapped(&excerpt.frames, &gain);
-        Ok(Self { facts, whole, excerpt, dropouts, looks_swapped, working })
+        let order = syllables.order(&excerpt.frames);
+        Ok(Self { facts, whole, excerpt, dropouts, order, working })
     }
 
     /// The transfer function from the speech in the air to the contact microphone, in each bin.

@@ -179,6 +179,32 @@ fn swapped_channels_are_put_right_in_wind_and_in_still_air_unless_that_is_forbid
 }
 
 #[test]
+fn rubbing_on_the_contact_microphone_is_not_taken_for_a_swap() {
+    let (speech, mut random) = (&SPEECH[..6 * RATE], ChaCha8Rng::seed_from_u64(4));
+    let mut pair = in_wind(speech, 0.1, 2);
+    for scratch in pair.chunks_mut(RATE / 8).step_by(11) {
+        scratch.iter_mut().skip(1).step_by(2).for_each(|contact| *contact += random.random_range(-0.04f32..0.04));
+    }
+    let (out, report) = by_default(&pair, 16_000, "");
+    assert!(report["acoustic_channel"] == 1 && snr_db(speech, &out) > snr_db(speech, &channel(&pair, 0)));
+}
+
+#[test]
+fn a_brighter_contact_channel_that_the_voice_does_not_explain_is_refused() {
+    // Both channels hear the voice alike, so only the scratches tell them apart.
+    let (desk, mut random) = (Desk::new(), ChaCha8Rng::seed_from_u64(4));
+    let air = channel(&in_wind(&SPEECH[..6 * RATE], 0.1, 2), 0);
+    let mut body = SPEECH[..6 * RATE].to_vec();
+    for scratch in body.chunks_mut(RATE / 16).step_by(11) {
+        scratch.iter_mut().for_each(|contact| *contact += random.random_range(-0.1f32..0.1));
+    }
+    write_wav(&desk.path("pair.wav"), 16_000, 2, interleaved(&air, &body));
+    assert!(desk.expect(1, "denoise run pair.wav --out out.wav").err.contains("--keep-channels"));
+    assert!(!desk.path("out.wav").exists());
+    desk.expect(0, "denoise run pair.wav --out out.wav --keep-channels");
+}
+
+#[test]
 fn hum_an_offset_or_hiss_on_the_contact_channel_is_no_swap_and_costs_little() {
     let speech = &SPEECH[..6 * RATE];
     let pair = in_wind(speech, 0.3, 2);
@@ -188,7 +214,7 @@ fn hum_an_offset_or_hiss_on_the_contact_channel_is_no_swap_and_costs_little() {
     };
     let hiss = in_wind(&vec![0.0; speech.len()], 3.0, 3);
     let faults: [(&dyn Fn(usize) -> f32, f64); 4] =
-        [(&|n| hum(50.02, n), 2.0), (&|n| hum(59.98, n), 2.0), (&|_| 0.2, 1.0), (&|n| hiss[2 * n + 1], 5.0)];
+        [(&|n| hum(50.15, n), 2.0), (&|n| hum(59.98, n), 2.0), (&|_| 0.2, 1.0), (&|n| hiss[2 * n + 1], 5.0)];
     for (fault, most_cost_db) in faults {
         let contact: Vec<_> = channel(&pair, 1).iter().enumerate().map(|(n, own)| own + fault(n)).collect();
         let (out, report) = by_default(&interleaved(&channel(&pair, 0), &contact), 16_000, "");

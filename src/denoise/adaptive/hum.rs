@@ -4,11 +4,12 @@
 //! is therefore fainter than the pauses, and nothing has to decide whether there is any.
 
 use std::f64::consts::TAU;
+use std::iter::successors;
 
 use realfft::num_complex::{Complex32, Complex64};
 
 use super::grid::{Grid, mean};
-use crate::denoise::covariance::narrow;
+use crate::denoise::covariance::{narrow, widen};
 use crate::denoise::spectrum::{Analyser, HOP, RATE, Spectrum, bin_at, energy};
 
 const MAINS_HZ: [u32; 2] = [50, 60];
@@ -19,6 +20,8 @@ const LOBE_BINS: usize = 2;
 const LEAK_BINS: usize = 24;
 /// A second on either side holds a gap between words, and the mains keep their phase that long.
 const REACH_FRAMES: usize = 62;
+/// The mains stray from their frequency. Over so many frames that shows, up to 4 Hz in a harmonic.
+const STRAY_FRAMES: usize = 8;
 /// Under loud hum the pauses show only once most of it is gone.
 const ROUNDS: usize = 3;
 
@@ -43,29 +46,40 @@ impl Tone {
         Self { bin: bin_at(hz.into()), turns_per_frame: turns_per_sample * HOP as f64, parts }
     }
 
+    /// For each frame, the rotation that makes the `measured` values of the tone stand still.
+    fn turns(&self, measured: &[(Complex32, f32)]) -> Vec<Complex32> {
+        let later = measured.iter().skip(STRAY_FRAMES);
+        let turned: Complex64 = measured.iter().zip(later).map(|(a, b)| widen(a.0) * widen(b.0).conj()).sum();
+        let (nominal, frames) = (TAU * self.turns_per_frame, STRAY_FRAMES as f64);
+        let step = Complex64::cis(nominal + (turned * Complex64::cis(-nominal * frames)).arg() / frames);
+        successors(Some(Complex64::ONE), |turn| Some(turn * step)).take(measured.len()).map(narrow).collect()
+    }
+
     fn remove(&self, spectra: &mut [Spectrum]) {
         let around = |reach: usize| self.bin.saturating_sub(reach)..self.bin + reach + 1;
         let lobes = self.parts.each_ref().map(|part| &part[around(LOBE_BINS)]);
         // An offset has no sine.
         let scales = lobes.map(|lobe| (energy(lobe) as f32).max(1.0).recip());
-        let turn = |frame: usize| narrow(Complex64::cis(TAU * (self.turns_per_frame * frame as f64).fract()));
-        let turns: Vec<_> = (0..spectra.len()).map(turn).collect();
 
         let powers: Grid<f32, 1> =
             spectra.iter().map(|own| [energy(&own[around(LOBE_BINS)]) as f32]).collect();
-        let measure = |((spectrum, turn), [power]): ((&Spectrum, &Complex32), [f32; 1])| {
+        let measure = |(spectrum, [power]): (&Spectrum, [f32; 1])| {
             let [cosine, sine] = [0, 1].map(|part| {
                 let products = spectrum[around(LOBE_BINS)].iter().zip(lobes[part]);
                 products.map(|(own, tone)| (own * tone.conj()).re).sum::<f32>() * scales[part]
             });
             // Digital silence tells nothing.
             let weight = if power > 1e-18 { power.recip() } else { 0.0 };
-            let steady = Complex32::new(cosine, sine) * turn * weight;
+            (Complex32::new(cosine, sine) * weight, weight)
+        };
+        let measured: Vec<_> = spectra.iter().zip(mean(&powers, 2)).map(measure).collect();
+        let turns = self.turns(&measured);
+        let steadied = |(&(value, weight), turn): (&(Complex32, f32), &Complex32)| {
+            let steady = value * turn;
             [steady.re, steady.im, weight]
         };
-        let measured: Grid<f32, 3> = spectra.iter().zip(&turns).zip(mean(&powers, 2)).map(measure).collect();
 
-        let usual = mean(&measured, REACH_FRAMES);
+        let usual = mean(&measured.iter().zip(&turns).map(steadied).collect::<Vec<_>>(), REACH_FRAMES);
         for (frame, spectrum) in spectra.iter_mut().enumerate().filter(|&(frame, _)| powers[frame][0] > 0.0) {
             let [re, im, weight] = usual[frame];
             let now = Complex32::new(re, im) / (weight + f32::MIN_POSITIVE) * turns[frame].conj();

@@ -8,31 +8,43 @@
 //! ```
 //!
 //! Since `M Mᴴ w = y - M (2 z - q) - ρ w`, the image `M q` follows along without a product. That
-//! leaves `M z`, which is sparse, and the dense `Mᴴ w`.
+//! leaves `M z`, which is sparse, and `Mᴴ w`.
+//!
+//! Only about one atom in eight is in use, and the others matter only once they near the threshold. So
+//! a *run* of iterations follows a shortlist, and keeps `q` as `s + Mᴴ p`:
+//!
+//! ```text
+//! s ← s + α (z - s)        p ← p + α (w - p)
+//! ```
+//!
+//! Off the list `s` merely decays, and one dense product at the end of the run brings every atom up to date.
 //!
 //! A small ρ finds the right atoms quickly, and a large one settles their sizes quickly. So ρ climbs a
 //! ladder, which takes fewer iterations than a fixed ρ.
 
 use anyhow::{Context, Result};
 use faer::linalg::solvers::DenseSolveCore;
-use faer::{Mat, Side};
+use faer::{Mat, Side, unzip, zip};
 use realfft::num_complex::Complex32;
 
+use super::shortlist::Shortlist;
 use super::{Round, System, product, shrink};
 use crate::denoise::covariance::narrow;
-use crate::dsp::vectorised;
 
-/// ρ for each unit of λ, and the iterations at that ρ. The rounds share the ladder out among them.
-const LADDER: [(f32, usize); 5] = [(30.0, 16), (50.0, 12), (70.0, 12), (100.0, 12), (150.0, 12)];
+/// ρ for each unit of λ, and the lengths of the runs at that ρ. The rounds share the ladder out among them.
+const LADDER: [(f32, &[i32]); 5] =
+    [(30.0, &[1, 1, 1, 3, 6]), (40.0, &[4, 7]), (60.0, &[4, 7]), (90.0, &[4, 7]), (150.0, &[4, 7])];
 /// α.
-const RELAXATION: f32 = 1.8;
+const RELAXATION: f32 = 1.9;
+/// An atom is shortlisted from this share of the threshold.
+const NEAR: f32 = 0.85;
 /// Between rungs, the state is kept as it would be for this threshold.
 const RESTING_THRESHOLD: f32 = 0.01;
 
 struct Rung {
     penalty: f32,
     threshold: f32,
-    iterations: usize,
+    runs: &'static [i32],
     inverse: Mat<Complex32>,
 }
 
@@ -43,7 +55,7 @@ pub(in crate::denoise) struct Admm<'a> {
 
 impl<'a> Admm<'a> {
     pub fn new(system: &'a System, lambda: f32, round: Round) -> Result<Self> {
-        let rung = |&(ratio, iterations): &(f32, usize)| {
+        let rung = |&(ratio, runs): &(f32, &'static [i32])| {
             let (penalty, mut outer) = (ratio * lambda, system.outer());
             (0..outer.nrows()).for_each(|row| outer[(row, row)] += f64::from(penalty));
             let factor = (outer.llt(Side::Lower).ok()).context(
@@ -52,49 +64,70 @@ impl<'a> Admm<'a> {
             let inverse = factor.inverse();
             let inverse =
                 Mat::from_fn(outer.nrows(), outer.ncols(), |row, column| narrow(inverse[(row, column)]));
-            Ok(Rung { penalty, threshold: 0.5 / ratio, iterations, inverse })
+            Ok(Rung { penalty, threshold: 0.5 / ratio, runs, inverse })
         };
         let [first, end] = [round.index, round.index + 1].map(|index| index * LADDER.len() / round.count);
-        Ok(Self { system, rungs: LADDER[first..end.max(first + 1)].iter().map(rung).collect::<Result<_>>()? })
+        Ok(Self { system, rungs: ladder()[first..end.max(first + 1)].iter().map(rung).collect::<Result<_>>()? })
     }
 
     pub fn solve(&self, observed: &Mat<Complex32>, state: &mut Mat<Complex32>) -> Mat<Complex32> {
-        let (system, mut codes) = (self.system, Mat::zeros(state.nrows(), state.ncols()));
-        for &Rung { penalty, threshold, iterations, ref inverse } in &self.rungs {
-            // The state less the code is the dual variable over ρ, so it scales with the threshold.
-            split(state, &mut codes, RESTING_THRESHOLD, threshold / RESTING_THRESHOLD);
-            let mut image = system.mix(&system.sources(state));
-            for _ in 0..iterations {
-                split(state, &mut codes, threshold, 1.0 - RELAXATION);
-                let explained = system.mix(&system.sources_of_sparse(&codes));
-                let residual = observed - &explained;
-                let step = product(inverse.as_ref(), (&residual - &explained + &image).as_ref());
-                system.add_adjoint(state, RELAXATION, &step);
-                for frame in 0..image.ncols() {
-                    let changes = residual.col_as_slice(frame).iter().zip(step.col_as_slice(frame));
-                    for (image, (residual, step)) in image.col_as_slice_mut(frame).iter_mut().zip(changes) {
-                        *image += (residual - step * penalty) * RELAXATION;
-                    }
-                }
-            }
-            split(state, &mut codes, threshold, RESTING_THRESHOLD / threshold);
+        for rung in &self.rungs {
+            change_threshold(state, RESTING_THRESHOLD, rung.threshold);
+            let mut image = self.system.mix(&self.system.sources(state));
+            rung.runs.iter().for_each(|&length| self.run(rung, length, observed, state, &mut image));
+            change_threshold(state, rung.threshold, RESTING_THRESHOLD);
         }
+        let mut codes = state.clone();
+        change_each(&mut codes, |value| shrink(value, RESTING_THRESHOLD));
         codes
+    }
+
+    /// `image` is `M state`, before and after.
+    fn run(
+        &self,
+        rung: &Rung,
+        length: i32,
+        observed: &Mat<Complex32>,
+        state: &mut Mat<Complex32>,
+        image: &mut Mat<Complex32>,
+    ) {
+        let mut shortlist = Shortlist::of(self.system, state, NEAR * rung.threshold, rung.threshold);
+        let mut pending = Mat::zeros(observed.nrows(), observed.ncols());
+        for iteration in 0..length {
+            if iteration > 0 {
+                shortlist.recode(&pending);
+            }
+            let explained = self.system.mix(&shortlist.sources());
+            let residual = observed - &explained;
+            let step = product(rung.inverse.as_ref(), (&residual - &explained + &*image).as_ref());
+            shortlist.relax(RELAXATION);
+            zip!(&mut *image, &mut pending, &residual, &step).for_each(|unzip!(image, pending, residual, step)| {
+                *image += (*residual - *step * rung.penalty) * RELAXATION;
+                *pending += (*step - *pending) * RELAXATION;
+            });
+        }
+        let decay = (1.0 - RELAXATION).powi(length);
+        change_each(state, |value| value * decay);
+        shortlist.store(state);
+        self.system.add_adjoint(state, 1.0, &pending);
     }
 }
 
-/// Puts the shrunk `state` into `codes`, and multiplies what the state has beyond them by `factor`.
-fn split(state: &mut Mat<Complex32>, codes: &mut Mat<Complex32>, threshold: f32, factor: f32) {
-    for frame in 0..state.ncols() {
-        let (values, codes) = (state.col_as_slice_mut(frame), codes.col_as_slice_mut(frame));
-        vectorised(
-            #[inline(always)]
-            move || {
-                for (value, code) in values.iter_mut().zip(codes) {
-                    let shrunk = shrink(*value, threshold);
-                    (*value, *code) = (shrunk + (*value - shrunk) * factor, shrunk);
-                }
-            },
-        );
+/// The state less the code is the dual variable over ρ, so it scales with the threshold.
+fn change_threshold(state: &mut Mat<Complex32>, from: f32, to: f32) {
+    change_each(state, |value| {
+        let code = shrink(value, from);
+        code + (value - code) * (to / from)
+    });
+}
+
+fn change_each(matrix: &mut Mat<Complex32>, change: impl Fn(Complex32) -> Complex32) {
+    for frame in 0..matrix.ncols() {
+        matrix.col_as_slice_mut(frame).iter_mut().for_each(|value| *value = change(*value));
     }
+}
+
+fn ladder() -> Vec<(f32, &'static [i32])> { // KNOB
+    let Ok(text) = std::env::var("LADDER") else { return LADDER.to_vec() };
+    text.split(' ').map(|rung| { let v: Vec<i32> = rung.split(',').map(|n| n.parse().unwrap()).collect(); (v[0] as f32, &v.leak()[1..]) }).collect()
 }

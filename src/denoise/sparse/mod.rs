@@ -1,7 +1,9 @@
 //! Complex sparse coding: for each frame `y`, the code `c` that minimises `|y - M c|² + λ Σ|c|`.
 
 mod admm;
+mod kernels;
 mod proximal;
+mod shortlist;
 mod system;
 #[cfg(test)]
 mod tests;
@@ -9,10 +11,10 @@ mod tests;
 use anyhow::Result;
 use faer::linalg::matmul::matmul;
 use faer::{Accum, Mat, MatMut, MatRef, Par};
-use pulp::{Arch, Simd, WithSimd};
 use realfft::num_complex::Complex32;
 
 use admm::Admm;
+pub(super) use kernels::add_scaled;
 use proximal::Proximal;
 pub(super) use system::System;
 
@@ -84,38 +86,4 @@ pub(super) fn product(left: MatRef<Complex32>, right: MatRef<Complex32>) -> Mat<
     let mut result = Mat::zeros(left.nrows(), right.ncols());
     add_product(result.as_mut(), 1.0, left, right);
     result
-}
-
-/// `sum += scale × values`.
-pub(super) fn add_scaled(sum: &mut [Complex32], scale: Complex32, values: &[Complex32]) {
-    add_all_scaled(sum, [(scale, values)]);
-}
-
-/// The same for several terms in one sweep, with the widest vector instructions that the processor has.
-fn add_all_scaled<const N: usize>(sum: &mut [Complex32], terms: [(Complex32, &[Complex32]); N]) {
-    struct Kernel<'a, const N: usize>(&'a mut [Complex32], [(Complex32, &'a [Complex32]); N]);
-
-    impl<const N: usize> WithSimd for Kernel<'_, N> {
-        type Output = ();
-
-        #[inline(always)]
-        fn with_simd<S: Simd>(self, simd: S) {
-            let (sums, last_sums) = S::as_mut_simd_c32s(self.0);
-            let mut terms = [(simd.splat_c32s(Complex32::ZERO), &[][..]); N];
-            for (term, (scale, values)) in terms.iter_mut().zip(self.1) {
-                let (values, last_values) = S::as_simd_c32s(values);
-                *term = (simd.splat_c32s(scale), &values[..sums.len()]);
-                last_sums.iter_mut().zip(last_values).for_each(|(sum, value)| *sum += scale * value);
-            }
-            for (at, sum) in sums.iter_mut().enumerate() {
-                let mut total = *sum;
-                for (scale, values) in terms {
-                    total = simd.mul_add_c32s(scale, values[at], total);
-                }
-                *sum = total;
-            }
-        }
-    }
-
-    Arch::new().dispatch(Kernel(sum, terms));
 }

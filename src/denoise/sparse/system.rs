@@ -7,29 +7,30 @@
 use faer::Mat;
 use realfft::num_complex::{Complex32, Complex64};
 
-use super::{add_all_scaled, add_product, add_scaled, product};
+use super::shortlist::Shortlist;
+use super::{add_product, product};
 use crate::denoise::covariance::widen;
 use crate::denoise::spectrum::energy;
 
-struct Dictionary {
-    atoms: Mat<Complex32>,
+pub(super) struct Dictionary {
+    pub atoms: Mat<Complex32>,
     /// Stored, so that no product has to transpose it.
     adjoint: Mat<Complex32>,
     /// `D Dᴴ`.
     outer: Mat<Complex32>,
     /// Where its coefficients begin in a code.
-    offset: usize,
+    pub offset: usize,
 }
 
 /// Matrices hold a frame in each column. An *observation* stacks the microphones' weighted
 /// spectra, and *sources* stack the spectra of the speech and of each microphone's noise.
 pub(in crate::denoise) struct System {
     /// Speech, then each microphone's noise.
-    dictionaries: Vec<Dictionary>,
+    pub(super) dictionaries: Vec<Dictionary>,
     weights: Vec<f32>,
     /// For each microphone, from the speech to it in each bin. They start as 1.
     pub transfers: Vec<Vec<Complex32>>,
-    bins: usize,
+    pub(super) bins: usize,
 }
 
 impl System {
@@ -81,30 +82,7 @@ impl System {
 
     /// The same for codes that are mostly zeros, where adding the atoms in use beats a matrix product.
     pub fn sources_of_sparse(&self, codes: &Mat<Complex32>) -> Mat<Complex32> {
-        /// So many atoms stay in the cache while every frame takes what it needs of them.
-        const TILE: usize = 256;
-        let (mut sources, mut used) =
-            (Mat::zeros(self.dictionaries.len() * self.bins, codes.ncols()), [0; TILE]);
-        for (index, Dictionary { atoms, offset, .. }) in self.dictionaries.iter().enumerate() {
-            for first in (0..atoms.ncols()).step_by(TILE) {
-                for frame in 0..codes.ncols() {
-                    let code = &codes.col_as_slice(frame)[*offset..][..atoms.ncols()];
-                    // Which atoms are in use cannot be predicted, so they are listed without a branch.
-                    let mut count = 0;
-                    for (atom, value) in code.iter().enumerate().skip(first).take(TILE) {
-                        used[count] = atom;
-                        count += usize::from(value.norm_sqr() > 0.0);
-                    }
-                    let source = &mut sources.col_as_slice_mut(frame)[index * self.bins..][..self.bins];
-                    let (fours, rest) = used[..count].as_chunks::<4>();
-                    for four in fours {
-                        add_all_scaled(source, four.map(|atom| (code[atom], atoms.col_as_slice(atom))));
-                    }
-                    rest.iter().for_each(|&atom| add_scaled(source, code[atom], atoms.col_as_slice(atom)));
-                }
-            }
-        }
-        sources
+        Shortlist::of(self, codes, 0.0, 0.0).sources()
     }
 
     /// The observation that the sources add up to.
@@ -125,24 +103,29 @@ impl System {
         mixed
     }
 
-    /// `codes += scale × Mᴴ residual`.
-    pub fn add_adjoint(&self, codes: &mut Mat<Complex32>, scale: f32, residual: &Mat<Complex32>) {
-        let mut speech = Mat::zeros(self.bins, residual.ncols());
-        for (microphone, (&weight, noise)) in self.weights.iter().zip(&self.dictionaries[1..]).enumerate() {
-            let own = residual.subrows(microphone * self.bins, self.bins);
-            let target = codes.subrows_mut(noise.offset, noise.atoms.ncols());
-            add_product(target, scale * weight, noise.adjoint.as_ref(), own);
-            for frame in 0..residual.ncols() {
-                let heard = residual.col_as_slice(frame)[microphone * self.bins..]
-                    .iter()
-                    .zip(&self.transfers[microphone]);
-                for (sum, (value, transfer)) in speech.col_as_slice_mut(frame).iter_mut().zip(heard) {
-                    *sum += transfer.conj() * value * weight;
+    /// The adjoint of [`Self::mix`]: how an observation pulls on each source.
+    pub fn unmix(&self, observed: &Mat<Complex32>) -> Mat<Complex32> {
+        let mut sources = Mat::zeros(self.dictionaries.len() * self.bins, observed.ncols());
+        for frame in 0..observed.ncols() {
+            let (speech, noises) = sources.col_as_slice_mut(frame).split_at_mut(self.bins);
+            let microphones = observed.col_as_slice(frame).chunks(self.bins).zip(noises.chunks_mut(self.bins));
+            for ((heard, noise), (transfer, weight)) in microphones.zip(self.transfers.iter().zip(&self.weights)) {
+                for (((heard, noise), gain), speech) in heard.iter().zip(noise).zip(transfer).zip(&mut *speech) {
+                    *noise = heard * weight;
+                    *speech += gain.conj() * *noise;
                 }
             }
         }
-        let adjoint = &self.dictionaries[0].adjoint;
-        add_product(codes.subrows_mut(0, adjoint.nrows()), scale, adjoint.as_ref(), speech.as_ref());
+        sources
+    }
+
+    /// `codes += scale × Mᴴ residual`.
+    pub fn add_adjoint(&self, codes: &mut Mat<Complex32>, scale: f32, residual: &Mat<Complex32>) {
+        let pulls = self.unmix(residual);
+        for (index, Dictionary { adjoint, offset, .. }) in self.dictionaries.iter().enumerate() {
+            let pull = pulls.subrows(index * self.bins, self.bins);
+            add_product(codes.subrows_mut(*offset, adjoint.nrows()), scale, adjoint.as_ref(), pull);
+        }
     }
 
     /// `M Mᴴ`.
