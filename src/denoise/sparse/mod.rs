@@ -1,7 +1,9 @@
 //! Complex sparse coding: for each frame `y`, the code `c` that minimises `|y - M c|² + λ Σ|c|`.
 
 mod admm;
+mod kernels;
 mod proximal;
+mod shortlist;
 mod system;
 #[cfg(test)]
 mod tests;
@@ -9,10 +11,10 @@ mod tests;
 use anyhow::Result;
 use faer::linalg::matmul::matmul;
 use faer::{Accum, Mat, MatMut, MatRef, Par};
-use pulp::{Arch, Simd, WithSimd};
 use realfft::num_complex::Complex32;
 
 use admm::Admm;
+pub(super) use kernels::add_scaled;
 use proximal::Proximal;
 pub(super) use system::System;
 
@@ -25,15 +27,16 @@ pub enum Solver {
     Proximal,
 }
 
-/// How much work a call of [`Coder::solve`] has before it.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub(super) enum Stage {
-    /// The first of several rounds.
-    Opening,
-    /// The system has changed a little since the state was left.
-    Following,
-    /// The only round.
-    Single,
+/// One of several codings of the same frames, between which the system changes a little.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Round {
+    /// From 0.
+    pub index: usize,
+    pub count: usize,
+}
+
+impl Round {
+    pub const ONLY: Self = Self { index: 0, count: 1 };
 }
 
 /// A solver that is ready for one system.
@@ -43,33 +46,29 @@ pub(super) enum Coder<'a> {
 }
 
 impl<'a> Coder<'a> {
-    pub fn new(solver: Solver, system: &'a System, lambda: f32) -> Result<Self> {
+    pub fn new(solver: Solver, system: &'a System, lambda: f32, round: Round) -> Result<Self> {
         Ok(match solver {
-            Solver::Admm => Self::Admm(Admm::new(system, lambda)?),
+            Solver::Admm => Self::Admm(Admm::new(system, lambda, round)?),
             Solver::Proximal => Self::Proximal(Proximal::new(system, lambda)),
         })
     }
 
     /// The codes of the columns of `observed`. `state` starts as zeros, of the codes' shape, and
     /// lets a later call go on from here.
-    pub fn solve(
-        &self,
-        observed: &Mat<Complex32>,
-        state: &mut Mat<Complex32>,
-        stage: Stage,
-    ) -> Mat<Complex32> {
+    pub fn solve(&self, observed: &Mat<Complex32>, state: &mut Mat<Complex32>) -> Mat<Complex32> {
         match self {
-            Self::Admm(admm) => admm.solve(observed, state, stage),
+            Self::Admm(admm) => admm.solve(observed, state),
             Self::Proximal(proximal) => proximal.solve(observed, state),
         }
     }
 }
 
 /// Shortens `value` by `threshold`, or to nothing. The phase stays.
-#[inline]
+#[inline(always)]
 pub(super) fn shrink(value: Complex32, threshold: f32) -> Complex32 {
-    let power = value.norm_sqr();
-    if power > threshold * threshold { value * (1.0 - threshold / power.sqrt()) } else { Complex32::ZERO }
+    // With no branch, a loop over this is vectorised.
+    let kept = 1.0 - threshold / value.norm_sqr().sqrt();
+    value * if kept > 0.0 { kept } else { 0.0 }
 }
 
 /// `sum += scale × left × right`, on one thread: callers share out the frames instead.
@@ -87,28 +86,4 @@ pub(super) fn product(left: MatRef<Complex32>, right: MatRef<Complex32>) -> Mat<
     let mut result = Mat::zeros(left.nrows(), right.ncols());
     add_product(result.as_mut(), 1.0, left, right);
     result
-}
-
-/// `sum += scale × values`, with the widest vector instructions that the processor has.
-pub(super) fn add_scaled(sum: &mut [Complex32], scale: Complex32, values: &[Complex32]) {
-    struct Kernel<'a>(&'a mut [Complex32], Complex32, &'a [Complex32]);
-
-    impl WithSimd for Kernel<'_> {
-        type Output = ();
-
-        #[inline(always)]
-        fn with_simd<S: Simd>(self, simd: S) {
-            let ((sums, last_sums), (values, last_values)) =
-                (S::as_mut_simd_c32s(self.0), S::as_simd_c32s(self.2));
-            let scale = simd.splat_c32s(self.1);
-            for (sum, &value) in sums.iter_mut().zip(values) {
-                *sum = simd.mul_add_c32s(scale, value, *sum);
-            }
-            for (sum, value) in last_sums.iter_mut().zip(last_values) {
-                *sum += self.1 * value;
-            }
-        }
-    }
-
-    Arch::new().dispatch(Kernel(sum, scale, values));
 }

@@ -7,29 +7,30 @@
 use faer::Mat;
 use realfft::num_complex::{Complex32, Complex64};
 
-use super::{add_product, add_scaled, product, shrink};
+use super::shortlist::Shortlist;
+use super::{add_product, product};
 use crate::denoise::covariance::widen;
 use crate::denoise::spectrum::energy;
 
-struct Dictionary {
-    atoms: Mat<Complex32>,
+pub(super) struct Dictionary {
+    pub atoms: Mat<Complex32>,
     /// Stored, so that no product has to transpose it.
     adjoint: Mat<Complex32>,
     /// `D Dᴴ`.
     outer: Mat<Complex32>,
     /// Where its coefficients begin in a code.
-    offset: usize,
+    pub offset: usize,
 }
 
 /// Matrices hold a frame in each column. An *observation* stacks the microphones' weighted
 /// spectra, and *sources* stack the spectra of the speech and of each microphone's noise.
 pub(in crate::denoise) struct System {
     /// Speech, then each microphone's noise.
-    dictionaries: Vec<Dictionary>,
+    pub(super) dictionaries: Vec<Dictionary>,
     weights: Vec<f32>,
     /// For each microphone, from the speech to it in each bin. They start as 1.
     pub transfers: Vec<Vec<Complex32>>,
-    bins: usize,
+    pub(super) bins: usize,
 }
 
 impl System {
@@ -79,61 +80,52 @@ impl System {
         sources
     }
 
-    /// The sources of `values` once shrunk by `threshold`. Few survive that, so adding their
-    /// atoms one by one beats a matrix product. `update` gets each value with its shrunk self.
-    pub fn sources_of_shrunk(
-        &self,
-        values: &mut Mat<Complex32>,
-        threshold: f32,
-        update: impl Fn(Complex32, Complex32) -> Complex32,
-    ) -> Mat<Complex32> {
-        /// So many atoms stay in the cache while every frame takes what it needs of them.
-        const TILE: usize = 128;
-        let mut sources = Mat::zeros(self.dictionaries.len() * self.bins, values.ncols());
-        for (index, Dictionary { atoms, offset, .. }) in self.dictionaries.iter().enumerate() {
-            for first in (0..atoms.ncols()).step_by(TILE) {
-                for frame in 0..values.ncols() {
-                    let source = &mut sources.col_as_slice_mut(frame)[index * self.bins..][..self.bins];
-                    let tile = &mut values.col_as_slice_mut(frame)[offset + first..];
-                    for (atom, value) in (first..atoms.ncols().min(first + TILE)).zip(tile) {
-                        let shrunk = shrink(*value, threshold);
-                        if shrunk != Complex32::ZERO {
-                            add_scaled(source, shrunk, atoms.col_as_slice(atom));
-                        }
-                        *value = update(*value, shrunk);
-                    }
+    /// The same for codes that are mostly zeros, where adding the atoms in use beats a matrix product.
+    pub fn sources_of_sparse(&self, codes: &Mat<Complex32>) -> Mat<Complex32> {
+        Shortlist::of(self, codes, 0.0, 0.0).sources()
+    }
+
+    /// The observation that the sources add up to.
+    pub fn mix(&self, sources: &Mat<Complex32>) -> Mat<Complex32> {
+        let mut mixed = Mat::zeros(self.weights.len() * self.bins, sources.ncols());
+        for frame in 0..sources.ncols() {
+            let (speech, noises) = sources.col_as_slice(frame).split_at(self.bins);
+            let microphones =
+                mixed.col_as_slice_mut(frame).chunks_mut(self.bins).zip(noises.chunks(self.bins));
+            for ((mixed, noise), (transfer, weight)) in
+                microphones.zip(self.transfers.iter().zip(&self.weights))
+            {
+                for (((out, noise), gain), speech) in mixed.iter_mut().zip(noise).zip(transfer).zip(speech) {
+                    *out = (gain * speech + noise) * weight;
+                }
+            }
+        }
+        mixed
+    }
+
+    /// The adjoint of [`Self::mix`]: how an observation pulls on each source.
+    pub fn unmix(&self, observed: &Mat<Complex32>) -> Mat<Complex32> {
+        let mut sources = Mat::zeros(self.dictionaries.len() * self.bins, observed.ncols());
+        for frame in 0..observed.ncols() {
+            let (speech, noises) = sources.col_as_slice_mut(frame).split_at_mut(self.bins);
+            let microphones = observed.col_as_slice(frame).chunks(self.bins).zip(noises.chunks_mut(self.bins));
+            for ((heard, noise), (transfer, weight)) in microphones.zip(self.transfers.iter().zip(&self.weights)) {
+                for (((heard, noise), gain), speech) in heard.iter().zip(noise).zip(transfer).zip(&mut *speech) {
+                    *noise = heard * weight;
+                    *speech += gain.conj() * *noise;
                 }
             }
         }
         sources
     }
 
-    /// The observation that the sources add up to.
-    pub fn mix(&self, sources: &Mat<Complex32>) -> Mat<Complex32> {
-        self.observe(sources.ncols(), |frame, microphone, bin| {
-            let frame = sources.col_as_slice(frame);
-            self.transfers[microphone][bin] * frame[bin] + frame[(microphone + 1) * self.bins + bin]
-        })
-    }
-
     /// `codes += scale × Mᴴ residual`.
     pub fn add_adjoint(&self, codes: &mut Mat<Complex32>, scale: f32, residual: &Mat<Complex32>) {
-        let mut speech = Mat::zeros(self.bins, residual.ncols());
-        for (microphone, (&weight, noise)) in self.weights.iter().zip(&self.dictionaries[1..]).enumerate() {
-            let own = residual.subrows(microphone * self.bins, self.bins);
-            let target = codes.subrows_mut(noise.offset, noise.atoms.ncols());
-            add_product(target, scale * weight, noise.adjoint.as_ref(), own);
-            for frame in 0..residual.ncols() {
-                let heard = residual.col_as_slice(frame)[microphone * self.bins..]
-                    .iter()
-                    .zip(&self.transfers[microphone]);
-                for (sum, (value, transfer)) in speech.col_as_slice_mut(frame).iter_mut().zip(heard) {
-                    *sum += transfer.conj() * value * weight;
-                }
-            }
+        let pulls = self.unmix(residual);
+        for (index, Dictionary { adjoint, offset, .. }) in self.dictionaries.iter().enumerate() {
+            let pull = pulls.subrows(index * self.bins, self.bins);
+            add_product(codes.subrows_mut(*offset, adjoint.nrows()), scale, adjoint.as_ref(), pull);
         }
-        let adjoint = &self.dictionaries[0].adjoint;
-        add_product(codes.subrows_mut(0, adjoint.nrows()), scale, adjoint.as_ref(), speech.as_ref());
     }
 
     /// `M Mᴴ`.
@@ -152,7 +144,7 @@ impl System {
 
     /// `|y - M c|² + λ Σ|c|`, summed over the frames.
     pub fn objective(&self, observed: &Mat<Complex32>, codes: &Mat<Complex32>, lambda: f32) -> f64 {
-        let residual = observed - self.mix(&self.sources(codes));
+        let residual = observed - self.mix(&self.sources_of_sparse(codes));
         let frame_cost = |frame| {
             let length: f32 = codes.col_as_slice(frame).iter().map(|value| value.norm_sqr().sqrt()).sum();
             energy(residual.col_as_slice(frame)) + f64::from(lambda * length)
