@@ -68,6 +68,8 @@ pub mod profile;
 pub mod progress;
 #[cfg(feature = "field")]
 pub mod record;
+#[cfg(feature = "field")]
+pub mod remote;
 pub mod report;
 pub mod session;
 #[cfg(feature = "field")]

@@ -16,11 +16,15 @@ mod hmm;
 mod import;
 mod init;
 mod interrupt;
+mod listen;
+mod mark;
 mod measure;
+mod note;
 mod record;
 mod report;
 mod status;
 mod stimulus;
+mod times;
 mod train;
 mod verify;
 
@@ -55,6 +59,9 @@ enum Command {
     Check(check::Arguments),
     Calibrate(calibrate::Arguments),
     Record(record::Arguments),
+    Note(note::Arguments),
+    Mark(mark::Arguments),
+    Listen(listen::Arguments),
     Status(status::Arguments),
     Verify(verify::Arguments),
     Stimulus(stimulus::Arguments),
@@ -84,6 +91,9 @@ impl Command {
             Self::Check(arguments) => check::run(arguments, console),
             Self::Calibrate(arguments) => calibrate::run(arguments, console),
             Self::Record(arguments) => record::run(arguments, console),
+            Self::Note(arguments) => note::run(arguments, console),
+            Self::Mark(arguments) => mark::run(arguments, console),
+            Self::Listen(arguments) => listen::run(arguments, console),
             Self::Status(arguments) => status::run(arguments, console),
             Self::Verify(arguments) => verify::run(arguments, console),
             Self::Stimulus(arguments) => stimulus::run(arguments, console),

@@ -74,8 +74,6 @@ pub enum Event {
     WriteFailed(String),
     /// The state of the battery.
     Battery(Power),
-    /// The operator wants something.
-    Operator(Command),
 }
 
 /// The battery's state.
@@ -85,24 +83,6 @@ pub struct Power {
     pub percent: f64,
     /// False on mains.
     pub discharging: bool,
-}
-
-/// What the operator can ask for.
-#[derive(Clone, Debug, PartialEq)]
-pub enum Command {
-    Note(String),
-    /// Begin or end a stretch that must not be used.
-    ToggleBad,
-    /// Keep the head where its move ends, or let it go on.
-    TogglePause,
-    /// Stop the head at once.
-    StopHead,
-    /// The head has been turned as prompted.
-    ConfirmHead,
-    /// The alarms have been seen.
-    Acknowledge,
-    /// End the trip; once the audio has ended, stop the head's return.
-    End,
 }
 
 /// What came of the search for one burst.

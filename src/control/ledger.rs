@@ -15,6 +15,8 @@ const AROUND_SLEEP: Seconds = Seconds(5.0);
 pub struct RaisedAlarm {
     #[serde(flatten)]
     pub alarm: Alarm,
+    /// Counts up with each alarm of the trip that begins, from 1.
+    pub number: u32,
     /// When it last began.
     pub since: HostTime,
     /// How often it has begun.
@@ -32,6 +34,7 @@ pub(super) struct Ledger {
     /// The latest reading of both clocks.
     pub wall_clock: (HostTime, DateTime<Utc>),
     pub last_sleep: Option<Span<HostTime>>,
+    last_alarm: u32,
 }
 
 impl Ledger {
@@ -42,6 +45,7 @@ impl Ledger {
             excluded: Vec::new(),
             wall_clock: (now, utc),
             last_sleep: None,
+            last_alarm: 0,
         }
     }
 
@@ -75,12 +79,15 @@ impl Ledger {
     /// Does nothing while an alarm of the same kind is going on for `part`.
     pub fn raise(&mut self, since: HostTime, part: Part, symptom: Symptom) {
         let alarm = Alarm::new(part, symptom);
-        let new = RaisedAlarm { alarm: alarm.clone(), since, count: 1, active: true, acknowledged: false };
+        let number = self.last_alarm + 1;
+        let new =
+            RaisedAlarm { alarm: alarm.clone(), number, since, count: 1, active: true, acknowledged: false };
         match self.raised(alarm.kind, &alarm.part) {
             Some(old) if old.active => return,
             Some(old) => *old = RaisedAlarm { count: old.count + 1, ..new },
             None => self.alarms.push(new),
         }
+        self.last_alarm = number;
         self.actions.push(Action::LogAlarm(since, alarm));
     }
 
@@ -95,9 +102,10 @@ impl Ledger {
         self.alarms.iter().any(|raised| raised.active && raised.alarm.kind == kind)
     }
 
-    pub fn acknowledge(&mut self) {
-        self.alarms.retain(|raised| raised.active);
-        self.alarms.iter_mut().for_each(|raised| raised.acknowledged = true);
+    /// An alarm whose number is past `through` began after the operator looked.
+    pub fn acknowledge(&mut self, through: u32) {
+        self.alarms.iter_mut().for_each(|raised| raised.acknowledged |= raised.number <= through);
+        self.alarms.retain(|raised| raised.active || !raised.acknowledged);
     }
 
     fn raised(&mut self, kind: FaultKind, part: &Part) -> Option<&mut RaisedAlarm> {
@@ -131,13 +139,22 @@ mod tests {
     }
 
     #[test]
+    fn an_alarm_that_begins_while_another_is_acknowledged_is_still_news() {
+        let mut ledger = Ledger::at_zero();
+        ledger.raise(HostTime(1.0), Part::RIG, Symptom::DiskBehind);
+        ledger.raise(HostTime(0.5), Part::RIG, Symptom::NoAngle { why: None });
+        ledger.acknowledge(1);
+        assert_eq!(Vec::from_iter(ledger.alarms.iter().map(|raised| raised.acknowledged)), [true, false]);
+    }
+
+    #[test]
     fn an_alarm_stays_until_it_is_both_over_and_acknowledged() {
         let mut ledger = Ledger::at_zero();
         ledger.raise(HostTime(1.0), Part::RIG, Symptom::DiskBehind);
         ledger.clear(HostTime(2.0), FaultKind::DiskSlow, &Part::RIG);
         ledger.raise(HostTime(3.0), Part::RIG, Symptom::NoAngle { why: None });
         assert_eq!(ledger.alarms.len(), 2);
-        ledger.acknowledge();
+        ledger.acknowledge(2);
         assert_eq!(
             ledger.alarms.iter().map(|raised| raised.alarm.kind).collect::<Vec<_>>(),
             [FaultKind::HeadLost]

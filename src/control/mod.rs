@@ -2,6 +2,7 @@
 
 mod alarm;
 mod bursts;
+mod command;
 mod continuity;
 mod controller;
 mod events;
@@ -14,8 +15,9 @@ mod speaker;
 
 pub use alarm::{Alarm, Part, Symptom};
 pub use bursts::{BurstSummary, Reception};
+pub use command::{Command, MAX_LOOK_BACK, MAX_NOTE_LETTERS, REACTION, Refusal, check_note};
 pub use controller::{Controller, Phase, Setup};
-pub use events::{Action, CardHearing, Command, Event, Heard, MicSound, Power};
+pub use events::{Action, CardHearing, Event, Heard, MicSound, Power};
 pub use ledger::RaisedAlarm;
 pub use resources::{LOW_BATTERY_PERCENT, recordable};
 pub use speaker::listening_window;

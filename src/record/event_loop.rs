@@ -3,19 +3,19 @@
 //! Nothing here waits for a device, the disk or a terminal, so none of them can hold up another.
 
 use std::sync::Arc;
-use std::sync::mpsc::Receiver;
 
 use anyhow::Result;
 use chrono::TimeDelta;
-use tokio::sync::watch;
 
-use super::View;
+use super::history::History;
 use super::listener::Listener;
 use super::meters::Meters;
+use super::monitor::Delivery;
+use super::operator::Link;
 use super::rig::{Rig, TICK};
 use super::storage::{Line, Storage};
 use super::vetting::Vetted;
-use crate::control::{Action, Alarm, Command, Controller, Event, Part, Phase, Power, Setup};
+use crate::control::{Action, Alarm, Command, Controller, Event, Part, Phase, Power, Refusal, Setup};
 use crate::device::host::{Backlog, Battery};
 use crate::device::sound::{Block, Capture, CaptureReport, PlaybackReport};
 use crate::profile::Profile;
@@ -41,6 +41,8 @@ pub(super) struct Start {
     pub player: Option<Player>,
     /// What earlier trips have covered.
     pub coverage: Coverage,
+    /// Whether the operator has already paused the head.
+    pub paused: bool,
     /// The failures of preflight that were overridden.
     pub forced: Vec<String>,
     /// What devices said during preflight, still holds, and will not be said again.
@@ -49,23 +51,16 @@ pub(super) struct Start {
     pub sound_cards: Vec<bool>,
 }
 
-/// The trip's end of its link to the operators.
-pub(super) struct Link {
-    /// What the operator asks for.
-    pub commands: Receiver<Command>,
-    /// The latest state. A display that falls behind skips those in between.
-    pub view: watch::Sender<Option<View>>,
-}
-
 /// Records into `session` until the trip ends. Returns how much audio has reached the disk, and
 /// whether the session could be closed.
 pub(super) fn run(
     start: Start,
     mut rig: Rig,
     session: SessionWriter,
-    operator: &Link,
+    link: &mut Link,
 ) -> Result<(Seconds, Result<()>)> {
-    let Start { profile, duration, player, coverage, forced, mut standing, sound_cards } = start;
+    let Start { profile, duration, player, coverage, paused, forced, mut standing, sound_cards } = start;
+    let history = History::new(session.place().name());
     let (storage, listener) =
         (Storage::start(session, &profile.cards, rig.disk.clone())?, Listener::start(&profile)?);
     let now = rig.host.now();
@@ -87,6 +82,8 @@ pub(super) fn run(
         battery_due: now,
         flush_due: now,
         failure_told: false,
+        delivery: Vec::new(),
+        history,
         profile,
         rig,
         storage,
@@ -94,18 +91,21 @@ pub(super) fn run(
         player,
     };
     running.handle(now, Event::Asleep(running.rig.host.asleep()));
+    if paused {
+        running.obey(now, Seconds(0.0), Command::Pause)?;
+    }
     running.tick(now);
     if !forced.is_empty() {
-        running
-            .storage
-            .line(Line::Journal(Entry { host_s: now, event: session::Event::Forced { failures: forced } }));
+        running.journal(Entry { host_s: now, event: session::Event::Forced { failures: forced } });
     }
     standing.into_iter().for_each(|event| running.handle(now, event));
-    let outcome = running.run(operator);
+    let outcome = running.run(link);
+    link.close();
     let Running { rig, storage, .. } = running;
     drop(rig);
-    let finished = storage.finish();
-    outcome.map(|()| finished)
+    let (saved, lines, closed) = storage.finish();
+    link.confirm_saved(lines);
+    outcome.map(|()| (saved, closed))
 }
 
 /// The journal's `device`, `prototype` and `mic`.
@@ -117,15 +117,15 @@ fn keys_of(part: Part) -> (Option<String>, Option<String>, Option<Mic>) {
     }
 }
 
-fn fault(host_s: HostTime, alarm: Alarm) -> Line {
+fn fault(host_s: HostTime, alarm: Alarm) -> Entry {
     let (kind, message) = (alarm.kind, wording::alarm(&alarm).to_string());
     let (device, prototype, mic) = keys_of(alarm.part);
-    Line::Journal(Entry { host_s, event: session::Event::Fault { kind, device, prototype, mic, message } })
+    Entry { host_s, event: session::Event::Fault { kind, device, prototype, mic, message } }
 }
 
-fn recovery(host_s: HostTime, kind: FaultKind, part: Part) -> Line {
+fn recovery(host_s: HostTime, kind: FaultKind, part: Part) -> Entry {
     let (device, prototype, mic) = keys_of(part);
-    Line::Journal(Entry { host_s, event: session::Event::Recovered { kind, device, prototype, mic } })
+    Entry { host_s, event: session::Event::Recovered { kind, device, prototype, mic } }
 }
 
 /// Empties the sound devices of what they reported before the trip, and returns what of it holds.
@@ -159,10 +159,13 @@ struct Running {
     battery_due: HostTime,
     flush_due: HostTime,
     failure_told: bool,
+    /// The audio of this pass, for those who listen.
+    delivery: Delivery,
+    history: History,
 }
 
 impl Running {
-    fn run(&mut self, operator: &Link) -> Result<()> {
+    fn run(&mut self, link: &mut Link) -> Result<()> {
         let mut last_pass = None;
         while self.controller.phase() != Phase::Ended {
             let backlog =
@@ -174,10 +177,16 @@ impl Running {
             }
             // Simulated time stands still while it waits for a worker.
             if last_pass.replace(now) != Some(now) {
-                operator.commands.try_iter().for_each(|command| self.handle(now, Event::Operator(command)));
+                link.take_orders(|command, age| self.obey(now, age, command));
                 self.pass(now);
-                let meters = self.meters.read(&self.profile, now, self.controller.alarms());
-                operator.view.send_replace(Some(View::of(&self.controller, now, self.battery, meters)));
+                link.confirm_saved(self.storage.synced_lines());
+                link.play(std::mem::take(&mut self.delivery));
+                link.view.send_modify(|view| {
+                    view.follow(&self.controller, now);
+                    view.battery = self.battery;
+                    view.meters = self.meters.read(&self.profile, now, self.controller.alarms());
+                    self.history.show(view);
+                });
             }
         }
         self.storage.close();
@@ -242,6 +251,7 @@ impl Running {
         let frames = block.frames(&self.profile.cards[card]);
         let utc = self.rig.host.utc() - delta(self.rig.host.now() - captured);
         self.meters.take_in(card, &block);
+        self.delivery.push((card, block.clone()));
         if self.storage.audio(card, block.clone(), utc) {
             self.listener.recent[card].add(&self.profile.cards[card], block);
             self.handle(delivered, Event::Audio { card, frames, captured });
@@ -275,12 +285,29 @@ impl Running {
     }
 
     fn handle(&mut self, time: HostTime, event: Event) {
-        for action in self.controller.handle(time, event) {
+        let actions = self.controller.handle(time, event);
+        self.carry_out(actions);
+    }
+
+    /// Returns how many log lines there are once it is done.
+    fn obey(&mut self, now: HostTime, age: Seconds, command: Command) -> Result<u64, Refusal> {
+        let actions = self.controller.obey(now, age, command)?;
+        self.carry_out(actions);
+        Ok(self.storage.lines())
+    }
+
+    fn journal(&mut self, entry: Entry) {
+        self.history.take_in(&entry);
+        self.storage.line(Line::Journal(entry));
+    }
+
+    fn carry_out(&mut self, actions: Vec<Action>) {
+        for action in actions {
             let (now, head) = (self.rig.host.now(), self.rig.head.iter_mut());
             match action {
-                Action::Log(entry) => self.storage.line(Line::Journal(entry)),
-                Action::LogAlarm(since, alarm) => self.storage.line(fault(since, alarm)),
-                Action::LogRecovery(time, kind, part) => self.storage.line(recovery(time, kind, part)),
+                Action::Log(entry) => self.journal(entry),
+                Action::LogAlarm(since, alarm) => self.journal(fault(since, alarm)),
+                Action::LogRecovery(time, kind, part) => self.journal(recovery(time, kind, part)),
                 Action::LogWind(time, wind, status) => self.storage.line(Line::Wind(time, wind, status)),
                 Action::LogHead(time, reading) => self.storage.line(Line::Head(time, reading)),
                 Action::StartPlayback => {

@@ -7,7 +7,7 @@ use crate::control::roles::{MicRumble, RUMBLE_RATE_HZ};
 use crate::control::{Part, RaisedAlarm};
 use crate::device::sound::Block;
 use crate::profile::{Card, Profile, Prototype};
-use crate::units::{Dbfs, HostTime, Mic, Seconds};
+use crate::units::{Dbfs, HostTime, Mic, SampleRate, Seconds};
 
 /// Long enough for a glance up from the cables.
 const CLIP_HOLD: Seconds = Seconds(5.0);
@@ -21,6 +21,8 @@ const STRETCH: Seconds = Seconds(1.0);
 pub struct Meter {
     pub prototype: String,
     pub mic: Mic,
+    /// Of its card.
+    pub rate_hz: SampleRate,
     /// Of the latest block; none if its card has stopped.
     pub peak_dbfs: Option<Dbfs>,
     pub state: MeterState,
@@ -73,9 +75,13 @@ impl CardLevels {
         let frames_per_mean = (card.rate_hz.hz() / RUMBLE_RATE_HZ).round() as usize;
         block_peaks.fill(0.0);
         block.decode(card, |samples| {
-            for frame in samples.chunks_exact(sums.len()) {
-                add_frame(frame, block_peaks, sums);
-                *summed += 1;
+            let mut rest = samples;
+            while !rest.is_empty() {
+                let count = (frames_per_mean - *summed).min(rest.len() / sums.len());
+                let frames;
+                (frames, rest) = rest.split_at(count * sums.len());
+                add_frames(frames, block_peaks, sums);
+                *summed += count;
                 if *summed == frames_per_mean {
                     for (means, sum) in means.iter_mut().zip(&mut *sums) {
                         means.push(std::mem::take(sum) / frames_per_mean as f32);
@@ -100,12 +106,26 @@ impl CardLevels {
     }
 }
 
-/// A function of its own, so that the compiler knows the three to be apart, and vectorises it.
-fn add_frame(frame: &[f32], peaks: &mut [f32], sums: &mut [f32]) {
-    for ((sample, peak), sum) in frame.iter().zip(peaks).zip(sums) {
-        *peak = if sample.abs() > *peak { sample.abs() } else { *peak };
-        *sum += sample;
+/// Takes interleaved `frames` into each channel's peak and sum. Eight channels at a time stay in
+/// registers while all the frames pass, and any that are left over go one by one.
+fn add_frames(frames: &[f32], peaks: &mut [f32], sums: &mut [f32]) {
+    let whole = peaks.len() / 8 * 8;
+    (0..whole).step_by(8).for_each(|first| add_channels::<8>(frames, first, peaks, sums));
+    (whole..peaks.len()).for_each(|first| add_channels::<1>(frames, first, peaks, sums));
+}
+
+fn add_channels<const COUNT: usize>(frames: &[f32], first: usize, peaks: &mut [f32], sums: &mut [f32]) {
+    let load = |all: &[f32]| -> [f32; COUNT] { all[first..first + COUNT].try_into().unwrap_or([0.0; COUNT]) };
+    let (mut most, mut total) = (load(peaks), load(sums));
+    for frame in frames.chunks_exact(peaks.len()) {
+        let samples = load(frame);
+        for lane in 0..COUNT {
+            most[lane] = if samples[lane].abs() > most[lane] { samples[lane].abs() } else { most[lane] };
+            total[lane] += samples[lane];
+        }
     }
+    peaks[first..first + COUNT].copy_from_slice(&most);
+    sums[first..first + COUNT].copy_from_slice(&total);
 }
 
 fn level(peak: f32) -> Dbfs {
@@ -149,7 +169,13 @@ impl Meters {
                     }
                     _ => MeterState::Working,
                 };
-                Meter { prototype: prototype.name.clone(), mic, peak_dbfs, state }
+                Meter {
+                    prototype: prototype.name.clone(),
+                    mic,
+                    rate_hz: levels.card.rate_hz,
+                    peak_dbfs,
+                    state,
+                }
             }));
         }
         meters

@@ -129,7 +129,7 @@ fn open_with(
     Ok((rig, items))
 }
 
-fn in_words(error: OpenError) -> anyhow::Error {
+pub(super) fn in_words(error: OpenError) -> anyhow::Error {
     match error {
         OpenError::Unfit(trouble) => anyhow!("{}", wording::sound_trouble(&trouble)),
         OpenError::Failed(error) => error,

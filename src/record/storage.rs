@@ -45,6 +45,8 @@ enum Job {
 struct Gauges {
     queued_bytes: AtomicU64,
     queued_lines: AtomicU64,
+    /// The log lines that have been written through to the disk.
+    synced_lines: AtomicU64,
     free_bytes: AtomicU64,
     /// The audio that has been written through to the disk.
     synced_bytes: AtomicU64,
@@ -56,6 +58,7 @@ pub(super) struct Storage {
     jobs: Sender<Job>,
     gauges: Arc<Gauges>,
     bytes_per_second: f64,
+    lines: u64,
     thread: JoinHandle<Result<()>>,
 }
 
@@ -65,6 +68,7 @@ impl Storage {
         let gauges = Arc::new(Gauges {
             queued_bytes: 0.into(),
             queued_lines: 0.into(),
+            synced_lines: 0.into(),
             free_bytes: disk.free_bytes(&folder.path())?.into(),
             synced_bytes: 0.into(),
             failure: OnceLock::new(),
@@ -79,10 +83,11 @@ impl Storage {
             gauges: gauges.clone(),
             synced_at: Instant::now(),
             written_bytes: 0,
+            written_lines: 0,
         };
         let (jobs, waiting) = mpsc::channel();
         let thread = thread::Builder::new().name("storage".into()).spawn(move || writer.run(&waiting))?;
-        Ok(Self { jobs, gauges, bytes_per_second: bytes_per_second(cards), thread })
+        Ok(Self { jobs, gauges, bytes_per_second: bytes_per_second(cards), lines: 0, thread })
     }
 
     /// Queues a block, unless the queue is full.
@@ -96,11 +101,22 @@ impl Storage {
         has_room
     }
 
-    pub fn line(&self, line: Line) {
+    pub fn line(&mut self, line: Line) {
+        self.lines += 1;
         if self.gauges.queued_lines.fetch_add(1, Relaxed) > MAX_QUEUED_LINES {
             self.gauges.failure.get_or_init(|| "the disk has stopped answering".into());
         }
         self.send(Job::Line(line));
+    }
+
+    /// How many lines have been queued in all.
+    pub fn lines(&self) -> u64 {
+        self.lines
+    }
+
+    /// How many of them are on the disk.
+    pub fn synced_lines(&self) -> u64 {
+        self.gauges.synced_lines.load(Relaxed)
     }
 
     /// Asks for headers and logs to be brought up to date on the disk.
@@ -134,12 +150,13 @@ impl Storage {
         self.gauges.failure.get().map(String::as_str)
     }
 
-    /// Waits for the thread, and tells how much audio is known to be on the disk. Without a
-    /// [`Self::close`], the files stay as a crash would leave them.
-    pub fn finish(self) -> (Seconds, Result<()>) {
+    /// Waits for the thread, and tells how much audio and how many lines are known to be on the
+    /// disk. Without a [`Self::close`], the files stay as a crash would leave them.
+    pub fn finish(self) -> (Seconds, u64, Result<()>) {
         drop(self.jobs);
         let closed = join(self.thread);
-        (Seconds(self.gauges.synced_bytes.load(Relaxed) as f64 / self.bytes_per_second), closed)
+        let audio = Seconds(self.gauges.synced_bytes.load(Relaxed) as f64 / self.bytes_per_second);
+        (audio, self.gauges.synced_lines.load(Relaxed), closed)
     }
 }
 
@@ -157,6 +174,7 @@ struct Writer {
     gauges: Arc<Gauges>,
     synced_at: Instant,
     written_bytes: u64,
+    written_lines: u64,
 }
 
 impl Writer {
@@ -193,6 +211,7 @@ impl Writer {
 
     fn append(&mut self, line: Line) {
         self.gauges.queued_lines.fetch_sub(1, Relaxed);
+        self.written_lines += 1;
         match line {
             Line::Journal(entry) => self.logs.journal(&entry),
             Line::Wind(time, wind, status) => self.logs.wind(time, wind, status),
@@ -225,18 +244,26 @@ impl Writer {
             self.logs.sync()?;
             self.segments.iter().try_for_each(SegmentWriter::sync)?;
             self.synced_at = Instant::now();
-            // After a failure, a file system may report as synced what it has thrown away.
-            if self.gauges.failure.get().is_none() {
-                self.gauges.synced_bytes.store(self.written_bytes, Relaxed);
-            }
+            self.report_synced(&self.gauges.synced_bytes, self.written_bytes);
+            self.report_synced(&self.gauges.synced_lines, self.written_lines);
         }
         Ok(())
+    }
+
+    /// After a failure, a file system may report as synced what it has thrown away.
+    fn report_synced(&self, gauge: &AtomicU64, amount: u64) {
+        if self.gauges.failure.get().is_none() {
+            gauge.store(amount, Relaxed);
+        }
     }
 
     /// Tries every step whatever became of the others, to save all that can be saved.
     fn close(mut self) -> Result<()> {
         let mut outcome = self.logs.sync();
         let logs_are_whole = outcome.is_ok();
+        if logs_are_whole {
+            self.report_synced(&self.gauges.synced_lines, self.written_lines);
+        }
         for segments in &mut self.segments {
             outcome =
                 outcome.and(segments.close().map(|name| name.iter().for_each(|name| self.sealer.add(name))));

@@ -1,20 +1,20 @@
 //! The steps of a trip, from a profile to a closed session.
 
 use std::path::{Path, PathBuf};
-use std::sync::mpsc::{self, Sender};
 
 use anyhow::{Context, Result, bail, ensure};
-use tokio::sync::watch;
 
-use super::event_loop::{self, Link, Start};
+use super::event_loop::{self, Start};
+use super::operator::{Link, Operator};
 use super::preflight::{self, Grade, Item, Preflight, Purpose};
 use super::rig::Rig;
-use super::{View, opening};
+use super::{View, countdown, letters, opening};
 use crate::assess::Campaign;
-use crate::control::Command;
+use crate::control::Phase;
 use crate::profile::Profile;
 use crate::session::{Header, Origin, SessionWriter};
 use crate::stimulus::{Player, Programme, Schedule};
+use crate::store::printable;
 use crate::units::{Bearing, Seconds};
 use crate::wind::Coverage;
 
@@ -25,6 +25,10 @@ pub struct Request {
     pub out: PathBuf,
     /// None for until the operator ends it.
     pub duration: Option<Seconds>,
+    /// How long to wait between preflight and the trip.
+    pub delay: Option<Seconds>,
+    /// Whether a simulated rig keeps real time, whatever its profile says.
+    pub paced: bool,
     /// The operator's name for the place.
     pub site: Option<String>,
     /// In place of the profile's.
@@ -87,8 +91,9 @@ impl Prepared {
         let campaign = request.campaign.as_deref().map(read).transpose()?;
 
         // With no end in sight, a rig that ran as fast as it can would fill the disk in minutes.
-        let paced =
-            duration.is_none() || profile.simulation.as_ref().is_some_and(|simulation| simulation.paced);
+        let paced = request.paced
+            || duration.is_none()
+            || profile.simulation.as_ref().is_some_and(|simulation| simulation.paced);
         let (mut rig, of_settings) = opening::open(&mut profile, paced)?;
         let room = preflight::recordable_in(&*rig.disk, &profile, preflight::nearest_folder(out))?;
         ensure!(
@@ -111,8 +116,8 @@ impl Prepared {
         self.campaign.as_ref()
     }
 
-    /// Makes the session, unless preflight has failed and is not overruled.
-    pub fn begin(self) -> Result<(Trip, Operator)> {
+    /// Fails if preflight has failed and is not overruled.
+    pub fn accept(self) -> Result<(Trip, Operator)> {
         let Self { request, profile, programme, player, rig, preflight, campaign, real_time } = self;
         let failed: Vec<_> = preflight.items.iter().filter(|item| item.grade == Grade::Fail).collect();
         if !failed.is_empty() && !request.force {
@@ -122,49 +127,53 @@ impl Prepared {
             );
         }
         let header = Header {
-            started_utc: Some(rig.host.utc()),
             site: request.site,
             simulated: profile.is_partly_simulated(),
             planned_s: request.duration,
             zero_deg: request.zero.unwrap_or(profile.zero()),
             ..Header::new(Origin::Recorded, profile.clone())
         };
-        let session = SessionWriter::create(&request.out, &header, programme.as_ref())?;
         let start = Start {
             duration: request.duration,
             player,
             coverage: campaign
                 .map_or_else(|| Coverage::new(profile.coverage.grid()), |campaign| campaign.coverage),
+            paused: false,
             forced: failed.into_iter().map(Item::on_one_line).collect(),
             standing: preflight.standing,
             sound_cards: preflight.sound_cards,
             profile,
         };
-        let ((commands, obeyed), (view, views)) = (mpsc::channel(), watch::channel(None));
-        Ok((
-            Trip { header, real_time, start, rig, session, link: Link { commands: obeyed, view } },
-            Operator { commands, views },
-        ))
+        let site = header.site.as_ref().map(|site| format!(" at {site}")).unwrap_or_default();
+        let simulated = if header.simulated { " (simulated)" } else { "" };
+        let cautions = preflight.items.iter().filter(|item| item.grade != Grade::Pass);
+        let first = View {
+            title: printable(&format!("{}{site}{simulated}", request.out.display())),
+            cautions: cautions.map(Item::on_one_line).collect(),
+            phase: if request.delay.is_some() { Phase::Waiting } else { Phase::Opening },
+            starts_in_s: request.delay,
+            planned_left_s: request.duration,
+            coverage: start.coverage.clone(),
+            ..View::of_rig(&start.profile)
+        };
+        let (link, operator) = Link::new(&start.profile, first);
+        let (out, delay, for_letters) = (request.out, request.delay, operator.clone());
+        Ok((Trip { real_time, out, delay, header, programme, start, rig, link, for_letters }, operator))
     }
 }
 
-/// A way to watch and steer a trip, from any thread. There may be several.
-#[derive(Clone)]
-pub struct Operator {
-    pub commands: Sender<Command>,
-    /// The latest state. One who falls behind skips those in between. It closes when the trip ends.
-    pub views: watch::Receiver<Option<View>>,
-}
-
-/// A trip whose session has been made.
+/// A trip that is about to begin. Nothing has been written yet.
 pub struct Trip {
-    pub header: Header,
     /// False for a simulated rig that runs as fast as it can.
     pub real_time: bool,
+    out: PathBuf,
+    delay: Option<Seconds>,
+    header: Header,
+    programme: Option<Programme>,
     start: Start,
     rig: Rig,
-    session: SessionWriter,
     link: Link,
+    for_letters: Operator,
 }
 
 /// How a trip has left its session.
@@ -178,10 +187,18 @@ pub struct Ended {
 }
 
 impl Trip {
-    /// Records until the trip ends, and closes the session.
+    /// Waits for any delay, makes the session, records until the trip ends, and closes the session.
     pub fn run(self) -> Result<Ended> {
-        let place = self.session.place().clone();
-        let (saved, closed) = event_loop::run(self.start, self.rig, self.session, &self.link)?;
+        let Self { out, delay, header, programme, mut start, mut rig, mut link, for_letters, .. } = self;
+        if let Some(delay) = delay {
+            countdown::run(delay, &mut start, &mut rig, &mut link)?;
+        }
+        let header = Header { started_utc: Some(rig.host.utc()), ..header };
+        let session = SessionWriter::create(&out, &header, programme.as_ref())?;
+        drop(programme);
+        let place = session.place().clone();
+        letters::collect(place.clone(), for_letters)?;
+        let (saved, closed) = event_loop::run(start, rig, session, &mut link)?;
         Ok(Ended { folder: place.path(), saved, failure: closed.err() })
     }
 }

@@ -5,9 +5,12 @@ use std::collections::BTreeMap;
 use anyhow::{Context, Result, bail, ensure};
 use serde::{Deserialize, Deserializer};
 
-use super::{Exclusion, Reason};
+use super::{Access, Exclusion, Reason, Session, names};
 use crate::profile::{Profile, Role, parse_toml};
-use crate::units::{Bearing, Channel, Dbfs, Mic, RelativeAngle, Seconds, Span, Speed, SpeedUnit};
+use crate::store::{StagedFile, text};
+use crate::units::{
+    Bearing, Channel, Dbfs, Mic, RelativeAngle, Seconds, Span, Speed, SpeedUnit, parse_clock,
+};
 
 /// The contents of `corrections.toml`.
 #[derive(Clone, Debug, Default, PartialEq, Deserialize)]
@@ -19,6 +22,7 @@ pub struct Corrections {
     pub wind_unit: Option<SpeedUnit>,
     prototype: BTreeMap<String, PrototypeCorrection>,
     exclude: Vec<Stretch>,
+    note: Vec<StatedNote>,
     swap: Vec<StatedSwap>,
 }
 
@@ -67,33 +71,33 @@ struct Stretch {
     note: Option<String>,
 }
 
+#[derive(Clone, Debug, PartialEq, Deserialize)]
+#[serde(deny_unknown_fields)]
+struct StatedNote {
+    #[serde(deserialize_with = "seconds_or_clock")]
+    time_s: Seconds,
+    text: String,
+}
+
 /// Seconds, or a time as `status` and the report show it.
 fn seconds_or_clock<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Seconds, D::Error> {
     let seconds = match toml::Value::deserialize(deserializer)? {
-        toml::Value::Integer(whole) => Some(whole as f64),
-        toml::Value::Float(number) => Some(number),
+        toml::Value::Integer(whole) => Some(Seconds(whole as f64)),
+        toml::Value::Float(number) => Some(Seconds(number)),
         toml::Value::String(text) => parse_clock(&text),
         _ => None,
     };
     let expected = r#"expected seconds such as 247.5, or a time in quotes such as "4:07.5" or "1:04:07""#;
-    seconds.map(Seconds).ok_or_else(|| serde::de::Error::custom(expected))
-}
-
-fn parse_clock(text: &str) -> Option<f64> {
-    let parts: Vec<f64> = text.split(':').map(|part| part.trim().parse().ok()).collect::<Option<_>>()?;
-    let (first, rest) = parts.split_first()?;
-    let is_time =
-        first.is_sign_positive() && rest.len() <= 2 && rest.iter().all(|part| (0.0..60.0).contains(part));
-    is_time.then(|| parts.iter().fold(0.0, |sum, part| sum * 60.0 + part))
+    seconds.ok_or_else(|| serde::de::Error::custom(expected))
 }
 
 /// One bracket too few or too many is easily typed, since the profile has `[[prototype]]`.
 fn has_no_slips(text: &str) -> Result<()> {
     let table: toml::Table = parse_toml(text)?;
-    for list in ["exclude", "swap"] {
+    for list in ["exclude", "note", "swap"] {
         ensure!(
             table.get(list).is_none_or(toml::Value::is_array),
-            "begin each stretch with `[[{list}]]`, in double brackets"
+            "begin each one with `[[{list}]]`, in double brackets"
         );
     }
     ensure!(
@@ -115,6 +119,13 @@ impl Corrections {
         let corrections: Self = parse_toml(text)?;
         let profile = corrections.apply(recorded)?;
         Ok((corrections, profile))
+    }
+
+    /// `text` without its notes and comments, which are no reason to align again.
+    pub(super) fn without_remarks(text: &str) -> Result<String> {
+        let mut table: toml::Table = parse_toml(text)?;
+        table.remove("note");
+        Ok(table.to_string())
     }
 
     fn apply(&self, recorded: &Profile) -> Result<Profile> {
@@ -247,8 +258,50 @@ impl Corrections {
         })
     }
 
-    /// The notes on excluded stretches, each with its start in aligned time.
+    /// The notes, those on excluded stretches too, each with its aligned time.
     pub fn notes(&self) -> impl Iterator<Item = (Seconds, &str)> {
-        self.exclude.iter().filter_map(|stretch| Some((stretch.start_s, stretch.note.as_deref()?)))
+        let on_stretches = self.exclude.iter().filter_map(|own| Some((own.start_s, own.note.as_deref()?)));
+        on_stretches.chain(self.note.iter().map(|note| (note.time_s, note.text.as_str())))
+    }
+}
+
+/// What a command can add to the corrections, in aligned time.
+#[derive(Clone, Copy, Debug)]
+pub enum Addition<'a> {
+    Note(Seconds, &'a str),
+    /// A stretch, and perhaps a note on it.
+    Exclude(Span, Option<&'a str>),
+}
+
+impl Addition<'_> {
+    fn to_toml(self) -> String {
+        let time = |time: Seconds| toml::Value::Float((time.0 * 1e3).round() / 1e3);
+        match self {
+            Self::Note(at, text) => {
+                format!("[[note]]\ntime_s = {}\ntext = {}\n", time(at), toml::Value::from(text))
+            }
+            Self::Exclude(Span { start, end }, note) => {
+                let note =
+                    note.map(|text| format!("note = {}\n", toml::Value::from(text))).unwrap_or_default();
+                format!("[[exclude]]\nstart_s = {}\nend_s = {}\n{note}", time(start), time(end))
+            }
+        }
+    }
+}
+
+impl Session {
+    /// Adds to the end of `corrections.toml`, and keeps all that the user wrote there.
+    pub fn add_correction(&self, addition: Addition) -> Result<()> {
+        let _turn = self.turn(Access::Write)?;
+        let path = self.folder.join(names::CORRECTIONS);
+        let staged = StagedFile::new(&path, |_| true)?;
+        let typed = if path.exists() { text::read(&path)? } else { String::new() };
+        let newline = if typed.contains("\r\n") { "\r\n" } else { "\n" };
+        let (kept, added) = (typed.trim_end(), addition.to_toml().replace('\n', newline));
+        let whole = if kept.is_empty() { added.clone() } else { format!("{kept}{newline}{newline}{added}") };
+        Corrections::parse(&whole, &self.header.profile).with_context(|| {
+            format!("{} is unchanged, since this cannot be added to it:\n{added}", path.display())
+        })?;
+        staged.commit_with(whole)
     }
 }

@@ -237,13 +237,34 @@ pub enum FaultKind {
     GnssLost,
 }
 
+impl FaultKind {
+    /// The exclusion that it leads to.
+    pub fn spoils(self) -> Option<Reason> {
+        use FaultKind::*;
+        match self {
+            AudioLost | CardLost | Suspended | DiskSlow | DiskFull | DiskFailed => Some(Reason::LostAudio),
+            PlaybackLost | SpeakerSilent => Some(Reason::NoStimulus),
+            DeadMic => Some(Reason::DeadMic),
+            RolesSwapped => Some(Reason::RolesSwapped),
+            AnemometerLost => Some(Reason::NoWindReading),
+            HeadLost | HeadStalled | CableLimit => Some(Reason::HeadUnknown),
+            BatteryLow | GnssLost => None,
+        }
+    }
+
+    /// Whether it can pass without [spoiling](Self::spoils) anything. If not, another fault follows.
+    pub fn only_threatens(self) -> bool {
+        matches!(self, Self::DiskSlow | Self::DiskFull | Self::CableLimit)
+    }
+}
+
 /// Why a trip ended.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Ending {
     /// The planned duration was reached.
     Completed,
-    /// By key or signal.
+    /// By key, phone or signal.
     Operator,
     /// The disk was about to fill.
     DiskFull,

@@ -27,7 +27,7 @@ pub use aligned::{
     ALIGNMENT_VERSION, Aligned, AlignedGap, AlignedPrototype, Alignment, BurstReception, BurstRecord,
     DriftPoint, MicHealth, Rate, WindRow,
 };
-pub use corrections::{Corrections, Swap};
+pub use corrections::{Addition, Corrections, Swap};
 pub use damage::{Content, Damage, DamagedFile};
 pub use exclusions::{Exclusion, Reason};
 pub use header::{FORMAT_VERSION, Header, Origin};

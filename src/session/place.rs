@@ -20,6 +20,11 @@ impl Place {
         Ok(Self { given: path.to_owned(), first_seen_at: folder.locate(), folder })
     }
 
+    /// The folder's own name.
+    pub fn name(&self) -> String {
+        self.path().file_name().unwrap_or_default().to_string_lossy().into_owned()
+    }
+
     /// The path as it was given, unless the folder has moved since.
     pub fn path(&self) -> PathBuf {
         (self.folder.locate())

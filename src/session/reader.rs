@@ -30,7 +30,7 @@ pub struct Session {
     pub head: Series<HostTime, HeadAngle>,
     /// False if any head angle is only what the operator was asked to set.
     pub head_measured: bool,
-    /// The header and the corrections as they were read; the files may have changed since.
+    /// The header, and what the corrections change, as they were read; the files may have changed since.
     pub(super) settings_text: String,
 }
 
@@ -74,7 +74,7 @@ impl Session {
             wind: Series::new(wind),
             head_measured: head.iter().filter_map(|row| row.1).all(|reading| reading.measured),
             head: Series::new(head.iter().map(angle).collect()),
-            settings_text: header_text + &typed,
+            settings_text: header_text + &Corrections::without_remarks(&typed)?,
         };
         session.check_rewiring().with_context(in_corrections)?;
         session.rewire_journal();

@@ -11,4 +11,4 @@ pub use angle::{Bearing, HeadAngle, RelativeAngle};
 pub use level::{Dbfs, Decibels};
 pub use numbering::{Channel, Mic};
 pub use speed::{Speed, SpeedUnit};
-pub use time::{Frames, HostTime, Ppm, SampleRate, Seconds, Span, clock};
+pub use time::{Frames, HostTime, Ppm, SampleRate, Seconds, Span, clock, parse_clock};

@@ -104,6 +104,17 @@ pub fn clock(time: Seconds) -> String {
     }
 }
 
+/// The reverse of [`clock`]. Seconds may have a fraction, and may stand alone.
+pub fn parse_clock(text: &str) -> Option<Seconds> {
+    let parts: Vec<f64> = text.split(':').map(|part| part.trim().parse().ok()).collect::<Option<_>>()?;
+    let (first, rest) = parts.split_first()?;
+    let is_time = *first >= 0.0
+        && first.is_sign_positive()
+        && rest.len() <= 2
+        && rest.iter().all(|part| (0.0..60.0).contains(part));
+    is_time.then(|| Seconds(parts.iter().fold(0.0, |sum, part| sum * 60.0 + part)))
+}
+
 /// Seconds on the host's monotonic clock, which runs on through suspend. Its zero is arbitrary.
 ///
 /// Host time and audio time do not mix:

@@ -1,7 +1,9 @@
 //! What the operator is told during a trip.
 
+use std::fmt;
+
 use super::Phrase;
-use crate::control::{Alarm, Part, Symptom};
+use crate::control::{Alarm, MAX_LOOK_BACK, MAX_NOTE_LETTERS, Part, Refusal, Symptom};
 use crate::device::{ProgramFailure, SoundTrouble, Trouble};
 use crate::units::Mic;
 
@@ -10,7 +12,7 @@ fn say(what: impl Into<String>, remedy: impl Into<String>) -> Phrase {
 }
 
 /// `cause`, as the reason for `what`.
-fn because(what: impl std::fmt::Display, cause: Phrase) -> Phrase {
+fn because(what: impl fmt::Display, cause: Phrase) -> Phrase {
     Phrase { what: format!("{what}: {}", cause.what), ..cause }
 }
 
@@ -120,6 +122,30 @@ pub fn alarm_of_mics(alarm: &Alarm, more: &[Mic]) -> Phrase {
         Symptom::NoPosition(why) => trouble(why),
     }
 }
+
+impl fmt::Display for Refusal {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::EmptyNote => say("the note is empty", "type some words"),
+            Self::LongNote => say(format!("the note has over {MAX_NOTE_LETTERS} characters"), "shorten it"),
+            Self::WrongLength => say(
+                format!("a bad stretch must have begun within the last {MAX_LOOK_BACK}"),
+                "mark an earlier one with `windrig mark --from --to`",
+            ),
+            Self::Late => say("it was too long on its way", "give it again if you still want it"),
+            Self::NotPrompted => say("that turn is not being asked for", "look at the head's state"),
+            Self::NotBegun => say("the trip has not begun", "wait for the delay to pass"),
+            Self::Over => say("the trip has ended", "`windrig note` and `windrig mark` can still add to it"),
+            Self::Busy => say("too many commands are waiting", "try again"),
+            Self::NotSaved => {
+                say("the disk did not take it", "write it down, and add it with `windrig note`")
+            }
+        }
+        .fmt(f)
+    }
+}
+
+impl std::error::Error for Refusal {}
 
 fn reopened(phrase: Phrase) -> Phrase {
     Phrase { remedy: phrase.remedy.map(|remedy| format!("{remedy}, and it is reopened by itself")), ..phrase }

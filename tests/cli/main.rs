@@ -13,6 +13,7 @@ mod models;
 mod profile;
 mod record;
 mod released;
+mod remote;
 mod report;
 mod status;
 mod storage;

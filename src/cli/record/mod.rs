@@ -2,8 +2,8 @@
 
 mod dashboard;
 mod display;
+mod phones;
 mod signals;
-mod wording;
 
 use std::io::IsTerminal;
 use std::path::{Path, PathBuf};
@@ -15,16 +15,21 @@ use serde_json::json;
 use super::console::{Console, Outcome, say};
 use super::status::Status;
 use display::Display;
+use phones::Phones;
 use windrig::assess::{Finding, Problem};
+use windrig::control::Command;
 use windrig::profile::Profile;
 use windrig::record::preflight::{Grade, Purpose};
 use windrig::record::{CampaignSoFar, Ended, Prepared, Request};
+use windrig::remote::{Address, Door, Epilogue};
 use windrig::session::Ending;
 use windrig::store::printable;
 use windrig::units::{Bearing, Seconds};
 
 const DURATIONS: std::ops::RangeInclusive<Duration> =
     Duration::from_secs(2)..=Duration::from_secs(30 * 24 * 3600);
+/// Preflight vouches for the rig, the disk and the battery as they are now.
+const MAX_DELAY: Seconds = Seconds(3600.0);
 
 /// Check the rig, then record a trip until its time is up or you end it
 ///
@@ -40,6 +45,16 @@ pub struct Arguments {
     /// How long to record, such as 90s, 20m or 3h [default: until you end it]
     #[arg(long, value_parser = parse_duration)]
     duration: Option<Duration>,
+    /// Wait so long after preflight, to walk away, such as 30s or 2m
+    #[arg(long, value_name = "LENGTH", value_parser = parse_delay)]
+    delay: Option<Seconds>,
+    /// Serve a page from which a phone can run the trip
+    ///
+    /// ADDRESS is this computer's on the rig's network, such as 192.168.4.1 or 192.168.4.1:8080,
+    /// or 0.0.0.0 for all its networks. Without it, only this computer can open the page. The
+    /// link is secret, but not encrypted.
+    #[arg(long, value_name = "ADDRESS", num_args = 0..=1, default_missing_value = "localhost")]
+    serve: Option<Address>,
     /// The place, in your own words
     #[arg(long, value_name = "TEXT")]
     site: Option<String>,
@@ -61,6 +76,8 @@ pub(super) struct Options {
     pub out: PathBuf,
     /// None for until the operator ends it.
     pub duration: Option<Duration>,
+    /// How long to wait after preflight.
+    pub delay: Option<Seconds>,
     /// The operator's name for the place.
     pub site: Option<String>,
     /// In place of the profile's.
@@ -80,6 +97,11 @@ pub(super) fn parse_duration(text: &str) -> Result<Duration, String> {
     duration.ok_or("give a time with its unit, from 2s to 30days, such as 90s, 20m or 2h30m".into())
 }
 
+fn parse_delay(text: &str) -> Result<Seconds, &'static str> {
+    let delay = humantime::parse_duration(text).ok().map(Seconds::from).filter(|delay| *delay <= MAX_DELAY);
+    delay.ok_or("give a time with its unit, up to 1h, such as 30s or 2m")
+}
+
 fn parse_bearing(text: &str) -> Result<Bearing, &'static str> {
     let degrees = text.parse().ok().filter(|degrees: &f64| degrees.abs() <= 360.0);
     degrees.map(Bearing::from_degrees).ok_or("give degrees from -360 to 360")
@@ -87,11 +109,25 @@ fn parse_bearing(text: &str) -> Result<Bearing, &'static str> {
 
 /// Runs the command.
 pub fn run(arguments: Arguments, console: Console) -> Result<Outcome> {
-    let Arguments { profile, out, duration, site, zero_deg: zero, campaign, force } = arguments;
+    let Arguments { profile, out, duration, delay, serve, site, zero_deg: zero, campaign, force } = arguments;
     let profile = Profile::load(&profile)?;
     let out = out.unwrap_or_else(|| dated_folder(campaign.as_deref().unwrap_or(Path::new(""))));
-    let options = Options { out, duration, site, zero, campaign, force, ..Options::default() };
-    let Ended { folder, saved, failure } = attend(profile, &options)?;
+    let options = Options { out, duration, delay, site, zero, campaign, force, ..Options::default() };
+    let Attended { ended, phones, was_interrupted } =
+        attend(profile, &options, serve.map(Door::open).transpose()?)?;
+    let judged = ended.and_then(|ended| judge(ended, &options, console));
+    if let Some(phones) = phones {
+        let epilogue =
+            judged.as_ref().map_or_else(|error| Epilogue::of_failure(error, &[]), |own| own.1.clone());
+        // Whoever sent a signal is here, or is shutting down; and an error is printed only after this.
+        phones.take_leave(epilogue, was_interrupted || judged.is_err());
+    }
+    judged.map(|(outcome, _)| outcome)
+}
+
+/// Prints the verdict, and returns it for the phones.
+fn judge(ended: Ended, options: &Options, console: Console) -> Result<(Outcome, Epilogue)> {
+    let Ended { folder, saved, failure } = ended;
     if let Some(failure) = failure {
         return tell_of_lost_disk(&folder, saved, &failure, console);
     }
@@ -102,7 +138,7 @@ pub fn run(arguments: Arguments, console: Console) -> Result<Outcome> {
         // A list of faults pushes the verdict off the top of a small screen.
         say(format_args!("\n{}", verdict.headline()));
     }
-    Ok(Outcome::of(&verdict.findings))
+    Ok((Outcome::of(&verdict.findings), Epilogue::of(&verdict)))
 }
 
 /// A name for a new session in `parent`, from the local time.
@@ -112,31 +148,41 @@ pub(super) fn dated_folder(parent: &Path) -> PathBuf {
 
 /// Runs preflight and then the trip. Returns where the session is once it has been closed.
 pub(super) fn run_trip(profile: Profile, options: &Options) -> Result<PathBuf> {
-    let Ended { folder, failure, .. } = attend(profile, options)?;
+    let Ended { folder, failure, .. } = attend(profile, options, None)?.ended?;
     failure.map_or(Ok(folder), Err)
 }
 
-/// Shows a trip, and passes keys and signals on to it.
-fn attend(profile: Profile, options: &Options) -> Result<Ended> {
-    let Options { out, duration, site, zero, campaign, force, quiet, purpose } = options.clone();
+/// A trip that got past preflight.
+struct Attended {
+    ended: Result<Ended>,
+    phones: Option<Phones>,
+    /// Whether a signal came.
+    was_interrupted: bool,
+}
+
+/// Shows a trip, and passes keys, signals and the phones' commands on to it.
+fn attend(profile: Profile, options: &Options, door: Option<Door>) -> Result<Attended> {
+    let Options { out, duration, delay, site, zero, campaign, force, quiet, purpose } = options.clone();
     signals::listen()?;
-    let request =
-        Request { out, duration: duration.map(Seconds::from), site, zero, campaign, force, purpose };
+    // Nobody could follow a simulated rig that ran as fast as it can.
+    let (duration, paced) = (duration.map(Seconds::from), door.is_some());
+    let request = Request { out, duration, delay, paced, site, zero, campaign, force, purpose };
     let prepared = Prepared::new(profile, request)?;
     if let Some((so_far, folder)) = prepared.campaign().zip(options.campaign.as_deref()) {
         tell_of_campaign(so_far, folder);
     }
-    let items = prepared.items().to_vec();
-    items.iter().filter(|item| !quiet || item.grade == Grade::Fail).for_each(say);
+    prepared.items().iter().filter(|item| !quiet || item.grade == Grade::Fail).for_each(say);
 
-    let signals = signals::Forwarding::hold();
-    let (trip, operator) = prepared.begin()?;
-    signals.to(operator.commands.clone());
-    let display = Display::new(&trip, &items, options).start(operator)?;
+    let (trip, operator) = prepared.accept()?;
+    let for_signals = operator.clone();
+    // A trip that takes no more commands is taking its checksums, and is left to finish.
+    let signals = signals::Forwarding::to(move || drop(for_signals.send(Command::Interrupt)));
+    let phones = door.map(|door| Phones::invite(door, operator.clone())).transpose()?;
+    let display = Display { operator, phones: phones.clone(), brief: quiet || !trip.real_time }.start()?;
     let ended = trip.run();
     // A display that failed has not harmed the trip.
     let _ = display.join();
-    ended
+    Ok(Attended { ended, phones, was_interrupted: signals.has_come() })
 }
 
 fn tell_of_campaign(so_far: &CampaignSoFar, folder: &Path) {
@@ -158,12 +204,12 @@ fn tell_of_lost_disk(
     saved: Seconds,
     failure: &anyhow::Error,
     console: Console,
-) -> Result<Outcome> {
+) -> Result<(Outcome, Epilogue)> {
     say(format_args!("{failure:#}"));
     let name = folder.file_name().unwrap_or_default().to_string_lossy();
     let findings = [Finding::new(Problem::DiskLost { saved_s: saved }).of_session(&name)];
     let verdict =
         json!({ "ending": Ending::WriteFailed, "lost_data": true, "saved_s": saved, "findings": findings });
     console.result(&verdict, windrig::wording::lines(&findings).concat())?;
-    Ok(Outcome::of(&findings))
+    Ok((Outcome::of(&findings), Epilogue::of_failure(failure, &findings)))
 }

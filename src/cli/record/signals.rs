@@ -1,12 +1,10 @@
 //! Ctrl-C and SIGTERM end a trip cleanly, and a closed terminal does not end it at all.
 
-use std::sync::mpsc::Sender;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use anyhow::Result;
 
 use crate::cli::interrupt;
-use windrig::control::Command;
 use windrig::device::platform::catch_end_requests;
 
 /// Where a request to end goes.
@@ -14,11 +12,10 @@ enum Route {
     Uncaught,
     /// There is no trip, so it ends the process as it would have. Catching cannot be undone.
     Exit,
-    /// The session is being made, which must not be broken off.
-    Held {
-        asked: bool,
+    Forwarded {
+        to: Box<dyn Fn() + Send>,
+        has_come: bool,
     },
-    Trip(Sender<Command>),
 }
 
 fn route() -> MutexGuard<'static, Route> {
@@ -38,25 +35,24 @@ pub(super) fn listen() -> Result<()> {
 fn end(signal: i32) {
     match &mut *route() {
         Route::Uncaught | Route::Exit => interrupt::end(signal),
-        Route::Held { asked } => *asked = true,
-        // A trip that no longer listens is taking its checksums, and is left to finish.
-        Route::Trip(trip) => drop(trip.send(Command::End)),
+        Route::Forwarded { to, has_come } => {
+            *has_come = true;
+            to();
+        }
     }
 }
 
-/// While this lives, signals are kept for a trip, or go to it.
+/// While this lives, signals do not end the process.
 pub(super) struct Forwarding(());
 
 impl Forwarding {
-    pub fn hold() -> Self {
-        *route() = Route::Held { asked: false };
+    pub fn to(take: impl Fn() + Send + 'static) -> Self {
+        *route() = Route::Forwarded { to: Box::new(take), has_come: false };
         Self(())
     }
 
-    pub fn to(&self, trip: Sender<Command>) {
-        if let Route::Held { asked: true } = std::mem::replace(&mut *route(), Route::Trip(trip.clone())) {
-            drop(trip.send(Command::End));
-        }
+    pub fn has_come(&self) -> bool {
+        matches!(*route(), Route::Forwarded { has_come: true, .. })
     }
 }
 

@@ -1,5 +1,6 @@
 //! The course of a trip, from the first captured frame to the head's return.
 
+mod commands;
 mod readout;
 #[cfg(test)]
 mod tests;
@@ -16,7 +17,7 @@ use super::resources::ResourceWatch;
 use super::roles::{Roles, RolesWatch};
 use super::sensors::{FixWatch, WindWatch};
 use super::speaker::{SpeakerWatch, listening_window};
-use super::{Action, Command, Event, Heard, Part, Symptom};
+use super::{Action, Event, Heard, Part, Symptom};
 use crate::profile::Profile;
 use crate::session::segments::bytes_per_second;
 use crate::session::{self, Ending, FaultKind, HeadReading, Reason};
@@ -38,13 +39,13 @@ const MAX_DELIVERY: Seconds = Seconds(1.5);
 /// readings enclose it.
 const AFTER_AUDIO: Seconds = Seconds(0.6);
 const MAX_UNWINDING: Seconds = Seconds(180.0);
-/// By the time that a hand reaches the key, the tram has been there for a while.
-const REACTION: Seconds = Seconds(5.0);
 
 /// Where a trip has got to. Each phase leads only to later ones.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, serde::Serialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Phase {
+    /// The delay before the trip, which has no controller yet.
+    Waiting,
     /// Capturing, before playback.
     Opening,
     Recording,
@@ -168,7 +169,6 @@ impl Controller {
             Event::Disk { free_bytes, queued } => self.disk(time, free_bytes, queued),
             Event::WriteFailed(cause) => self.write_failed(time, cause),
             Event::Battery(power) => self.resources.battery(time, power, ledger),
-            Event::Operator(command) => self.obey(time, command),
         }
         std::mem::take(&mut self.ledger.actions)
     }
@@ -334,27 +334,6 @@ impl Controller {
         self.ending = Ending::WriteFailed;
         if self.phase < Phase::Unwinding {
             self.end_capture(now);
-        }
-    }
-
-    fn obey(&mut self, now: HostTime, command: Command) {
-        match command {
-            Command::Note(text) => self.ledger.log(now, session::Event::Note { text }),
-            Command::ToggleBad if self.is_marked_bad() => {
-                self.ledger.log(now, session::Event::Include(Reason::Operator.into()));
-            }
-            Command::ToggleBad => {
-                self.ledger.log(now - REACTION, session::Event::Exclude(Reason::Operator.into()))
-            }
-            Command::TogglePause if self.motion.is_paused() => self.steer(now, MotionEvent::Resume),
-            Command::TogglePause => self.steer(now, MotionEvent::Pause),
-            Command::StopHead => self.steer(now, MotionEvent::Stop),
-            Command::ConfirmHead => {
-                self.ledger.actions.extend(self.prompt.take().map(|_| Action::ConfirmHead))
-            }
-            Command::Acknowledge => self.ledger.acknowledge(),
-            Command::End if self.homeward => self.steer(now, MotionEvent::Stop),
-            Command::End => self.close(now, Ending::Operator),
         }
     }
 }

@@ -14,6 +14,8 @@ mod supervisor;
 mod tests;
 mod track;
 
+use std::collections::VecDeque;
+
 use plan::{Planner, Situation};
 use recent_wind::RecentWind;
 pub use state::MotionState;
@@ -23,8 +25,11 @@ use super::Symptom;
 use crate::device::Trouble;
 use crate::profile::Profile;
 use crate::session::{Entry, FaultKind, HeadReading};
-use crate::units::{Bearing, HeadAngle, HostTime, Seconds};
+use crate::units::{Bearing, HeadAngle, HostTime, Seconds, Span};
 use crate::wind::{Coverage, MAX_READING_GAP, Wind};
+
+/// How far back the coverage can be taken out again.
+const RECALL: Seconds = Seconds(3600.0);
 
 /// What motion depends on.
 #[derive(Clone, Debug, PartialEq)]
@@ -75,6 +80,8 @@ pub struct Motion {
     zero: Bearing,
     recent: RecentWind,
     coverage: Coverage,
+    /// What was lately counted: when, between which readings, and at which angle.
+    counted: VecDeque<(Span<HostTime>, [Wind; 2], HeadAngle)>,
     /// The last wind reading, if all has been settled and usable since.
     counted_from: Option<(HostTime, Wind)>,
     usable: bool,
@@ -95,6 +102,7 @@ impl Motion {
             zero: profile.zero(),
             recent: RecentWind::new(earlier.grid().clone(), plan::direction_memory(profile)),
             coverage: earlier,
+            counted: VecDeque::new(),
             counted_from: None,
             usable: true,
             paused: false,
@@ -121,6 +129,17 @@ impl Motion {
     /// The campaign's coverage, this trip included.
     pub fn coverage(&self) -> &Coverage {
         &self.coverage
+    }
+
+    /// Takes a stretch that has turned out bad out of the coverage, so that its cells are filled again.
+    pub fn discount(&mut self, bad: Span<HostTime>) {
+        self.counted.retain(|&(span, readings, angle)| {
+            let is_good = span.intersect(bad).is_none();
+            if !is_good {
+                self.coverage.add_between(readings, self.zero, angle, span.start - span.end);
+            }
+            is_good
+        });
     }
 
     /// Whether the operator has paused or stopped the head, or it has stalled and waits for them.
@@ -165,6 +184,8 @@ impl Motion {
         let time = self.now - since;
         if Seconds(0.0) < time && time <= MAX_READING_GAP {
             self.coverage.add_between([earlier, wind], self.zero, angle, time);
+            self.counted.push_back((Span::new(since, self.now), [earlier, wind], angle));
+            while self.counted.pop_front_if(|oldest| self.now - oldest.0.end > RECALL).is_some() {}
             if let Some(planner) = self.planner.as_mut().filter(|_| !self.paused) {
                 planner.recorded(wind, time);
             }

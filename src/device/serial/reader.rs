@@ -11,8 +11,10 @@ use super::{Lines, Reporter, Reports, printable, report_queue};
 use crate::device::{HostClock, Trouble};
 use crate::units::HostTime;
 
-/// The longest that the thread goes without noticing that it is no longer wanted.
 const READ_WAIT: Duration = Duration::from_millis(50);
+/// The longest that the thread goes without noticing that it is no longer wanted. Waking costs more
+/// than reading, so at 4 Hz only the readings wake it.
+const LINE_WAIT: Duration = Duration::from_millis(300);
 const REOPEN_WAIT: Duration = Duration::from_millis(250);
 /// Soon enough for the cause to be known when a gap is declared.
 const COMPLAIN_AFTER: Duration = Duration::from_millis(1500);
@@ -125,6 +127,7 @@ impl<P: Protocol> Line<P> {
         let opened = Instant::now();
         let (mut next_poll, mut heard, mut understood) = (opened, opened, Some(opened));
         let mut stray = None;
+        port.set_timeout(LINE_WAIT)?;
         while self.is_wanted() && heard.elapsed() < REOPEN_AFTER {
             if let Some(interval) = self.protocol.poll_interval() {
                 let now = Instant::now();
@@ -134,7 +137,7 @@ impl<P: Protocol> Line<P> {
                     // Polls that were missed are not made up for.
                     next_poll = (next_poll + interval).max(now + interval / 2);
                 }
-                port.set_timeout(READ_WAIT.min(next_poll - now))?;
+                port.set_timeout(LINE_WAIT.min(next_poll - now))?;
             }
             let bytes = read_some(port)?;
             if !bytes.is_empty() {

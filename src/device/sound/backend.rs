@@ -27,6 +27,12 @@ pub fn devices() -> Result<Vec<SoundDevice>> {
     Ok(listed()?.into_iter().map(|listed| listed.0).collect())
 }
 
+/// The id of the device on which the system plays by default.
+pub fn usual_output() -> Result<String> {
+    let device = cpal::default_host().default_output_device().and_then(|device| device.id().ok());
+    Ok(device.context("this computer has no default sound output")?.to_string())
+}
+
 fn listed() -> Result<Vec<(SoundDevice, cpal::Device)>> {
     let describe = |device: cpal::Device| {
         let (id, name) = (device.id().ok()?.to_string(), device.description().ok()?.name().to_owned());

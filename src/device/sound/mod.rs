@@ -7,7 +7,7 @@ mod rings;
 mod stream;
 mod supervisor;
 
-pub use backend::devices;
+pub use backend::{devices, usual_output};
 pub use naming::SoundDevice;
 pub use stream::OpenError;
 pub use supervisor::{open_card, open_speaker};
@@ -15,7 +15,7 @@ pub use supervisor::{open_card, open_speaker};
 use super::SoundTrouble;
 pub use super::platform::HardwareFormat;
 use crate::profile::Card;
-use crate::units::{Frames, HostTime, Seconds, Span};
+use crate::units::{Channel, Frames, HostTime, Seconds, Span};
 
 /// What a driver is asked to hold. A crash may lose this much as well as what is not yet flushed,
 /// which together must stay within two seconds.
@@ -52,6 +52,17 @@ impl Block {
             encoding.decode(bytes, samples);
             take(samples);
         }
+    }
+
+    /// Appends the samples of one channel to `out`.
+    pub fn append_channel(&self, card: &Card, channel: Channel, out: &mut Vec<f32>) {
+        let (encoding, start) = (card.encoding(), out.len());
+        let size = encoding.bytes();
+        let frames = self.bytes.chunks_exact(size * usize::from(card.channels));
+        out.resize(start + frames.len(), 0.0);
+        let mut own = Vec::with_capacity(frames.len() * size);
+        frames.for_each(|frame| own.extend(frame[size * channel.index()..].iter().take(size)));
+        encoding.decode(&own, &mut out[start..]);
     }
 }
 
@@ -115,8 +126,32 @@ pub fn as_float(sample: i32) -> [u8; 4] {
 pub fn pack(samples: &[i32], bytes: &mut Vec<u8>) {
     let start = bytes.len();
     bytes.resize(start + samples.len() * PACKED_BYTES, 0);
-    for (packed, sample) in bytes[start..].as_chunks_mut().0.iter_mut().zip(samples) {
+    // Four samples fill three words, which takes a sixth of the stores that single bytes would.
+    let ((groups, odd_bytes), (fours, odd)) =
+        (bytes[start..].as_chunks_mut::<12>(), samples.as_chunks::<4>());
+    for (packed, four) in groups.iter_mut().zip(fours) {
+        let upper = |index: usize| u64::from(four[index].cast_unsigned() >> 8);
+        packed[..8].copy_from_slice(&(upper(0) | upper(1) << 24 | upper(2) << 48).to_le_bytes());
+        packed[8..].copy_from_slice(&((upper(2) >> 16 | upper(3) << 8) as u32).to_le_bytes());
+    }
+    for (packed, sample) in odd_bytes.as_chunks_mut().0.iter_mut().zip(odd) {
         let [_, low, middle, high] = sample.to_le_bytes();
         *packed = [low, middle, high];
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    proptest! {
+        #![proptest_config(crate::seeded_cases(64))]
+        #[test]
+        fn packing_keeps_the_upper_three_bytes_of_every_sample(samples in prop::collection::vec(any::<i32>(), 0..40)) {
+            let mut bytes = vec![7];
+            super::pack(&samples, &mut bytes);
+            let upper = samples.iter().flat_map(|sample| sample.to_le_bytes().into_iter().skip(1));
+            prop_assert_eq!(bytes, [7].into_iter().chain(upper).collect::<Vec<u8>>());
+        }
     }
 }

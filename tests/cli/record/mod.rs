@@ -93,9 +93,9 @@ fn an_operator_sees_typed_state_and_no_deaf_microphone_while_the_speaker_sleeps(
     let desk = bench(r#"fault = [{ kind = "speaker_mute", at = "3s" }]"#);
     let request = Request { out: desk.path("trip"), duration: Some(Seconds(12.0)), ..Request::default() };
     let (trip, operator) =
-        Prepared::new(Profile::load(&desk.path("rig.toml")).unwrap(), request).unwrap().begin().unwrap();
+        Prepared::new(Profile::load(&desk.path("rig.toml")).unwrap(), request).unwrap().accept().unwrap();
     assert!(trip.run().unwrap().failure.is_none());
-    let view = serde_json::to_value(&*operator.views.borrow()).unwrap();
+    let view = serde_json::to_value(operator.view()).unwrap();
     assert_eq!((&view["phase"], &view["alarms"][0]["kind"]), (&"ended".into(), &"speaker_silent".into()));
     assert_eq!(view["alarms"][0]["evidence"]["symptom"], "burst_unheard");
     let meters = view["meters"].as_array().unwrap();

@@ -6,7 +6,6 @@ mod screen;
 
 use std::io::{IsTerminal, Stderr, stderr};
 use std::mem::ManuallyDrop;
-use std::sync::mpsc::Sender;
 use std::time::{Duration, Instant};
 
 use anyhow::{Result, ensure};
@@ -14,16 +13,19 @@ use ratatui::Terminal;
 use ratatui::backend::CrosstermBackend;
 use ratatui::crossterm::terminal::{self, EnterAlternateScreen, LeaveAlternateScreen};
 use ratatui::crossterm::{cursor, execute};
-use tokio::sync::watch::Receiver;
 
-use super::display::Display;
-use keys::Keys;
+use super::phones::Phones;
+use keys::{Keys, Shown};
 use windrig::control::Command;
 use windrig::device::platform::{Keyboard, is_in_foreground};
-use windrig::record::View;
+use windrig::record::{Operator, Receipt};
 
 /// ALSA writes its own complaints to the terminal, which only a whole redraw removes.
 const REDRAW_EVERY: Duration = Duration::from_secs(5);
+/// How long the answer to a command stays on the screen.
+const ANSWER_STAYS: Duration = Duration::from_secs(5);
+/// Longer than the trip takes to show what it has done.
+const VIEW_LAG: Duration = Duration::from_millis(250);
 
 /// Whether this process has a terminal to itself.
 pub(super) fn is_possible() -> bool {
@@ -31,38 +33,66 @@ pub(super) fn is_possible() -> bool {
 }
 
 /// Runs until the trip ends or the terminal fails.
-pub(super) fn run(
-    display: &Display,
-    views: &Receiver<Option<View>>,
-    commands: &Sender<Command>,
-) -> Result<()> {
+pub(super) fn run(operator: &Operator, phones: Option<&Phones>) -> Result<()> {
     let _restored = RawTerminal::enter()?;
     // Keys that were pressed during preflight are not commands.
     let mut keyboard = Keyboard::open()?;
     // Dropping it would print an error, and so panic, if the terminal has closed.
     let mut terminal = ManuallyDrop::new(Terminal::new(CrosstermBackend::new(stderr()))?);
-    let (mut keys, mut redrawn) = (Keys::default(), Instant::now());
-    let mut cautions = &display.cautions[..];
-    while views.has_changed().is_ok() {
+    let (mut redrawn, mut answers) = (Instant::now(), Answers::default());
+    // The dashboard covers the link that was printed, so it shows that until a phone has come.
+    let mut awaited = phones;
+    let mut keys = if phones.is_some() { Keys::Inviting(0) } else { Keys::Ready };
+    let mut shown = Shown { links: phones.map_or(0, |phones| phones.invitations.len()), ..Shown::default() };
+    let mut commanded_at = None::<Instant>;
+    while !operator.is_over() {
         if redrawn.elapsed() > REDRAW_EVERY {
             redraw(&mut terminal)?;
             redrawn = Instant::now();
         }
-        // Cloned, so that the trip never waits for this thread's lock.
-        let view = views.borrow().clone();
-        if let Some(view) = view {
-            terminal.draw(|frame| screen::draw(frame, display, &view, cautions, &keys))?;
+        if awaited.take_if(|phones| phones.server.has_been_opened()).is_some()
+            && matches!(keys, Keys::Inviting(_))
+        {
+            keys = Keys::Ready;
+        }
+        let view = operator.view();
+        terminal.draw(|frame| screen::draw(frame, &view, &keys, phones, answers.latest()))?;
+        (shown.prompt, shown.last_alarm) = (view.prompt_deg, view.last_alarm());
+        // A key that is pressed twice in quick succession must undo itself.
+        if commanded_at.is_none_or(|time| time.elapsed() > VIEW_LAG) {
+            (shown.marked_bad, shown.head_paused) = (view.marked_bad, view.head_paused);
         }
         let typed = keyboard.read()?;
         ensure!(is_possible(), "the terminal has closed");
-        for command in keys.take_in(&typed) {
-            if command == Command::Acknowledge {
-                cautions = &[];
-            }
-            let _ = commands.send(command);
+        for command in keys.take_in(&typed, &mut shown) {
+            answers.awaited.push((matches!(command, Command::Note { .. }), operator.send(command)));
+            commanded_at = Some(Instant::now());
         }
     }
     Ok(())
+}
+
+/// What became of the commands that were typed.
+#[derive(Default)]
+struct Answers {
+    /// Each with whether it is a note, of which the view shows nothing.
+    awaited: Vec<(bool, Receipt)>,
+    latest: Option<(Instant, String)>,
+}
+
+impl Answers {
+    fn latest(&mut self) -> Option<&str> {
+        self.awaited.retain_mut(|(is_note, receipt)| {
+            let Some(answer) = receipt.take() else { return true };
+            match answer {
+                Ok(()) if *is_note => self.latest = Some((Instant::now(), "Noted.".into())),
+                Ok(()) => {}
+                Err(refusal) => self.latest = Some((Instant::now(), format!("NOT DONE: {refusal}."))),
+            }
+            false
+        });
+        self.latest.as_ref().filter(|(time, _)| time.elapsed() < ANSWER_STAYS).map(|(_, text)| text.as_str())
+    }
 }
 
 fn redraw(terminal: &mut Terminal<CrosstermBackend<Stderr>>) -> Result<()> {
