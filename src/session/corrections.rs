@@ -274,16 +274,16 @@ pub enum Addition<'a> {
 }
 
 impl Addition<'_> {
-    fn to_toml(self) -> String {
-        let time = |time: Seconds| toml::Value::Float((time.0 * 1e3).round() / 1e3);
+    /// Its heading and its keys. A line break within a text is that text's own.
+    fn toml_lines(self) -> Vec<String> {
+        let time =
+            |key, time: Seconds| format!("{key} = {}", toml::Value::Float((time.0 * 1e3).round() / 1e3));
+        let words = |key, text| format!("{key} = {}", toml::Value::from(text));
         match self {
-            Self::Note(at, text) => {
-                format!("[[note]]\ntime_s = {}\ntext = {}\n", time(at), toml::Value::from(text))
-            }
+            Self::Note(at, text) => vec!["[[note]]".into(), time("time_s", at), words("text", text)],
             Self::Exclude(Span { start, end }, note) => {
-                let note =
-                    note.map(|text| format!("note = {}\n", toml::Value::from(text))).unwrap_or_default();
-                format!("[[exclude]]\nstart_s = {}\nend_s = {}\n{note}", time(start), time(end))
+                let lines = ["[[exclude]]".into(), time("start_s", start), time("end_s", end)];
+                lines.into_iter().chain(note.map(|text| words("note", text))).collect()
             }
         }
     }
@@ -297,7 +297,7 @@ impl Session {
         let staged = StagedFile::new(&path, |_| true)?;
         let typed = if path.exists() { text::read(&path)? } else { String::new() };
         let newline = if typed.contains("\r\n") { "\r\n" } else { "\n" };
-        let (kept, added) = (typed.trim_end(), addition.to_toml().replace('\n', newline));
+        let (kept, added) = (typed.trim_end(), addition.toml_lines().join(newline) + newline);
         let whole = if kept.is_empty() { added.clone() } else { format!("{kept}{newline}{newline}{added}") };
         Corrections::parse(&whole, &self.header.profile).with_context(|| {
             format!("{} is unchanged, since this cannot be added to it:\n{added}", path.display())

@@ -71,6 +71,8 @@ test("two phones run a trip", async (t) => {
     await one.page.locator("#listening").scrollIntoViewIfNeeded();
     await one.picture("listening");
     await one.tap("Silence");
+    await one.page.locator("#coverage").scrollIntoViewIfNeeded();
+    await one.picture("coverage");
     await one.page.locator("#ask-end").scrollIntoViewIfNeeded();
     await one.picture("bottom");
   });

@@ -98,7 +98,7 @@ fn advice(is_local: bool) -> String {
         networks().iter().take(3).map(|own| format!("`--serve {}` ({})", own.ip, own.interface)).collect();
     let option = if options.is_empty() { "`--serve 0.0.0.0`".into() } else { options.join(" or ") };
     format!(
-        "Only this computer can open this link. For a phone, put both on the rig's own network, and give {option}."
+        "Only this computer can open this link. For a phone, put both on the rig's own network, and start with {option}."
     )
 }
 

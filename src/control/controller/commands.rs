@@ -14,7 +14,8 @@ impl Controller {
         match command {
             Command::Note { text } => self.note(given, &text),
             Command::Mark { last_s, note } => {
-                note.iter().for_each(|text| self.note(given - last_s, text));
+                let back = Seconds(last_s.0.min(self.recorded(given).0));
+                note.iter().for_each(|text| self.note(given - back, text));
                 let was_bad = self.is_marked_bad();
                 // In the journal, one end closes every stretch that is open.
                 self.end_bad(now);

@@ -106,6 +106,15 @@ fn a_mark_that_comes_late_keeps_its_time_and_leaves_an_open_stretch_open() {
 }
 
 #[test]
+fn the_note_of_a_mark_that_is_longer_than_the_trip_stands_at_its_start() {
+    let mut bench = Bench::new();
+    bench.run(25);
+    bench.press(Command::Mark { last_s: Seconds(3600.0), note: Some("rain".into()) });
+    let began = (bench.now - bench.controller.recorded(bench.now)).0;
+    assert_eq!(bench.logged_at(session::Event::Note { text: "rain".into() }), Some(began));
+}
+
+#[test]
 fn a_marked_stretch_leaves_the_coverage_once() {
     let mut bench = Bench::new();
     bench.run(25);

@@ -115,7 +115,7 @@ impl<'a> InstrumentTrial<'a> {
             (HeadTrial::Done(_), _) => return true,
             (HeadTrial::Unheard, _) if self.prompt.is_some() => HeadTrial::Done(Warn.of(
                 "head",
-                "turned by hand, so its angles are not measured; do as the prompts ask, and confirm with Enter",
+                "turned by hand, so its angles are not measured; do as the prompts ask, and confirm each turn",
             )),
             (HeadTrial::Unheard, None) if now - self.began > MAX_HEAD_SILENCE => {
                 HeadTrial::Done(Fail.of("head", trouble("it reports no angle; check its power, cable and address")))

@@ -53,13 +53,14 @@ function button(label, act) {
 export function give(command, label, givenAt) {
   const body = JSON.stringify({ ...command, id: drawNumber(), given_s: givenAt });
   const receipt = make("div", "");
-  byId("receipts").prepend(receipt);
   /**
    * @param {string} state
    * @param {string} words
    * @param {Node[]} more
    */
   const tell = (state, words, ...more) => {
+    // The latest news lies on top, and the latest failure comes first.
+    byId("receipts")[state === "failed" ? "prepend" : "append"](receipt);
     receipt.className = `receipt ${state}`;
     receipt.replaceChildren(make("p", "", words), ...more);
   };
@@ -77,7 +78,7 @@ export function give(command, label, givenAt) {
     tell(
       "failed",
       `${answer ? "NOT DONE" : "FAILED"}: ${label}`,
-      make("p", "", answer?.message ?? "The trip did not answer."),
+      make("p", "", answer?.message ?? "No answer came, so do not count on it."),
       make("div", "row", ...again, button("Dismiss", () => receipt.remove())),
     );
     vibrate("failure");
