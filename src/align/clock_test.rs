@@ -158,7 +158,8 @@ impl ClockTest {
     /// `members` are the prototypes, each with the number of its clock.
     fn add_pairs(&mut self, name: &str, alignment: &Alignment, members: &[(usize, &str)]) {
         for (index, a) in members.iter().enumerate() {
-            self.pairs.extend(members[index + 1..].iter().map(|b| pair(name, alignment, a.1, b.1, a.0 == b.0)));
+            self.pairs
+                .extend(members[index + 1..].iter().map(|b| pair(name, alignment, a.1, b.1, a.0 == b.0)));
         }
     }
 }

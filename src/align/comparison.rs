@@ -43,7 +43,8 @@ impl Comparison {
     ) -> Result<Self> {
         let by_host = HostClock::between(reference, other);
         let by_sound = || {
-            let [first, second] = [&*reference, &*other].map(|own| (&own.audio as _, &own.lead().channels[..]));
+            let [first, second] =
+                [&*reference, &*other].map(|own| (&own.audio as _, &own.lead().channels[..]));
             tie_by_sound(first, second, by_host)
         };
         if let Some(cause) = trip_mismatch(reference, other) {
@@ -80,7 +81,8 @@ impl Comparison {
             .map(|own| playlist.map(|playlist| speaker_clock::intervals(own, playlist)).unwrap_or_default());
         let mut points = track(&comparer, &anchors, &intervals[0], progress)?;
         let all_time = Span::new(f64::NEG_INFINITY, f64::INFINITY).map(Seconds);
-        let played = if has_bursts { keep_to_the_playback(&mut points, reference, all_time) } else { all_time };
+        let played =
+            if has_bursts { keep_to_the_playback(&mut points, reference, all_time) } else { all_time };
 
         let audio = [&reference.audio, &other.audio];
         let mut delays = MeasuredDelays::new(&points, audio[0], audio[1], pace, comparer.offset_error);
@@ -94,10 +96,13 @@ impl Comparison {
         // An edit has its own doubt, and a source that was measured all along its way has none.
         let is_explained = |span: Span| {
             let next = outcome.jumps.partition_point(|(jump, _)| jump.after.first < span.end);
-            outcome.jumps.get(next).filter(|(jump, _)| jump.before.first < span.start).is_some_and(|&(_, kind)| {
-                let [first, end] = [span.start, span.end].map(|time| points.partition_point(|own| own.first < time));
-                kind == JumpKind::Edit || 2.0 * block_start((end - first) as i64).0 >= span.length().0
-            })
+            outcome.jumps.get(next).filter(|(jump, _)| jump.before.first < span.start).is_some_and(
+                |&(_, kind)| {
+                    let [first, end] =
+                        [span.start, span.end].map(|time| points.partition_point(|own| own.first < time));
+                    kind == JumpKind::Edit || 2.0 * block_start((end - first) as i64).0 >= span.length().0
+                },
+            )
         };
         let are_settled = |span| is_on_time(span) || is_explained(span);
         delays.note(audio[0], &outcome.jumps, &unmatched(&outcome.fit, &comparer, played, are_settled)?);
@@ -138,8 +143,10 @@ impl Comparison {
         let paths = delays.paths(&fit, first, second);
         // A source that never comes to rest leaves no run of points to read the clock from.
         let is_followed = !paths.are_scattered && 3 * fit.kept.len() >= points.len();
-        let fitted = is_followed.then(|| TimeMap::fitted(&paths, delays.offset_error, [first.length(), second.length()]));
-        let by_points = || RoughLink::through(&points, Seconds(0.0)).filter(|_| points.len() >= ENOUGH_POINTS);
+        let fitted = is_followed
+            .then(|| TimeMap::fitted(&paths, delays.offset_error, [first.length(), second.length()]));
+        let by_points =
+            || RoughLink::through(&points, Seconds(0.0)).filter(|_| points.len() >= ENOUGH_POINTS);
         fitted.flatten().or_else(|| by_points().or(self.rough).map(TimeMap::rough))
     }
 }
@@ -154,7 +161,8 @@ fn ties_by_bursts(reference: &Recorder, other: &Recorder) -> Option<Ties> {
         error: None,
         pace_error: scatter.map_or(GUESSED_PACE_ERROR, |scatter| Ppm(scatter * 1e6)),
     };
-    let pairs = reference.lead().channels.iter().copied().zip(other.lead().channels.iter().copied()).collect();
+    let pairs =
+        reference.lead().channels.iter().copied().zip(other.lead().channels.iter().copied()).collect();
     Some(Ties { anchors, pairs, rough })
 }
 
@@ -162,7 +170,8 @@ fn ties_by_bursts(reference: &Recorder, other: &Recorder) -> Option<Ties> {
 fn smooth_paces(anchors: &mut [Link]) -> Option<f64> {
     let paces: Vec<f64> = anchors.iter().map(|anchor| anchor.pace).collect();
     for (index, anchor) in anchors.iter_mut().enumerate() {
-        let near = &paces[index.saturating_sub(PACE_NEIGHBOURS)..paces.len().min(index + PACE_NEIGHBOURS + 1)];
+        let near =
+            &paces[index.saturating_sub(PACE_NEIGHBOURS)..paces.len().min(index + PACE_NEIGHBOURS + 1)];
         anchor.pace = median(near.iter().copied())?;
     }
     median(paces)

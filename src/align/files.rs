@@ -50,10 +50,18 @@ pub fn align_files(
 
 /// Places the other `paths` on the first, or says why one cannot be. `progress` leaves room for writing
 /// so many `files`.
-pub(super) fn solve_files(paths: &[&Path], scratch: &Path, files: usize, progress: &dyn Progress) -> Result<Solution> {
+pub(super) fn solve_files(
+    paths: &[&Path],
+    scratch: &Path,
+    files: usize,
+    progress: &dyn Progress,
+) -> Result<Solution> {
     let mut stems = HashSet::new();
     for stem in paths.iter().map(|path| stem(path)) {
-        ensure!(stems.insert(stem.to_lowercase()), "two of the files would both go by the name {stem}; rename one");
+        ensure!(
+            stems.insert(stem.to_lowercase()),
+            "two of the files would both go by the name {stem}; rename one"
+        );
     }
     let (reference, others) = paths.split_first().context("give at least two sound files")?;
     let first = open(reference, scratch)?;

@@ -33,7 +33,11 @@ pub(super) struct Adapter<C> {
 impl<C: Codec + 'static> Adapter<C> {
     pub fn boxed(codec: C, parameters: &AudioCodecParameters) -> Box<dyn AudioDecoder> {
         let shape = AudioSpec::new(codec.rate().0, Channels::Discrete(codec.channels() as u16));
-        Box::new(Self { codec, parameters: parameters.clone(), audio: AudioBuffer::new(shape, C::MAX_FRAMES) })
+        Box::new(Self {
+            codec,
+            parameters: parameters.clone(),
+            audio: AudioBuffer::new(shape, C::MAX_FRAMES),
+        })
     }
 }
 

@@ -63,7 +63,8 @@ impl Codec for Opus {
 
     fn decode(&mut self, packet: &[u8]) -> Option<&[f32]> {
         // This also refuses an empty packet, which the decoder would take for a lost one and invent.
-        let frames = opus_pure::packet::samples_48k(packet).ok().filter(|&frames| frames <= MAX_PACKET_SAMPLES)?;
+        let frames =
+            opus_pure::packet::samples_48k(packet).ok().filter(|&frames| frames <= MAX_PACKET_SAMPLES)?;
         let decoded = self.streams.decode(packet, frames, &mut self.samples).ok()?;
         (decoded == frames).then(|| &self.samples[..frames * self.streams.channels()])
     }

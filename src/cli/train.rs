@@ -61,15 +61,16 @@ pub fn run(arguments: Arguments, console: Console) -> Result<Outcome> {
     if wants_trees && model.is_some_and(|kind| kind != Kind::Trees) {
         bail!(UsageError("--trees and --start are for --model trees; leave them out".to_owned()));
     }
-    let (kind, trees) =
-        (model.or(wants_trees.then_some(Kind::Trees)), trees.map_or(TrainOptions::default().trees, usize::from));
+    let (kind, trees) = (
+        model.or(wants_trees.then_some(Kind::Trees)),
+        trees.map_or(TrainOptions::default().trees, usize::from),
+    );
     let start = match start {
         None => Start::BuiltIn,
         Some(name) if name == Path::new("none") => Start::Nothing,
         Some(name) => Start::From(Box::new(Model::load(&name)?)),
     };
-    let trained =
-        write(&dataset, TrainOptions { kind, features, mono, trees, start }, &out)?;
+    let trained = write(&dataset, TrainOptions { kind, features, mono, trees, start }, &out)?;
     console.result(&trained, &trained)?;
     Ok(Outcome::Complete)
 }

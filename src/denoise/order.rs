@@ -61,7 +61,8 @@ impl Typical {
     }
 
     fn powers(&self) -> Option<Levels> {
-        (self.count >= LEAST_SYLLABLES).then(|| self.logs.map(|band| band.map(|logs| (logs / self.count).exp())))
+        (self.count >= LEAST_SYLLABLES)
+            .then(|| self.logs.map(|band| band.map(|logs| (logs / self.count).exp())))
     }
 }
 
@@ -94,7 +95,9 @@ impl Syllables {
         let mut coherent = 0;
         for ((logs, count), bin) in self.gains.iter_mut().zip(VOICE_BINS) {
             let mut sum = Covariance::default();
-            self.frames.iter().for_each(|frame| sum.add(widen(frame.acoustic[bin]), widen(frame.contact[bin])));
+            self.frames
+                .iter()
+                .for_each(|frame| sum.add(widen(frame.acoustic[bin]), widen(frame.contact[bin])));
             if sum.cross.norm_sqr() > VOICE_COHERENCE * sum.acoustic * sum.contact {
                 *logs += (sum.contact / sum.acoustic).ln();
                 *count += 1.0;
@@ -148,5 +151,7 @@ fn contact_lead(loud: &Levels, rest: &Levels, floor: &Levels, gain: f64) -> Deci
         Decibels::from_power_ratio((at_least + empty) / (at_most + empty)).0.clamp(0.0, MOST_PER_BAND.0)
     };
     let bright = 1..BANDS.len();
-    Decibels(bright.clone().map(|band| lead(band, 1, 0) - lead(band, 0, 1)).sum::<f64>() / bright.len() as f64)
+    Decibels(
+        bright.clone().map(|band| lead(band, 1, 0) - lead(band, 0, 1)).sum::<f64>() / bright.len() as f64,
+    )
 }

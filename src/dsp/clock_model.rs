@@ -220,8 +220,10 @@ pub fn smooth(epochs: &[Epoch], noise: ClockNoise) -> Vec<Smoothed> {
         let along = bend_over(step.transition[0][1]);
         let information = dot(&along, &apply(&stiffness, &along)).max(1e-12);
         let unexplained = if epoch.after_bend { 1.0 - USUAL_BEND.powi(2) * information } else { 1.0 };
-        out.bend =
-            Estimate { value: dot(&along, &pull) / information, error: (unexplained.abs() / information).sqrt() };
+        out.bend = Estimate {
+            value: dot(&along, &pull) / information,
+            error: (unexplained.abs() / information).sqrt(),
+        };
         let back = matrix(|row, column| step.transition[column][row]);
         (pull, stiffness) = (apply(&back, &pull), sandwich(&back, &stiffness));
     }

@@ -87,13 +87,17 @@ impl CrossSpectrum {
 
     /// As if the second recording were upside down.
     pub fn invert(&mut self) {
-        self.frames.as_flattened_mut().iter_mut().for_each(|band| *band = Band::from_fn(|bin| -band.bin(bin)));
+        self.frames
+            .as_flattened_mut()
+            .iter_mut()
+            .for_each(|band| *band = Band::from_fn(|bin| -band.bin(bin)));
     }
 
     /// For two microphones of which nothing is known: both are whitened. Pauses count for less, or
     /// their noise would bury a short sound.
     pub fn blind(first: &Spectra, second: &Spectra) -> Self {
-        let joint = |frame: usize, band: usize| first.powers[frame][band].sqrt() * second.powers[frame][band].sqrt();
+        let joint =
+            |frame: usize, band: usize| first.powers[frame][band].sqrt() * second.powers[frame][band].sqrt();
         let count = first.frame_count().min(second.frame_count());
         let pauses: [f32; BANDS] = std::array::from_fn(|band| {
             PAUSE_SHARE * (0..count).map(|frame| joint(frame, band)).sum::<f32>() / count as f32

@@ -52,19 +52,21 @@ impl Onsets {
     /// them hold the sound.
     pub fn of(sampler: &Sampler, channels: &[Channel], bandwidth_hz: f64) -> Result<[Self; 2]> {
         let steps = (sampler.length().0 / Self::time(1.0).0) as usize;
-        let bands = EDGES[1..].partition_point(|&bin| {
-            bin as f64 * ANALYSIS_RATE.hz() / WINDOW as f64 <= bandwidth_hz
-        });
+        let bands = EDGES[1..]
+            .partition_point(|&bin| bin as f64 * ANALYSIS_RATE.hz() / WINDOW as f64 <= bandwidth_hz);
         let (fourier, window) = (Fourier::new(WINDOW), hann(WINDOW));
         let chunk = |first: usize| -> Result<[(Vec<Rises>, Vec<Levels>); 2]> {
             let start = Self::time(first as f64 - LEAD_STEPS as f64) - analysis_seconds((WINDOW / 2) as f64);
             let count = CHUNK_STEPS.min(steps - first);
-            let rows = sampler.rows(channels, start, 1.0, (LEAD_STEPS + count + BROAD.after) * HOP + WINDOW)?;
+            let rows =
+                sampler.rows(channels, start, 1.0, (LEAD_STEPS + count + BROAD.after) * HOP + WINDOW)?;
             let mut fourier = fourier.clone();
             let powers: Vec<_> = rows.iter().map(|row| band_powers(row, &mut fourier, &window)).collect();
-            Ok([SHARP, BROAD].map(|rise| (0..count).map(|step| rise.at(&powers, LEAD_STEPS + step, bands)).unzip()))
+            Ok([SHARP, BROAD]
+                .map(|rise| (0..count).map(|step| rise.at(&powers, LEAD_STEPS + step, bands)).unzip()))
         };
-        let chunks: Vec<_> = (0..steps).into_par_iter().step_by(CHUNK_STEPS).map(chunk).collect::<Result<_>>()?;
+        let chunks: Vec<_> =
+            (0..steps).into_par_iter().step_by(CHUNK_STEPS).map(chunk).collect::<Result<_>>()?;
         Ok([0, 1].map(|kind| {
             let mut rises: Vec<Rises> = chunks.iter().flat_map(|chunk| &chunk[kind].0).copied().collect();
             let levels: Vec<Levels> = chunks.iter().flat_map(|chunk| &chunk[kind].1).copied().collect();
@@ -172,9 +174,11 @@ mod tests {
     fn a_sound_on_any_channel_rises_where_it_begins_and_faint_noise_does_not() {
         let mut random = rand_chacha::ChaCha8Rng::seed_from_u64(1);
         let level = |frame: usize| if (48_000..52_000).contains(&frame) { 0.3 } else { 1e-5 };
-        let sound: Vec<f32> = (0..96_000).map(|frame| level(frame) * random.random_range(-1.0..1.0)).collect();
+        let sound: Vec<f32> =
+            (0..96_000).map(|frame| level(frame) * random.random_range(-1.0..1.0)).collect();
         let signal = Samples { rows: &[&[], &sound], rate: SampleRate::STANDARD };
-        let [onsets, _] = Onsets::of(&Sampler::new(&signal), &[0, 1].map(Channel::from_index), 12_000.0).unwrap();
+        let [onsets, _] =
+            Onsets::of(&Sampler::new(&signal), &[0, 1].map(Channel::from_index), 12_000.0).unwrap();
         let step = (1.0 / Onsets::time(1.0).0) as usize;
         assert!(onsets.energy(step - 2..step + 6) > 0.9 * onsets.energy(0..onsets.0.len()));
     }

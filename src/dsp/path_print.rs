@@ -45,7 +45,6 @@ impl PathPrint {
         let louder = median(both.iter().map(|(own, other)| f64::from(own.gains[0] / other.gains[1])));
         let fainter = median(both.iter().map(|(own, other)| f64::from(other.gains[0] / own.gains[1])));
         let is_as_loud = louder.into_iter().chain(fainter).all(|ratio| ratio < OTHER_GAIN);
-        if std::env::var("WD").is_ok() { eprintln!("  like n={} ph={:.3} g={:.2?} {:.2?}", both.len(), agreement(both.iter().map(turn)), louder, fainter); } //DBG
         if is_as_loud && agreement(both.iter().map(turn)) > SAME_PHASES {
             Likeness::Same
         } else {
@@ -56,7 +55,8 @@ impl PathPrint {
     /// In the open air all paths look alike, so only echoes show that a source has stayed where it was.
     pub fn has_the_echoes_of(&self, other: &Self) -> bool {
         self.beside(other).is_some_and(|both| {
-            agreement(both.iter().map(turn)) > SAME_ECHOES && agreement(both.iter().map(|bin| bin.0.phase)) < SAME_PHASES
+            agreement(both.iter().map(turn)) > SAME_ECHOES
+                && agreement(both.iter().map(|bin| bin.0.phase)) < SAME_PHASES
         })
     }
 

@@ -96,7 +96,9 @@ impl ResponseSums {
             (is_clear(forth) && is_clear(back))
                 .then(|| SharedBin { phase, gains: [gain(forth), gain(back).recip()] })
         };
-        PathPrint(self.bands.iter().flat_map(|fits| (0..BAND_BINS).map(move |bin| shared(fits, bin))).collect())
+        PathPrint(
+            self.bands.iter().flat_map(|fits| (0..BAND_BINS).map(move |bin| shared(fits, bin))).collect(),
+        )
     }
 
     /// The response, shrunk towards zero where it is mostly noise, so that a dead microphone or an

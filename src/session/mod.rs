@@ -24,8 +24,8 @@ mod writer;
 
 pub use absent::absent_audio;
 pub use aligned::{
-    ALIGNMENT_VERSION, Aligned, AlignedGain, AlignedGap, AlignedPrototype, Alignment, BurstReception, BurstRecord,
-    DriftPoint, MicHealth, Rate, WindRow,
+    ALIGNMENT_VERSION, Aligned, AlignedGain, AlignedGap, AlignedPrototype, Alignment, BurstReception,
+    BurstRecord, DriftPoint, MicHealth, Rate, WindRow,
 };
 pub use corrections::{Addition, Corrections, Swap};
 pub use damage::{Content, Damage, DamagedFile};

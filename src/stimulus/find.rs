@@ -39,7 +39,8 @@ static PILOTS: LazyLock<Vec<Pattern>> =
     LazyLock::new(|| PILOT_RATES.iter().map(|rate| Pattern::new(Schedule::pilot(), rate.ratio())).collect());
 
 static FAR_PILOTS: LazyLock<Vec<Pattern>> = LazyLock::new(|| {
-    let rates = FAR_PILOT_STEPS.flat_map(|step| [-step, step]).map(|step| Ppm(f64::from(step) * RATE_SEARCH.0));
+    let rates =
+        FAR_PILOT_STEPS.flat_map(|step| [-step, step]).map(|step| Ppm(f64::from(step) * RATE_SEARCH.0));
     rates.map(|rate| Pattern::pilot(rate.ratio())).collect()
 });
 

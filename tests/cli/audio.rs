@@ -151,7 +151,8 @@ fn decoded(name: &str) -> (f64, Vec<f32>) {
 /// The mean square of what `samples` differ by from the `sound`, which is a function of seconds.
 fn error(samples: impl ExactSizeIterator<Item = f32>, rate: f64, sound: impl Fn(f64) -> f64) -> f64 {
     let count = samples.len() as f64;
-    samples.zip(0..).map(|(sample, n)| (f64::from(sample) - sound(f64::from(n) / rate)).powi(2)).sum::<f64>() / count
+    samples.zip(0..).map(|(sample, n)| (f64::from(sample) - sound(f64::from(n) / rate)).powi(2)).sum::<f64>()
+        / count
 }
 
 fn sweep(time: f64) -> f64 {
@@ -176,7 +177,8 @@ fn a_videos_sound_starts_where_a_player_starts_it() {
     for (name, start) in [("late.mp4", 0.5), ("stretched.mp4", 0.5), ("late.webm", 0.4935)] {
         let (rate, samples) = decoded(name);
         // Pauses are stored in whole milliseconds.
-        let error_at = |start: f64| error(samples[..rate as usize].iter().copied(), rate, |time| sweep(time - start));
+        let error_at =
+            |start: f64| error(samples[..rate as usize].iter().copied(), rate, |time| sweep(time - start));
         let least = (-10..=10).map(|step| error_at(start + f64::from(step) * 1e-4)).fold(1.0, f64::min);
         assert!(least < 1e-3, "{name}: error {least}");
     }
@@ -303,7 +305,12 @@ fn a_stimulus_in_antiphase_plays_like_one_of_its_channels() {
     let played = ["both.wav", "left.wav"].map(|name| {
         let desk = desk_that_plays(&format!("stimulus = ['{name}']"));
         let tone = || (0..48_000).map(|n| 0.5 * (TAU * 440.0 * f64::from(n) / 48_000.0).sin() as f32);
-        write_wav(&desk.path("both.wav"), 48_000, 2, tone().flat_map(|sample| [sample, -0.99 * sample + 1e-4]));
+        write_wav(
+            &desk.path("both.wav"),
+            48_000,
+            2,
+            tone().flat_map(|sample| [sample, -0.99 * sample + 1e-4]),
+        );
         write_wav(&desk.path("left.wav"), 48_000, 1, tone());
         let said = desk.expect(0, "stimulus rig.toml --duration 5s --seed 1 --out played.wav").err;
         (said.contains("antiphase"), read_wav(&desk.path("played.wav")).1)

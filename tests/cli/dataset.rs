@@ -401,7 +401,8 @@ fn a_table_is_named_for_hugging_faces_loader_and_read_again_with_zstd() {
         .set_compression(Compression::ZSTD(Default::default()))
         .set_key_value_metadata(stamps)
         .build();
-    let mut writer = ArrowWriter::try_new(fs::File::create(&path).unwrap(), batch.schema(), Some(zstd)).unwrap();
+    let mut writer =
+        ArrowWriter::try_new(fs::File::create(&path).unwrap(), batch.schema(), Some(zstd)).unwrap();
     writer.write(&batch).unwrap();
     writer.close().unwrap();
     assert_eq!(desk.expect(0, line).out, before);

@@ -183,7 +183,11 @@ fn rubbing_on_the_contact_microphone_is_not_taken_for_a_swap() {
     let (speech, mut random) = (&SPEECH[..6 * RATE], ChaCha8Rng::seed_from_u64(4));
     let mut pair = in_wind(speech, 0.1, 2);
     for scratch in pair.chunks_mut(RATE / 8).step_by(11) {
-        scratch.iter_mut().skip(1).step_by(2).for_each(|contact| *contact += random.random_range(-0.04f32..0.04));
+        scratch
+            .iter_mut()
+            .skip(1)
+            .step_by(2)
+            .for_each(|contact| *contact += random.random_range(-0.04f32..0.04));
     }
     let (out, report) = by_default(&pair, 16_000, "");
     assert!(report["acoustic_channel"] == 1 && snr_db(speech, &out) > snr_db(speech, &channel(&pair, 0)));

@@ -124,8 +124,10 @@ impl<'a> OnsetFit<'a> {
                 self.short.energy(start..start + steps)
                     + self.short.energy(start + steps / 4..start + steps / 2)
             };
-            let starts = slot.start.saturating_sub(steps / 4)..slot.end.saturating_sub(steps).max(slot.start + 1);
-            let start = starts.step_by(8).max_by(|&a, &b| energy(a).total_cmp(&energy(b))).unwrap_or(0) as f64;
+            let starts =
+                slot.start.saturating_sub(steps / 4)..slot.end.saturating_sub(steps).max(slot.start + 1);
+            let start =
+                starts.step_by(8).max_by(|&a, &b| energy(a).total_cmp(&energy(b))).unwrap_or(0) as f64;
             let own: Vec<&OnsetHit> = self.hits.iter().filter(|hit| hit.passage == index).collect();
             let lines = self.lines.iter().take(4).filter(|line| line.score > 0.6 * self.score());
             let mut lags: Vec<f64> = Vec::new();
@@ -137,7 +139,10 @@ impl<'a> OnsetFit<'a> {
                 }
             }
             let slope = self.lines.first().map_or(0.0, |line| line.slope);
-            (Onsets::time(start / self.pace), lags.into_iter().map(|lag| self.link(start, lag, slope)).collect())
+            (
+                Onsets::time(start / self.pace),
+                lags.into_iter().map(|lag| self.link(start, lag, slope)).collect(),
+            )
         };
         self.slots.iter().enumerate().map(suggest).collect()
     }
@@ -176,7 +181,8 @@ impl<'a> OnsetFit<'a> {
     fn rough_by(&self, lines: &[Line]) -> Option<RoughLink> {
         let rough = RoughLink::through(&self.matches(), Onsets::time(1.0))?;
         // What lies beyond a long loss is out by all of it.
-        let misses: Vec<f32> = self.matches_of(lines).iter().map(|link| rough.link.step_to(link).0 as f32).collect();
+        let misses: Vec<f32> =
+            self.matches_of(lines).iter().map(|link| rough.link.step_to(link).0 as f32).collect();
         Some(RoughLink { error: Some(Seconds(mean_square(&misses).sqrt().hypot(UNKNOWN_PATH.0))), ..rough })
     }
 
@@ -196,7 +202,9 @@ impl<'a> OnsetFit<'a> {
             let steps = passage(slot, &self.short);
             let middle = (steps.start + steps.end) as f64 / 2.0;
             let reach = 2 * NEAR_STEPS as i64;
-            let lags = lines.iter().flat_map(|line| (-reach..=reach).map(move |by| line.lag_at(middle).round() as i64 + by));
+            let lags = lines
+                .iter()
+                .flat_map(|line| (-reach..=reach).map(move |by| line.lag_at(middle).round() as i64 + by));
             let products = lags.map(|lag| (lag, self.short.product(steps.clone(), self.long, lag)));
             let (lag, product) = products.max_by(|a, b| a.1.total_cmp(&b.1))?;
             Some((self.link(middle, lag as f64, 0.0), product / self.short.energy(steps)))
@@ -214,10 +222,12 @@ impl<'a> OnsetFit<'a> {
     fn best_lines(&self) -> Vec<Line> {
         let mut voted: Vec<(OnsetHit, f64, f64)> = self.hits.iter().map(|&hit| self.vote(hit)).collect();
         voted.sort_by(|a, b| b.2.total_cmp(&a.2));
-        let mut cells: Vec<usize> =
-            (self.slots.iter()).flat_map(|slot| slot.start / CELL_STEPS..slot.end.div_ceil(CELL_STEPS)).collect();
+        let mut cells: Vec<usize> = (self.slots.iter())
+            .flat_map(|slot| slot.start / CELL_STEPS..slot.end.div_ceil(CELL_STEPS))
+            .collect();
         cells.dedup();
-        let usual = [&self.short, self.long].map(|own| own.energy(0..own.0.len()) / own.0.len().max(1) as f64);
+        let usual =
+            [&self.short, self.long].map(|own| own.energy(0..own.0.len()) / own.0.len().max(1) as f64);
         let mut lines: Vec<Line> = Vec::new();
         for (hit, slope, _) in voted {
             let is_new = |line: &Line| (line.lag_at(hit.middle) - hit.lag).abs() > SAME_STEPS;
@@ -242,17 +252,21 @@ impl<'a> OnsetFit<'a> {
                 distinct.push(line);
             }
         }
-        if std::env::var("WD").is_ok() { eprintln!("pace {:.4} lines {:.1?}", self.pace, distinct.iter().take(5).map(|l| (l.score, Onsets::time(l.lag_at(0.0)).0*1e3, l.slope*1e6)).collect::<Vec<_>>()); } //DBG
         distinct
     }
 
     /// The slope through `hit` that has the most of the other hits on it, and their weight.
     fn vote(&self, hit: OnsetHit) -> (OnsetHit, f64, f64) {
         let apart = |other: &OnsetHit| (other.middle - hit.middle, other.lag - hit.lag, other.fit);
-        let near: Vec<_> =
-            self.hits.iter().map(apart).filter(|(run, rise, _)| rise.abs() <= NEAR_STEPS + STEEPEST * run.abs()).collect();
+        let near: Vec<_> = self
+            .hits
+            .iter()
+            .map(apart)
+            .filter(|(run, rise, _)| rise.abs() <= NEAR_STEPS + STEEPEST * run.abs())
+            .collect();
         let weigh = |slope: f64| {
-            let closeness = |run: f64, rise: f64| (1.0 - ((rise - slope * run) / NEAR_STEPS).powi(2)).max(0.0);
+            let closeness =
+                |run: f64, rise: f64| (1.0 - ((rise - slope * run) / NEAR_STEPS).powi(2)).max(0.0);
             (hit, slope, near.iter().map(|&(run, rise, fit)| fit * fit * closeness(run, rise)).sum::<f64>())
         };
         let slopes = near.iter().map(|(run, rise, _)| rise / run).filter(|slope| slope.abs() <= STEEPEST);
@@ -267,7 +281,9 @@ impl<'a> OnsetFit<'a> {
             let middle = (cell as f64 + 0.5) * CELL_STEPS as f64;
             let lag = line.lag_at(middle).round() as i64;
             let own = Span::new(cell, cell + 1).map(|cell| (cell * CELL_STEPS) as i64);
-            let Some(shared) = own.intersect(Span::new(-lag, self.long.0.len() as i64 - lag)) else { continue };
+            let Some(shared) = own.intersect(Span::new(-lag, self.long.0.len() as i64 - lag)) else {
+                continue;
+            };
             let steps = |by: i64| (shared.start + by) as usize..(shared.end + by) as usize;
             let length = steps(0).len() as f64;
             line.cells.push((middle, self.short.product(steps(0), self.long, lag)));

@@ -11,7 +11,9 @@ use super::from_onsets::OnsetFit;
 use super::pairing::Pairing;
 use super::unplaced::{FASTEST, Unplaced};
 use crate::align::recording::{Link, RoughLink};
-use crate::dsp::{CrossSpectrum, FRAME, Onsets, Polarity, Sampler, Signal, Spectra, analysis_seconds, median};
+use crate::dsp::{
+    CrossSpectrum, FRAME, Onsets, Polarity, Sampler, Signal, Spectra, analysis_seconds, median,
+};
 use crate::units::{Channel, Ppm, Seconds, Span};
 
 const PROBE_FRAMES: usize = 16;
@@ -53,7 +55,9 @@ pub fn tie_by_sound(first: Heard, second: Heard, hint: Option<Link>) -> Result<R
         pairs: pairs.into_iter().map(|(own, other)| (other, own)).collect(),
         rough: RoughLink { link: rough.link.inverse(), ..rough },
     };
-    Ok(tie(second, first, hint.as_ref().map(Link::inverse))?.map(turned).map_err(Unplaced::with_pace_inverted))
+    Ok(tie(second, first, hint.as_ref().map(Link::inverse))?
+        .map(turned)
+        .map_err(Unplaced::with_pace_inverted))
 }
 
 /// Links have `short` first. An ambiguity gives the times in `long` at which `short` may start.
@@ -71,9 +75,9 @@ fn tie(short: Heard, long: Heard, hint: Option<Link>) -> Result<Result<Ties, Unp
         Err(cause) => return Ok(Err(cause)),
     };
     let is_on = |rough: &RoughLink, link: &Link| rough.link.step_to(link).0.abs() < SAME_PLACEMENT.0;
-    let is_backed = fit.stands_out() && fit.likeliest().zip(anchors.first()).is_some_and(|(a, b)| is_on(&a, b));
+    let is_backed =
+        fit.stands_out() && fit.likeliest().zip(anchors.first()).is_some_and(|(a, b)| is_on(&a, b));
     let is_followed = anchors.len() as f64 >= FOLLOWED_SHARE * fit.matches().len() as f64;
-    if std::env::var("WD").is_ok() { eprintln!("anchors {} matches {} probes {} backed {is_backed} rough {:?}", anchors.len(), fit.matches().len(), probes.len(), fit.rough()); } //DBG
     let by_anchors = RoughLink::through(&anchors, Seconds(1e-3)).filter(|_| anchors.len() > 1 || is_backed);
     let by_waveform = by_anchors.map(|own| -> Result<Ties, Unplaced> {
         within_reach(median(anchors.iter().map(|anchor| anchor.pace)).unwrap_or(1.0), Ppm(0.0))?;
@@ -117,7 +121,8 @@ fn sounding_pairs(
     likeliest: Option<RoughLink>,
 ) -> Result<(Vec<(Channel, Channel)>, Option<(Channel, Channel)>)> {
     let twins: Vec<(Channel, Channel)> = short.1.iter().copied().zip(long.1.iter().copied()).collect();
-    let is_likely = |link: &&Link| likeliest.is_some_and(|rough| rough.link.step_to(link).0.abs() < SAME_PLACEMENT.0);
+    let is_likely =
+        |link: &&Link| likeliest.is_some_and(|rough| rough.link.step_to(link).0.abs() < SAME_PLACEMENT.0);
     let places: Vec<(Seconds, Link)> =
         probes.iter().filter_map(|(start, links)| Some((*start, *links.iter().find(is_likely)?))).collect();
     if short.1.len() * long.1.len() == 1 || places.is_empty() {
@@ -127,7 +132,8 @@ fn sounding_pairs(
         let score = |pair: (Channel, Channel)| {
             let prober = Prober { pairing: Pairing::new(short.0, long.0, [pair]), probes };
             let tried = places.iter().step_by(places.len().div_ceil(CHANNEL_PROBES));
-            let scores = tried.map(|&(start, link)| Ok(prober.compare(0, start, link)?.map_or(0.0, |hit| hit.score)));
+            let scores =
+                tried.map(|&(start, link)| Ok(prober.compare(0, start, link)?.map_or(0.0, |hit| hit.score)));
             Ok((pair, scores.sum::<Result<f64>>()?))
         };
         let scored: Vec<_> = pairs.into_par_iter().map(score).collect::<Result<_>>()?;
@@ -207,7 +213,10 @@ impl Prober<'_> {
             let link = Link { first, second: link.delayed(lag).second_at(first), pace };
             peak.is_clear().then_some(Hit { probe, link, has_pace, score: peak.score })
         };
-        Ok(self.pairing.spectra(0..self.pairing.first_channels.len(), link, start, PROBE_FRAMES)?.find_map(hit))
+        Ok(self
+            .pairing
+            .spectra(0..self.pairing.first_channels.len(), link, start, PROBE_FRAMES)?
+            .find_map(hit))
     }
 
     /// The anchors of the one placement that the hits agree on, each at the start of its probe.
@@ -290,7 +299,10 @@ mod tests {
         for (found, offset_s) in [(anchors(whole, excerpt), 2.5), (anchors(excerpt, whole), -2.5)] {
             let found = found.unwrap();
             assert!(found.len() >= 2);
-            assert!(found.iter().all(|link| ((link.first - link.second).0 - offset_s).abs() < 1e-5), "{found:?}");
+            assert!(
+                found.iter().all(|link| ((link.first - link.second).0 - offset_s).abs() < 1e-5),
+                "{found:?}"
+            );
         }
     }
 

@@ -41,7 +41,9 @@ pub fn slots(onsets: &Onsets) -> Vec<Range<usize>> {
         let share = index * steps / count..(index + 1) * steps / count;
         let length = share.len().min(PASSAGE_STEPS);
         let starts = (share.start..=share.end - length).step_by(PASSAGE_STEPS / 2);
-        starts.map(|start| (start..start + length, onsets.energy(start..start + length))).max_by(|a, b| a.1.total_cmp(&b.1))
+        starts
+            .map(|start| (start..start + length, onsets.energy(start..start + length)))
+            .max_by(|a, b| a.1.total_cmp(&b.1))
     };
     let slots: Vec<(Range<usize>, f64)> = (0..count).filter_map(fullest).collect();
     let most = slots.iter().map(|slot| slot.1).fold(0.0, f64::max);
@@ -91,7 +93,10 @@ pub fn hits(
         for (passage, (pattern, energy, steps)) in passages.iter().enumerate() {
             let mut cross = inverse.make_input_vec();
             for (heard, pattern) in heard.iter().zip(pattern) {
-                cross.iter_mut().zip(heard.iter().zip(pattern)).for_each(|(sum, (a, b))| *sum += a * b.conj());
+                cross
+                    .iter_mut()
+                    .zip(heard.iter().zip(pattern))
+                    .for_each(|(sum, (a, b))| *sum += a * b.conj());
             }
             inverse.process(&mut cross, &mut products).expect("the spectra are of real rows");
             let fit = |at: usize| {

@@ -5,8 +5,8 @@ use rayon::prelude::*;
 
 use crate::align::recording::Link;
 use crate::dsp::{
-    CrossSpectrum, FRAME, PathPrint, Peak, Polarity, Response, ResponseSums, Sampler, Signal, Spectra, analysis_seconds,
-    median,
+    CrossSpectrum, FRAME, PathPrint, Peak, Polarity, Response, ResponseSums, Sampler, Signal, Spectra,
+    analysis_seconds, median,
 };
 use crate::units::{Channel, Seconds};
 
@@ -181,7 +181,9 @@ impl<'a> Comparer<'a> {
     pub fn path_print(&self, stretches: impl Iterator<Item = Link>, frames: usize) -> Result<PathPrint> {
         let mut sums = ResponseSums::default();
         for link in stretches {
-            for (first, second) in self.pairing.spectra(self.clearest..self.clearest + 1, link, link.first, frames)? {
+            for (first, second) in
+                self.pairing.spectra(self.clearest..self.clearest + 1, link, link.first, frames)?
+            {
                 sums.merge(&ResponseSums::of(&first, &second, 0.0));
             }
         }
@@ -200,7 +202,13 @@ impl<'a> Comparer<'a> {
     }
 
     /// As [`Self::compare`], where the second recording may have been turned upside down.
-    pub fn compare_as(&self, is_inverted: bool, link: Link, start: Seconds, frames: usize) -> Result<CrossSpectrum> {
+    pub fn compare_as(
+        &self,
+        is_inverted: bool,
+        link: Link,
+        start: Seconds,
+        frames: usize,
+    ) -> Result<CrossSpectrum> {
         let mut cross = self.compare(link, start, frames)?;
         if is_inverted {
             cross.invert();

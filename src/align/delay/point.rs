@@ -47,7 +47,16 @@ impl DelayPoint {
     #[cfg(test)]
     pub fn at(first: Seconds, second: Seconds, error: Seconds) -> Self {
         let lead_in = Seconds(0.25);
-        Self { first, second, error, lead_in, loudness: 1.0, score: 30.0, is_inverted: false, is_burst: false }
+        Self {
+            first,
+            second,
+            error,
+            lead_in,
+            loudness: 1.0,
+            score: 30.0,
+            is_inverted: false,
+            is_burst: false,
+        }
     }
 
     pub fn link(&self, pace: f64) -> Link {

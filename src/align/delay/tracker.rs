@@ -171,13 +171,17 @@ impl Tracker<'_> {
         let is_as_expected = masked.is_some() || (is_near && peak.score > EXPECTED_SCORE);
         if masked.is_none() && peak.lag.abs() > PRECISE_LAG && peak.score > EXPECTED_SCORE {
             link = link.delayed(peak.lag);
-            peak = self.comparer.compare_as(is_inverted, link, start, BLOCK_FRAMES)?.peak(0.0, Polarity::Upright);
+            peak = self
+                .comparer
+                .compare_as(is_inverted, link, start, BLOCK_FRAMES)?
+                .peak(0.0, Polarity::Upright);
         }
         let lead_in = analysis_seconds(peak.centre);
         let (first, error) = (start + lead_in, analysis_seconds(peak.lag_error));
         let second = link.delayed(peak.lag).second_at(first);
         let (loudness, score) = (cross.loudness(), peak.score);
-        let point = DelayPoint { first, second, error, lead_in, loudness, score, is_inverted, is_burst: false };
+        let point =
+            DelayPoint { first, second, error, lead_in, loudness, score, is_inverted, is_burst: false };
         Ok((is_as_expected || peak.is_clear()).then_some(point))
     }
 
@@ -251,7 +255,9 @@ fn best_peak(cross: &CrossSpectrum) -> Peak {
     if peak.lag.abs() < EXPECTED_LAG && peak.score > EXPECTED_SCORE {
         return peak;
     }
-    Some(cross.peak(0.0, Polarity::Unknown)).filter(|either| either.inverted && either.score > peak.score).unwrap_or(peak)
+    Some(cross.peak(0.0, Polarity::Unknown))
+        .filter(|either| either.inverted && either.score > peak.score)
+        .unwrap_or(peak)
 }
 
 /// Whether a block finds a delay that is this far off without a search.

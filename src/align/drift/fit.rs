@@ -121,7 +121,6 @@ impl DriftFit {
                 fit = eager;
             }
         }
-        if std::env::var("WD").is_ok() { eprintln!("fit {} of {} pace {:.1} {:?} bends {:.1?} strays {:.3?}", fit.kept.len(), points.len(), (pace-1.0)*1e6, fit.noise, fit.kept.iter().filter(|k| k.after_bend).map(|k| k.point.first.0).collect::<Vec<_>>(), fit.strays.iter().map(|s| (s.span.start.0, s.size.0)).collect::<Vec<_>>()); } //DBG
         fit
     }
 
@@ -129,7 +128,8 @@ impl DriftFit {
     fn settle(&mut self) {
         for _ in 0..NOISE_ROUNDS {
             let noise = ClockNoise::likeliest(&self.epochs().0);
-            let is_as_before = std::mem::replace(&mut self.noise, noise) == noise && noise != ClockNoise::TYPICAL;
+            let is_as_before =
+                std::mem::replace(&mut self.noise, noise) == noise && noise != ClockNoise::TYPICAL;
             if is_as_before || !self.revise() {
                 break;
             }
@@ -267,9 +267,12 @@ impl DriftFit {
     fn leave_out_moves(&mut self) -> bool {
         let (links, kept) = (self.links(), &self.kept);
         let is_small = |index: usize| {
-            kept[index].after_jump && !kept[index].is_forced && links[index - 1].step_to(&links[index]).0.abs() < SWAY.0
+            kept[index].after_jump
+                && !kept[index].is_forced
+                && links[index - 1].step_to(&links[index]).0.abs() < SWAY.0
         };
-        let events: Vec<usize> = (1..kept.len()).filter(|&index| kept[index].after_bend || is_small(index)).collect();
+        let events: Vec<usize> =
+            (1..kept.len()).filter(|&index| kept[index].after_bend || is_small(index)).collect();
         let is_a_move = |start: usize, end: usize| {
             let departure = |index: usize| (links[index].pace - links[start - 1].pace).abs();
             let is_bent = [start, end].iter().any(|&index| kept[index].after_bend);
@@ -282,7 +285,8 @@ impl DriftFit {
         let mut moves: Vec<std::ops::Range<usize>> = Vec::new();
         for (place, &start) in events.iter().enumerate() {
             let is_soon = |end: &&usize| kept[**end].point.first - kept[start].point.first < LONGEST_MOVE;
-            let end = events[place + 1..].iter().take_while(is_soon).filter(|&&end| is_a_move(start, end)).last();
+            let end =
+                events[place + 1..].iter().take_while(is_soon).filter(|&&end| is_a_move(start, end)).last();
             match (end, moves.last_mut()) {
                 (Some(&end), Some(last)) if start <= last.end => last.end = last.end.max(end),
                 (Some(&end), _) => moves.push(start..end),
@@ -298,8 +302,12 @@ impl DriftFit {
 
     fn apply(&mut self, index: usize, change: Revision) {
         match change {
-            Revision::AddJump | Revision::RemoveJump => self.kept[index].after_jump = change == Revision::AddJump,
-            Revision::AddBend | Revision::RemoveBend => self.kept[index].after_bend = change == Revision::AddBend,
+            Revision::AddJump | Revision::RemoveJump => {
+                self.kept[index].after_jump = change == Revision::AddJump
+            }
+            Revision::AddBend | Revision::RemoveBend => {
+                self.kept[index].after_bend = change == Revision::AddBend
+            }
             Revision::RemovePoint => {
                 let removed = self.kept.remove(index);
                 if let Some(next) = self.kept.get_mut(index) {

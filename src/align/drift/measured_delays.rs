@@ -32,7 +32,14 @@ impl MeasuredDelays {
         let whole = points.iter().filter(|point| is_whole(point, first, second));
         let delays =
             whole.map(|&point| (first.position_at(point.first), second.position_at(point.second), point));
-        Self { delays: delays.collect(), pace, offset_error, source_roams: false, jumps: Vec::new(), unmatched: Vec::new() }
+        Self {
+            delays: delays.collect(),
+            pace,
+            offset_error,
+            source_roams: false,
+            jumps: Vec::new(),
+            unmatched: Vec::new(),
+        }
     }
 
     /// Drops the points within `spans` of the `first` recording.
@@ -80,10 +87,14 @@ impl MeasuredDelays {
                 let next = self.jumps.partition_point(|noted| noted.0.end <= span.start);
                 self.jumps.get(next).filter(|noted| noted.0.start < span.end).map(|noted| noted.1)
             };
-            let is_at_an_edit =
-                !first.is_whole(jump.between()) || !second.is_whole(Span::new(jump.before.second, jump.after.second));
+            let is_at_an_edit = !first.is_whole(jump.between())
+                || !second.is_whole(Span::new(jump.before.second, jump.after.second));
             let unjudged = if jump.size.0.abs() > NEAR_PATH.0 { JumpKind::Edit } else { JumpKind::Unknown };
-            if is_at_an_edit { JumpKind::Edit } else { noted(own).or_else(|| noted(near)).unwrap_or(unjudged) }
+            if is_at_an_edit {
+                JumpKind::Edit
+            } else {
+                noted(own).or_else(|| noted(near)).unwrap_or(unjudged)
+            }
         };
         let mut paths = Paths::trace(fit, kind_of);
         paths.unvouched.extend(self.unmatched.iter().map(|span| span.map(|place| first.time_of(place))));

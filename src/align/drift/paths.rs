@@ -67,7 +67,8 @@ pub struct Paths {
 
 impl Paths {
     pub fn trace(fit: &DriftFit, kind_of: impl Fn(&Jump) -> JumpKind) -> Self {
-        let jumps: Vec<(Jump, JumpKind)> = fit.jumps().into_iter().map(|jump| (jump, kind_of(&jump))).collect();
+        let jumps: Vec<(Jump, JumpKind)> =
+            fit.jumps().into_iter().map(|jump| (jump, kind_of(&jump))).collect();
         let runs = runs(fit, &jumps);
         let heaviest = |part: fn(&Run) -> usize, among: Option<usize>| {
             let mut weights = vec![(0, 0); runs.len()];
@@ -108,7 +109,8 @@ impl Paths {
         let vouched = || runs.iter().filter(|run| run.group == group);
         let reach = vouched().map(|run| (run.level - home).abs()).fold(0.0, f64::max);
         let is_a_known_source = |size: Seconds| reach > IN_STEP.0 && size.0 < reach + SWAY.0;
-        unvouched.extend(fit.strays.iter().filter(|stray| !is_a_known_source(stray.size)).map(|stray| stray.span));
+        unvouched
+            .extend(fit.strays.iter().filter(|stray| !is_a_known_source(stray.size)).map(|stray| stray.span));
         let is_minority = 2 * vouched().map(|run| run.points.len()).sum::<usize>() < fit.kept.len();
         let sway = fit.noise.sway().unwrap_or(0.0) / SAMPLES_PER_SECOND;
         Self {
@@ -149,10 +151,13 @@ fn runs<'a>(fit: &'a DriftFit, jumps: &[(Jump, JumpKind)]) -> Vec<Run<'a>> {
         };
         let earlier = || (index.saturating_sub(REMEMBERED_RUNS)..before).rev();
         let same = earlier().find(|&earlier| kind != JumpKind::Edit && is_same_delay(apart(&runs[earlier])));
-        let is_near = |earlier: &usize| kind == JumpKind::OtherSource && apart(&runs[*earlier]).value.abs() < SWAY.0;
+        let is_near =
+            |earlier: &usize| kind == JumpKind::OtherSource && apart(&runs[*earlier]).value.abs() < SWAY.0;
         let returns_to = same.or_else(|| earlier().find(is_near));
-        (runs[index].level, runs[index].variance, runs[index].source) =
-            same.map_or((level, variance, source), |same| (runs[same].level, runs[same].variance, runs[same].source));
+        (runs[index].level, runs[index].variance, runs[index].source) = same
+            .map_or((level, variance, source), |same| {
+                (runs[same].level, runs[same].variance, runs[same].source)
+            });
 
         let harmless = if sources_move { SWAY } else { IN_STEP };
         if matches!(kind, JumpKind::Edit | JumpKind::Moved) || jump.size.0.abs() < harmless.0 {
@@ -175,7 +180,9 @@ mod tests {
     use super::*;
 
     fn trace(lead: impl Fn(usize) -> f64, kind: JumpKind) -> Paths {
-        let points = points(lead).into_iter().map(|point| crate::align::delay::DelayPoint { is_burst: false, ..point });
+        let points = points(lead)
+            .into_iter()
+            .map(|point| crate::align::delay::DelayPoint { is_burst: false, ..point });
         Paths::trace(&DriftFit::new(points.collect(), 1.0001, |_, _| false), |_| kind)
     }
 
@@ -187,7 +194,11 @@ mod tests {
     fn talkers_who_take_turns_leave_one_clock_and_their_spread() {
         let paths = trace(|index| if index % 30 < 20 { 0.0 } else { 280.0 }, JumpKind::OtherSource);
         assert!(paths.clock.jumps().is_empty() && paths.unvouched.is_empty());
-        assert!((paths.spread.0 * SAMPLES_PER_SECOND - 280.0 * 0.3f64.sqrt()).abs() < 3.0, "{}", paths.spread.0);
+        assert!(
+            (paths.spread.0 * SAMPLES_PER_SECOND - 280.0 * 0.3f64.sqrt()).abs() < 3.0,
+            "{}",
+            paths.spread.0
+        );
     }
 
     #[test]

@@ -74,7 +74,10 @@ pub fn without_strays(mut points: Vec<DelayPoint>, pace: f64) -> (Vec<DelayPoint
             };
             if was_removed && let Some(size) = excursion(index).filter(is_telling) {
                 let before = runs[index - 1];
-                strays.push(Stray { span: Span::new(before[before.len() - 1].first, runs[index + 1][0].first), size });
+                strays.push(Stray {
+                    span: Span::new(before[before.len() - 1].first, runs[index + 1][0].first),
+                    size,
+                });
             }
             !was_removed
         };

@@ -87,7 +87,10 @@ impl TimeMap {
         let error = (of_paths.iter().chain(&of_leads).sum::<f64>() + jump_variance).sqrt();
         let per_million = |seconds: f64| Ppm(1e6 * seconds / (known.end - known.start));
         let drift_ppm = per_million((knots[last].gain - knots[first].gain).0);
-        let rate = Rate { drift_ppm, uncertainty_ppm: per_million((error / SAMPLES_PER_SECOND).hypot(paths.unseen_move.0)) };
+        let rate = Rate {
+            drift_ppm,
+            uncertainty_ppm: per_million((error / SAMPLES_PER_SECOND).hypot(paths.unseen_move.0)),
+        };
         // A path that was sized poorly moves all that follows alike, as the path itself does.
         let placed = placed(&knots, &measured, paths, lengths);
         knots.iter_mut().for_each(|knot| knot.error.0 = knot.error.0.hypot(path_error(knot.link.first.0)));
@@ -138,7 +141,8 @@ impl TimeMap {
 
 /// The measured epochs with their bases, and unmeasured ones wherever the map needs a knot.
 fn with_knots_between(measured: &[Epoch], bases: &[f64]) -> Vec<(Epoch, f64)> {
-    let unmeasured = |time: f64, base: f64| (Epoch { time, measured: None, after_jump: false, after_bend: false }, base);
+    let unmeasured =
+        |time: f64, base: f64| (Epoch { time, measured: None, after_jump: false, after_bend: false }, base);
     let fill = |all: &mut Vec<(Epoch, f64)>, end: f64| {
         let (Epoch { time: start, .. }, base) = all[all.len() - 1];
         let pieces = ((end - start) / KNOT_SPACING_S).ceil();

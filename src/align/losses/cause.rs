@@ -97,7 +97,9 @@ impl Testimony {
         let reach = Seconds((FASTEST_MOVE * self.took.0).clamp(NEAR_PATH.0, FARTHEST_UNNOTICED.0));
         match self.bursts {
             Bursts::OnTime => false,
-            Bursts::NotPlayed => self.exceeds(reach) || (self.is_whole && self.keeps_its_echoes && self.took < AT_ONCE),
+            Bursts::NotPlayed => {
+                self.exceeds(reach) || (self.is_whole && self.keeps_its_echoes && self.took < AT_ONCE)
+            }
             Bursts::Early | Bursts::Silent => self.is_whole || self.exceeds(NEAR_PATH),
         }
     }
@@ -212,6 +214,9 @@ mod tests {
 
     #[test]
     fn a_recorder_that_gained_at_one_join_is_charged_with_the_next() {
-        assert_eq!(causes(&[Testimony { has_filler: true, ..jump(1500.0) }, jump(1800.0)]), [Cause::Gained; 2]);
+        assert_eq!(
+            causes(&[Testimony { has_filler: true, ..jump(1500.0) }, jump(1800.0)]),
+            [Cause::Gained; 2]
+        );
     }
 }

@@ -33,7 +33,8 @@ impl Changeover {
     pub fn locate(comparer: &Comparer, jump: &Jump, points: &[DelayPoint]) -> Result<Self> {
         let is_second = jump.short() == 1;
         let own_time = |link: Link, time| if is_second { link.second_at(time) } else { time };
-        let stretch = Span::new(own_time(jump.before, jump.bracket.start), own_time(jump.after, jump.bracket.end));
+        let stretch =
+            Span::new(own_time(jump.before, jump.bracket.start), own_time(jump.after, jump.bracket.end));
         let frame_time = |frames: usize| analysis_seconds((frames * FRAME) as f64);
         let time = |frame: usize| stretch.start + frame_time(frame);
         let frames = (stretch.length().0 / frame_time(1).0).ceil() as usize;
@@ -44,7 +45,8 @@ impl Changeover {
                 let start = if is_second { link.first_at(time(done)) } else { time(done) };
                 comparer.compare_as(is_inverted, link, start, BLOCK_FRAMES.min(frames - done))
             };
-            let (early, late) = (compare(jump.before, jump.are_inverted[0])?, compare(jump.after, jump.are_inverted[1])?);
+            let (early, late) =
+                (compare(jump.before, jump.are_inverted[0])?, compare(jump.after, jump.are_inverted[1])?);
             for (early, late) in early.frames().zip(late.frames()) {
                 odds.push(odds[odds.len() - 1] + early.evidence() - late.evidence());
                 evidence.push((early.evidence(), late.evidence()));
@@ -60,7 +62,8 @@ impl Changeover {
         let (early_end, late_start) = reaches(&evidence, best);
         // Across a long loss the two links hold different sound, and a loud likeness can outscore the truth.
         let is_long = jump.size.0.abs() >= LONGEST_SWEEP.0;
-        let (likely, unmeasured) = (around(earliest, latest), jump.between_on(jump.short()).map(|time| time.0));
+        let (likely, unmeasured) =
+            (around(earliest, latest), jump.between_on(jump.short()).map(|time| time.0));
         let unfitted = if is_long { unmeasured } else { around(early_end, late_start) };
         let doubt = Span::new(
             likely.start.min(unfitted.start.max(unmeasured.start)),
@@ -68,12 +71,16 @@ impl Changeover {
         );
         // In wind only whole blocks measure a delay.
         let near = &points[points.partition_point(|point| point.first < jump.bracket.start)..];
-        let of_blocks = near.iter().take_while(|point| point.first < jump.bracket.end).map(|point| Estimate {
-            value: jump.before.step_to(&point.link(1.0)).0,
-            error: point.error.0,
-        });
+        let of_blocks = near
+            .iter()
+            .take_while(|point| point.first < jump.bracket.end)
+            .map(|point| Estimate { value: jump.before.step_to(&point.link(1.0)).0, error: point.error.0 });
         let stages = stages(delays.into_iter(), jump.size).max(stages(of_blocks, jump.size));
-        Ok(Self { time: time(best), doubt: doubt.map(Seconds), glides: could_glide && stages >= GLIDE_STAGES })
+        Ok(Self {
+            time: time(best),
+            doubt: doubt.map(Seconds),
+            glides: could_glide && stages >= GLIDE_STAGES,
+        })
     }
 }
 
@@ -81,7 +88,8 @@ impl Changeover {
 /// the earlier link. The two are `size` apart.
 fn third_delay(early: &CrossSpectrum, late: &CrossSpectrum, size: Seconds) -> Option<Estimate> {
     let in_step = early.score_in_step().max(late.score_in_step()).max(0.0);
-    let peaks = [(early, 0.0), (late, size.0)].map(|(frame, from)| (frame.peak(0.0, Polarity::Upright), from));
+    let peaks =
+        [(early, 0.0), (late, size.0)].map(|(frame, from)| (frame.peak(0.0, Polarity::Upright), from));
     let (peak, from) = peaks.into_iter().max_by(|a, b| a.0.score.total_cmp(&b.0.score))?;
     (peak.score > CLEAR_FRAME && peak.score.powi(2) - in_step.powi(2) > DOUBT_LOG_ODDS).then(|| Estimate {
         value: from + analysis_seconds(peak.lag).0,

@@ -44,12 +44,14 @@ pub fn sharpest_click(signal: &dyn Signal, channels: &[Channel], span: Span) -> 
             #[inline(always)]
             || surprises(&piece),
         );
-        let scores = surprises[PIECE / 4..][..PIECE / 2].iter().map(|own| own[..channels.len()].iter().sum::<f32>());
+        let scores =
+            surprises[PIECE / 4..][..PIECE / 2].iter().map(|own| own[..channels.len()].iter().sum::<f32>());
         clicks.extend((first..frames.end).zip(scores).max_by(|a, b| a.1.total_cmp(&b.1)));
     }
     let Some(&(frame, top)) = clicks.iter().max_by(|a, b| a.1.total_cmp(&b.1)) else { return Ok(None) };
-    let is_alone =
-        clicks.iter().all(|&(other, score)| other.abs_diff(frame) < 2 * ORDER as u64 || score < RIVAL_SHARE * top);
+    let is_alone = clicks
+        .iter()
+        .all(|&(other, score)| other.abs_diff(frame) < 2 * ORDER as u64 || score < RIVAL_SHARE * top);
     let strength = top / (CLICK_SCORE + CLICK_SCORE_PER_MIC * channels.len() as f32);
     Ok((strength > 1.0).then(|| Click { time: signal.rate().seconds(Frames(frame)), strength, is_alone }))
 }
@@ -72,8 +74,10 @@ fn surprises(piece: &[Lanes]) -> Vec<Lanes> {
         let reflection: Lanes = std::array::from_fn(|lane| 2.0 * cross[lane] / power[lane]);
         for (ahead, behind) in forward[order..].iter_mut().zip(&mut backward) {
             for lane in 0..LANES {
-                (ahead[lane], behind[lane]) =
-                    (ahead[lane] - reflection[lane] * behind[lane], behind[lane] - reflection[lane] * ahead[lane]);
+                (ahead[lane], behind[lane]) = (
+                    ahead[lane] - reflection[lane] * behind[lane],
+                    behind[lane] - reflection[lane] * ahead[lane],
+                );
             }
         }
     }

@@ -7,7 +7,7 @@ use crate::align::anchors::{Comparer, Pairing};
 use crate::align::delay::{DelayPoint, track_between};
 use crate::align::drift::TimeMap;
 use crate::align::recording::{
-    Amendment, BurstInterval, HostClock, Link, Edit, Playlist, Recorder, Sighting, speaker_clock,
+    Amendment, BurstInterval, Edit, HostClock, Link, Playlist, Recorder, Sighting, speaker_clock,
 };
 use crate::audio::Take;
 use crate::dsp::{Lanes, Signal, median};

@@ -50,13 +50,18 @@ pub fn find_filler(
             }
         }
     }
-    if std::env::var("WD").is_ok() { eprintln!("  filler {best:?}"); } //DBG
     Ok(best.1)
 }
 
 /// For each cell in `reach` from `start`: its time, and by how many decibels the `length` that begins
 /// there is fainter than both its sides.
-fn holes(track: Track, start: Seconds, reach: Seconds, length: Seconds, is_repeat: bool) -> Result<Vec<(Seconds, f64)>> {
+fn holes(
+    track: Track,
+    start: Seconds,
+    reach: Seconds,
+    length: Seconds,
+    is_repeat: bool,
+) -> Result<Vec<(Seconds, f64)>> {
     let (rate, channels) = (track.signal.rate().hz(), &track.channels[..track.channels.len().min(LANES)]);
     let frame = |cell: usize| ((start.0 + (cell as f64 - EDGE_CELLS as f64) * CELL.0) * rate).round() as i64;
     let [places, inside] = [reach, length].map(|time| ((time.0 / CELL.0) as usize).max(1));
@@ -73,7 +78,8 @@ fn holes(track: Track, start: Seconds, reach: Seconds, length: Seconds, is_repea
         powers.extend((first..end).map(|cell| {
             let frames = (frame(cell) - frame(first)) as usize..(frame(cell + 1) - frame(first)) as usize;
             let pairs = now[frames.clone()].iter().zip(&then[frames]);
-            let squares = pairs.flat_map(|(now, then)| (0..channels.len()).map(|lane| (now[lane] - then[lane]).powi(2)));
+            let squares = pairs
+                .flat_map(|(now, then)| (0..channels.len()).map(|lane| (now[lane] - then[lane]).powi(2)));
             f64::from(squares.sum::<f32>())
         }));
     }

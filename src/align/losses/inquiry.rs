@@ -12,7 +12,7 @@ use super::filler::{Track, find_filler};
 use super::sources::Sources;
 use crate::align::anchors::Comparer;
 use crate::align::delay::DelayPoint;
-use crate::align::drift::{Jump, JumpKind, MeasuredDelays, NEAR_PATH, DriftFit, SAMPLES_PER_SECOND};
+use crate::align::drift::{DriftFit, Jump, JumpKind, MeasuredDelays, NEAR_PATH, SAMPLES_PER_SECOND};
 use crate::align::recording::{Amendment, BurstInterval, Edit, Link, PaddedAudio, speaker_clock};
 use crate::dsp::Estimate;
 use crate::session::Evidence;
@@ -66,7 +66,8 @@ impl Inquiry<'_> {
             sources = Sources::of(&fit, self.comparer)?;
         }
         let points: Vec<DelayPoint> = delays.points(first, second).collect();
-        let mut jumps: Vec<(Jump, JumpKind)> = fit.jumps().into_iter().map(|jump| (jump, JumpKind::Edit)).collect();
+        let mut jumps: Vec<(Jump, JumpKind)> =
+            fit.jumps().into_iter().map(|jump| (jump, JumpKind::Edit)).collect();
         let (mut amendments, mut open) = ([Vec::new(), Vec::new()], Vec::new());
         for (index, (jump, _)) in jumps.iter().enumerate() {
             match self.resizing(jump) {
@@ -79,7 +80,6 @@ impl Inquiry<'_> {
         let causes = causes(&cases.iter().map(|case| case.testimony).collect::<Vec<_>>());
         for ((index, case), cause) in open.into_iter().zip(cases).zip(causes) {
             let (jump, kind) = &mut jumps[index];
-            if std::env::var("WD").is_ok() { let t = case.testimony; eprintln!("jump {:.2} {:.2}±{:.2} {cause:?}: whole={} {:?} glides={} took={:.2} {:?} {:.1?} filler={} {:?}", jump.after.first.0, t.size.value*48e3, t.size.error*48e3, t.is_whole, t.likeness, t.glides, t.took.0, t.splice, case.click.map(|c| c.strength), t.has_filler, t.bursts); } //DBG
             match cause {
                 Cause::Lost => amendments[jump.short()].push(Amendment::Add(self.loss(jump, &case))),
                 Cause::Gained => amendments[1 - jump.short()].push(Amendment::Add(self.gain(jump, &case))),
@@ -109,7 +109,8 @@ impl Inquiry<'_> {
 
     /// The size of a jump, without its sign, in the frames of one recording.
     fn in_frames(&self, jump: &Jump, side: usize) -> Estimate {
-        let rate = self.audio[side].take().format().rate.hz() / if side == 0 { jump.before.pace } else { 1.0 };
+        let rate =
+            self.audio[side].take().format().rate.hz() / if side == 0 { jump.before.pace } else { 1.0 };
         Estimate { value: jump.size.0.abs() * rate, error: jump.error.0 * rate }
     }
 
@@ -121,12 +122,19 @@ impl Inquiry<'_> {
         let (doubt, length) = (changeover.doubt, Seconds(jump.size.0.abs()));
         let starts = doubt.map(|time| before.second_at(time));
         let click = sharpest_click(short.signal, short.channels, doubt)?;
-        let shared = sharpest_click(long.signal, long.channels, Span::new(starts.start, starts.end + length))?;
-        let own = click.filter(|own| ONE_SIDED * own.strength > shared.map_or(ONE_SIDED, |other| other.strength));
+        let shared =
+            sharpest_click(long.signal, long.channels, Span::new(starts.start, starts.end + length))?;
+        let own =
+            click.filter(|own| ONE_SIDED * own.strength > shared.map_or(ONE_SIDED, |other| other.strength));
         let starts = Span::new(starts.start - FILLER_SMEAR, starts.end + FILLER_SMEAR);
         let on_short = |time: Seconds| [before.first_at(time), after.first_at(time)];
-        let splice = own.map_or(Splice::Unseen, |own| if own.is_alone { Splice::Once } else { Splice::Often });
-        let filler = if length > NEAR_PATH { find_filler(long, short, starts, length, splice == Splice::Once, on_short)? } else { None };
+        let splice =
+            own.map_or(Splice::Unseen, |own| if own.is_alone { Splice::Once } else { Splice::Often });
+        let filler = if length > NEAR_PATH {
+            find_filler(long, short, starts, length, splice == Splice::Once, on_short)?
+        } else {
+            None
+        };
         let frames = self.in_frames(jump, jump.short());
         let testimony = Testimony {
             size: Estimate { value: jump.size.0, error: jump.error.0 },
@@ -145,7 +153,9 @@ impl Inquiry<'_> {
     fn bursts(&self, jump: &Jump) -> Bursts {
         let Some(intervals) = self.intervals else { return Bursts::NotPlayed };
         let excess = |side: usize| speaker_clock::excess_around(&intervals[side], jump.between_on(side));
-        let (Some((own, slack)), size) = (excess(jump.short()), jump.size.0.abs()) else { return Bursts::Silent };
+        let (Some((own, slack)), size) = (excess(jump.short()), jump.size.0.abs()) else {
+            return Bursts::Silent;
+        };
         let is_near = |excess: Seconds, to: f64| (excess.0 - to).abs() < slack.0.min(size / 4.0);
         let is_the_others = excess(1 - jump.short()).is_some_and(|(other, _)| is_near(other, size));
         if is_near(own, 0.0) && (size > 3.0 * slack.0 || (is_the_others && size > BURST_JITTER.0)) {
@@ -159,7 +169,8 @@ impl Inquiry<'_> {
 
     fn loss(&self, jump: &Jump, Case { changeover, click, testimony, .. }: &Case) -> Edit {
         let is_better = testimony.splice == Splice::Once || changeover.doubt.length() > WIDE_DOUBT;
-        let time = click.filter(|click| click.is_alone && is_better).map_or(changeover.time, |click| click.time);
+        let time =
+            click.filter(|click| click.is_alone && is_better).map_or(changeover.time, |click| click.time);
         let (edit, lost) = self.edit(jump, jump.short(), time, changeover.doubt);
         Edit { lost, ..edit }
     }
@@ -186,7 +197,10 @@ impl Inquiry<'_> {
 
     fn track(&self, side: usize) -> Track<'_> {
         let pairing = &self.comparer.pairing;
-        Track { signal: self.audio[side], channels: [&pairing.first_channels, &pairing.second_channels][side] }
+        Track {
+            signal: self.audio[side],
+            channels: [&pairing.first_channels, &pairing.second_channels][side],
+        }
     }
 }
 

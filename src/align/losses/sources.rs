@@ -75,8 +75,9 @@ impl Sources {
             }
             // A jump within one of the other sources is judged by itself.
             let changes = (earlier..later).filter(|&jump| self.likeness(jump, jump + 1) != Likeness::Same);
-            let (change, variance) =
-                changes.fold((0.0, 0.0), |sums, jump| (sums.0 + jumps[jump].size.0, sums.1 + jumps[jump].error.0.powi(2)));
+            let (change, variance) = changes.fold((0.0, 0.0), |sums, jump| {
+                (sums.0 + jumps[jump].size.0, sums.1 + jumps[jump].error.0.powi(2))
+            });
             (f64::abs(change) > least.0 + 3.0 * f64::sqrt(variance))
                 .then(|| Span::new(jumps[earlier].after.first, jumps[later - 1].after.first))
         };

@@ -27,7 +27,8 @@ pub fn unmatched(
     are_settled: impl Fn(Span) -> bool,
 ) -> Result<Vec<Span>> {
     let Some((first, last)) = fit.kept.first().zip(fit.kept.last()) else { return Ok(Vec::new()) };
-    let usual = |part: fn(&DelayPoint) -> f64| median(fit.kept.iter().map(|kept| part(&kept.point))).unwrap_or(0.0);
+    let usual =
+        |part: fn(&DelayPoint) -> f64| median(fit.kept.iter().map(|kept| part(&kept.point))).unwrap_or(0.0);
     let check = Check {
         comparer,
         loud: LOUD_SHARE * usual(|point| point.loudness),
@@ -80,13 +81,20 @@ impl Check<'_> {
     fn doubted(&self, link: Link, near: &DelayPoint, span: Span) -> Result<Option<Span>> {
         let pairing = &self.comparer.pairing;
         let on_second = Span::new(Seconds(0.0), pairing.second.length()).map(|time| link.first_at(time));
-        let held = span.intersect(on_second).and_then(|own| own.intersect(Span::new(Seconds(0.0), pairing.first.length())));
+        let held = span
+            .intersect(on_second)
+            .and_then(|own| own.intersect(Span::new(Seconds(0.0), pairing.first.length())));
         let Some(span) = held else { return Ok(None) };
         let time = |frames: usize| span.start + analysis_seconds((frames * FRAME) as f64);
         let frames = (span.length().0 / analysis_seconds(FRAME as f64).0) as usize;
         let mut odds: Vec<f64> = Vec::new();
         for done in (0..frames).step_by(BLOCK_FRAMES) {
-            let cross = self.comparer.compare_as(near.is_inverted, link, time(done), BLOCK_FRAMES.min(frames - done))?;
+            let cross = self.comparer.compare_as(
+                near.is_inverted,
+                link,
+                time(done),
+                BLOCK_FRAMES.min(frames - done),
+            )?;
             odds.extend(cross.frames().map(|frame| self.odds_against(&frame)));
         }
         // The run of frames with the greatest sum.
@@ -112,8 +120,10 @@ impl Check<'_> {
     /// and does not fit. A faint one that fits nowhere says nothing.
     fn odds_against(&self, frame: &CrossSpectrum) -> f64 {
         let (score, best) = (frame.score_in_step(), frame.peak(0.0, Polarity::Upright).score);
-        let elsewhere = (best > CLEAR_FRAME).then(|| (best.powi(2) - score.powi(2) - CLEAR_FRAME.powi(2)) / 2.0);
-        let missing = (frame.loudness() > self.loud).then(|| self.least_score * (self.least_score / 2.0 - score));
+        let elsewhere =
+            (best > CLEAR_FRAME).then(|| (best.powi(2) - score.powi(2) - CLEAR_FRAME.powi(2)) / 2.0);
+        let missing =
+            (frame.loudness() > self.loud).then(|| self.least_score * (self.least_score / 2.0 - score));
         // No one frame decides, for it may hold a knock on one recorder.
         elsewhere.into_iter().chain(missing).reduce(f64::max).unwrap_or(0.0).min(0.6 * DOUBT_LOG_ODDS)
     }

@@ -8,8 +8,8 @@ use crate::align::solution::{PlacedRecorder, Solution, Timing};
 use crate::dsp::median;
 use crate::profile::Prototype;
 use crate::session::{
-    ALIGNMENT_VERSION, AlignedGain, AlignedGap, AlignedPrototype, Alignment, BurstReception, BurstRecord, DriftPoint,
-    MicHealth,
+    ALIGNMENT_VERSION, AlignedGain, AlignedGap, AlignedPrototype, Alignment, BurstReception, BurstRecord,
+    DriftPoint, MicHealth,
 };
 use crate::stimulus::Hearing;
 use crate::units::{Dbfs, Ppm, Seconds};

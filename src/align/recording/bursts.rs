@@ -81,7 +81,12 @@ pub struct HeardBursts {
 }
 
 impl HeardBursts {
-    pub fn find(audio: &PaddedAudio, channels: &[Channel], playlist: Playlist, clip_level: f32) -> Result<Self> {
+    pub fn find(
+        audio: &PaddedAudio,
+        channels: &[Channel],
+        playlist: Playlist,
+        clip_level: f32,
+    ) -> Result<Self> {
         let mut search = BurstSearch {
             clip_level,
             audio,

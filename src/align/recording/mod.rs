@@ -12,7 +12,7 @@ pub mod speaker_clock;
 pub use bursts::{DueBurst, HeardBursts, Playlist, Sighting};
 pub use host_clock::HostClock;
 pub use link::Link;
-pub use padded_audio::{Amendment, FilePosition, Edit, PaddedAudio};
+pub use padded_audio::{Amendment, Edit, FilePosition, PaddedAudio};
 pub use recorder::Recorder;
 pub use rough_link::RoughLink;
 pub use speaker_clock::BurstInterval;

@@ -104,7 +104,8 @@ impl PaddedAudio {
     /// A frame that was gained gives the time of the first after it.
     pub fn time_of(&self, position: FilePosition) -> Seconds {
         let passed = self.edits.partition_point(|loss| loss.before.0 as f64 <= position.0);
-        let resumed = passed.checked_sub(1).map_or(f64::NEG_INFINITY, |last| self.silent_ticks(last).end.0 as f64);
+        let resumed =
+            passed.checked_sub(1).map_or(f64::NEG_INFINITY, |last| self.silent_ticks(last).end.0 as f64);
         Seconds((position.0 + self.added_by(passed) as f64).max(resumed) / self.rate().hz())
     }
 
@@ -120,7 +121,10 @@ impl PaddedAudio {
     pub fn silences(&self) -> Vec<(Span, Edit)> {
         let known = self.timed_edits().filter(|(_, edit)| edit.lost > Frames(0));
         let missing = self.take.holes().into_iter().map(|hole| {
-            (self.span_of(hole), Edit::loss(hole.start, Frames(hole.end.0 - hole.start.0), Evidence::MissingFile))
+            (
+                self.span_of(hole),
+                Edit::loss(hole.start, Frames(hole.end.0 - hole.start.0), Evidence::MissingFile),
+            )
         });
         let mut silences: Vec<_> = known.chain(missing).collect();
         silences.sort_by_key(|(_, loss)| loss.before);

@@ -5,7 +5,7 @@ use std::path::Path;
 use anyhow::{Context, Result};
 
 use super::bursts::{HeardBursts, Playlist};
-use super::padded_audio::{FilePosition, Edit, PaddedAudio};
+use super::padded_audio::{Edit, FilePosition, PaddedAudio};
 use crate::audio::{Take, clip_level};
 use crate::dsp::Signal;
 use crate::profile::Prototype;

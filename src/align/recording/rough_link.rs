@@ -22,7 +22,8 @@ impl RoughLink {
     /// is their whole scatter, since all their sources may lie to one side.
     pub fn through(links: &[Link], resolution: Seconds) -> Option<Self> {
         let length = (links.last()?.first - links.first()?.first).0;
-        let offsets: Vec<(f64, f64)> = links.iter().map(|link| (link.first.0, (link.second - link.first).0)).collect();
+        let offsets: Vec<(f64, f64)> =
+            links.iter().map(|link| (link.first.0, (link.second - link.first).0)).collect();
         let count = offsets.len() as f64;
         let mean = |part: &dyn Fn(&(f64, f64)) -> f64| offsets.iter().map(part).sum::<f64>() / count;
         let (time, offset) = (mean(&|own| own.0), mean(&|own| own.1));
@@ -31,7 +32,8 @@ impl RoughLink {
             let alike = (count * INDEPENDENT.0 / length).max(1.0).sqrt();
             let error = (line.slope_error * alike).hypot(resolution.0 / length);
             // A slope that could be chance is drawn towards that of two ordinary clocks.
-            let trust = if line.slope.abs() > 4.0 * error { 1.0 } else { 1.0 / (1.0 + (error / usual).powi(2)) };
+            let trust =
+                if line.slope.abs() > 4.0 * error { 1.0 } else { 1.0 / (1.0 + (error / usual).powi(2)) };
             (trust * line.slope, trust.sqrt() * error)
         });
         let scatter = mean(&|own| (own.1 - offset - slope * (own.0 - time)).powi(2)).sqrt();

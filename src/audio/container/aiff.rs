@@ -27,7 +27,8 @@ pub(super) fn open(file: File) -> Result<Container> {
          editor as raw data, and save that as WAV"
     );
     let common = start.windows(CODE_OFFSET + 4).find(|chunk| chunk.starts_with(b"COMM"));
-    let code = (common.and_then(<[u8]>::last_chunk))
-        .filter(|code| &start[8..12] == b"AIFC" && !PLAIN_CODES.iter().any(|own| own.eq_ignore_ascii_case(*code)));
+    let code = (common.and_then(<[u8]>::last_chunk)).filter(|code| {
+        &start[8..12] == b"AIFC" && !PLAIN_CODES.iter().any(|own| own.eq_ignore_ascii_case(*code))
+    });
     Demuxer::open(file, Kind::Aiff).map_err(|error| code.map_or(error, unreadable_code))?.into_container()
 }

@@ -56,7 +56,9 @@ impl Demuxer {
         })?;
         let slack = match (kind, sound_of(&track).map(|sound| sound.codec)) {
             (Kind::Ogg, Some(codec::CODEC_ID_OPUS)) => Some(OPUS_SLACK),
-            (Kind::Ogg | Kind::Flac, _) | (Kind::Unmarked, Some(codec::CODEC_ID_FLAC)) => Some(TIMESTAMP_SLACK),
+            (Kind::Ogg | Kind::Flac, _) | (Kind::Unmarked, Some(codec::CODEC_ID_FLAC)) => {
+                Some(TIMESTAMP_SLACK)
+            }
             _ => None,
         };
         Ok(Self { reader, track, slack, next_timestamp: None })

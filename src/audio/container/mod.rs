@@ -101,6 +101,7 @@ fn open_caf(file: File) -> Result<Container> {
         None => opus::pre_skip(&container.parameters),
     };
     // ffmpeg counts ALAC's last block as full. The reader refuses a file that was cut.
-    let stated_frames = container.stated_frames.filter(|_| container.parameters.codec != codec::CODEC_ID_ALAC);
+    let stated_frames =
+        container.stated_frames.filter(|_| container.parameters.codec != codec::CODEC_ID_ALAC);
     Ok(Container { priming, stated_frames, ..container })
 }

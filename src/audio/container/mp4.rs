@@ -62,7 +62,8 @@ fn with_stretched_start(mut container: Container, tick: Option<Seconds>) -> Cont
         // Less is a live recorder's jitter.
         if excess > next.dur.get() / 2 {
             container.pause = Seconds(excess as f64 * tick.0);
-            container.stated_frames = container.stated_frames.map(|stated| Frames(stated.0.saturating_sub(excess)));
+            container.stated_frames =
+                container.stated_frames.map(|stated| Frames(stated.0.saturating_sub(excess)));
         }
     }
     Container { packets: Box::new(first.into_iter().chain(container.packets)), ..container }

@@ -67,7 +67,7 @@ impl<'a> Admm<'a> {
             Ok(Rung { penalty, threshold: 0.5 / ratio, runs, inverse })
         };
         let [first, end] = [round.index, round.index + 1].map(|index| index * LADDER.len() / round.count);
-        Ok(Self { system, rungs: ladder()[first..end.max(first + 1)].iter().map(rung).collect::<Result<_>>()? })
+        Ok(Self { system, rungs: LADDER[first..end.max(first + 1)].iter().map(rung).collect::<Result<_>>()? })
     }
 
     pub fn solve(&self, observed: &Mat<Complex32>, state: &mut Mat<Complex32>) -> Mat<Complex32> {
@@ -101,10 +101,12 @@ impl<'a> Admm<'a> {
             let residual = observed - &explained;
             let step = product(rung.inverse.as_ref(), (&residual - &explained + &*image).as_ref());
             shortlist.relax(RELAXATION);
-            zip!(&mut *image, &mut pending, &residual, &step).for_each(|unzip!(image, pending, residual, step)| {
-                *image += (*residual - *step * rung.penalty) * RELAXATION;
-                *pending += (*step - *pending) * RELAXATION;
-            });
+            zip!(&mut *image, &mut pending, &residual, &step).for_each(
+                |unzip!(image, pending, residual, step)| {
+                    *image += (*residual - *step * rung.penalty) * RELAXATION;
+                    *pending += (*step - *pending) * RELAXATION;
+                },
+            );
         }
         let decay = (1.0 - RELAXATION).powi(length);
         change_each(state, |value| value * decay);
@@ -125,9 +127,4 @@ fn change_each(matrix: &mut Mat<Complex32>, change: impl Fn(Complex32) -> Comple
     for frame in 0..matrix.ncols() {
         matrix.col_as_slice_mut(frame).iter_mut().for_each(|value| *value = change(*value));
     }
-}
-
-fn ladder() -> Vec<(f32, &'static [i32])> { // KNOB
-    let Ok(text) = std::env::var("LADDER") else { return LADDER.to_vec() };
-    text.split(' ').map(|rung| { let v: Vec<i32> = rung.split(',').map(|n| n.parse().unwrap()).collect(); (v[0] as f32, &v.leak()[1..]) }).collect()
 }

@@ -38,7 +38,10 @@ pub(super) fn add_all_scaled<const N: usize>(sum: &mut [Complex32], terms: [(Com
 }
 
 /// `atomᴴ values` for each of `atoms`, in one sweep.
-pub(super) fn inner_products<const N: usize>(atoms: [&[Complex32]; N], values: &[Complex32]) -> [Complex32; N] {
+pub(super) fn inner_products<const N: usize>(
+    atoms: [&[Complex32]; N],
+    values: &[Complex32],
+) -> [Complex32; N] {
     struct Kernel<'a, const N: usize>([&'a [Complex32]; N], &'a [Complex32]);
 
     impl<const N: usize> WithSimd for Kernel<'_, N> {

@@ -62,7 +62,8 @@ impl<'a> Shortlist<'a> {
         for group in &self.groups {
             let atoms = &dictionaries[group.dictionary].atoms;
             let source = &mut sources.col_as_slice_mut(group.frame)[group.dictionary * bins..][..*bins];
-            let used = self.entries[group.entries.clone()].iter().filter(|entry| entry.code != Complex32::ZERO);
+            let used =
+                self.entries[group.entries.clone()].iter().filter(|entry| entry.code != Complex32::ZERO);
             terms.clear();
             terms.extend(used.map(|entry| (entry.code, atoms.col_as_slice(entry.atom))));
             let (fours, rest) = terms.as_chunks::<4>();
@@ -95,7 +96,8 @@ impl<'a> Shortlist<'a> {
     /// Puts the states back where they came from.
     pub fn store(self, state: &mut Mat<Complex32>) {
         for group in self.groups {
-            let own = &mut state.col_as_slice_mut(group.frame)[self.system.dictionaries[group.dictionary].offset..];
+            let own =
+                &mut state.col_as_slice_mut(group.frame)[self.system.dictionaries[group.dictionary].offset..];
             self.entries[group.entries].iter().for_each(|entry| own[entry.atom] = entry.state);
         }
     }

@@ -108,9 +108,14 @@ impl System {
         let mut sources = Mat::zeros(self.dictionaries.len() * self.bins, observed.ncols());
         for frame in 0..observed.ncols() {
             let (speech, noises) = sources.col_as_slice_mut(frame).split_at_mut(self.bins);
-            let microphones = observed.col_as_slice(frame).chunks(self.bins).zip(noises.chunks_mut(self.bins));
-            for ((heard, noise), (transfer, weight)) in microphones.zip(self.transfers.iter().zip(&self.weights)) {
-                for (((heard, noise), gain), speech) in heard.iter().zip(noise).zip(transfer).zip(&mut *speech) {
+            let microphones =
+                observed.col_as_slice(frame).chunks(self.bins).zip(noises.chunks_mut(self.bins));
+            for ((heard, noise), (transfer, weight)) in
+                microphones.zip(self.transfers.iter().zip(&self.weights))
+            {
+                for (((heard, noise), gain), speech) in
+                    heard.iter().zip(noise).zip(transfer).zip(&mut *speech)
+                {
                     *noise = heard * weight;
                     *speech += gain.conj() * *noise;
                 }

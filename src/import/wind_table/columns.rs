@@ -9,7 +9,8 @@ use crate::store::printable;
 
 const TIME: &str = "time timestamp tmstamp datetime stamp epoch unix zeit uhrzeit zeitstempel";
 const NOT_TIME: &str = "start end duration elapsed zone offset tmx tmn max min gust up";
-const SPEED: &str = "speed spd ws wspd wsavg windspeed windspd velocity vel geschwindigkeit windgeschwindigkeit";
+const SPEED: &str =
+    "speed spd ws wspd wsavg windspeed windspd velocity vel geschwindigkeit windgeschwindigkeit";
 const NOT_SPEED: &str =
     "sound sos cross crosswind head headwind tail boat ground gps vertical run chill u v w x y z ux uy uz";
 const DIRECTION: &str = "dir direction wd wdir wdavg winddir winddirection richtung windrichtung";

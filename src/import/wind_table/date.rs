@@ -83,7 +83,8 @@ impl Stamps {
 /// Respells ISO 8601's basic form, `20240517T103000Z`, and C's, `Fri May 17 10:30:00 2024`.
 fn in_usual_form(text: &str) -> Cow<'_, str> {
     let basic = || {
-        let (date, clock) = text.split_once('T').filter(|(date, _)| date.len() == 8 && !text.contains(':'))?;
+        let (date, clock) =
+            text.split_once('T').filter(|(date, _)| date.len() == 8 && !text.contains(':'))?;
         Some(format!("{date}T{}:{}:{}", clock.get(..2)?, clock.get(2..4)?, clock.get(4..)?))
     };
     let year_last = || {

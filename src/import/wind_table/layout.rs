@@ -150,7 +150,9 @@ impl<'a> Layout<'a> {
                 self.columns.headings.len()
             );
         }
-        remarks.extend(overlong.remark("row(s) have too many cells, as when two ran together, and are left out"));
+        remarks.extend(
+            overlong.remark("row(s) have too many cells, as when two ran together, and are left out"),
+        );
         remarks.extend(
             timeless.map(|line| format!("the rows from line {line} on have no time, and are left out")),
         );

@@ -193,7 +193,11 @@ fn stamp_and_labels(margin: &str) -> (String, Vec<Cow<'_, str>>) {
         if is_number && follows_seconds && !piece.ends_with(',') {
             stamp.extend([".", word]);
         } else if match (has_clock, is_count) {
-            (true, _) => matches!(word, "AM" | "PM" | "am" | "pm") || zone::offset(word).is_some() || ends_with_year(&stamp, word),
+            (true, _) => {
+                matches!(word, "AM" | "PM" | "am" | "pm")
+                    || zone::offset(word).is_some()
+                    || ends_with_year(&stamp, word)
+            }
             (false, true) => false,
             (false, false) => is_number || word.parse::<Month>().is_ok() || word.parse::<Weekday>().is_ok(),
         } {

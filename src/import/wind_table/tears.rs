@@ -69,7 +69,8 @@ impl<'a> Lines<'a> {
         text.split_inclusive(LINE_ENDS).map(move |line| {
             rest = &rest[line.len()..];
             let bare = line.trim_end_matches(LINE_ENDS);
-            let place = self.restart_in(bare).or_else(|| self.stops_in_quotes(bare, rest).then_some(bare.len()));
+            let place =
+                self.restart_in(bare).or_else(|| self.stops_in_quotes(bare, rest).then_some(bare.len()));
             line.split_at(place.unwrap_or(0))
         })
     }

@@ -55,7 +55,9 @@ impl Zone {
     /// The zone that a heading or a line above the header names.
     pub(super) fn stated_in(text: &str) -> Result<Option<Self>> {
         let upper = text.to_uppercase().replace('−', "-");
-        if let Some(&(_, zone)) = SEASONAL.iter().find(|(names, _)| upper.split(['(', ')', ' ']).any(|word| word == *names)) {
+        if let Some(&(_, zone)) =
+            SEASONAL.iter().find(|(names, _)| upper.split(['(', ')', ' ']).any(|word| word == *names))
+        {
             return Ok(Some(Self::Named(zone)));
         }
         if let Some((_, rest)) = upper.split_once("UTC").or_else(|| upper.split_once("GMT")) {

@@ -1,6 +1,9 @@
 //! Plain recordings, whose truth is exact.
 
-use super::scene::{Pips, RATE, align_two, assert_in_step_or_excluded, excluded, figure, findings, gaps, lateness, read, write};
+use super::scene::{
+    Pips, RATE, align_two, assert_in_step_or_excluded, excluded, figure, findings, gaps, lateness, read,
+    write,
+};
 use crate::support::Desk;
 
 /// Every second of the aligned file from `from_s` on, but for those `skipped`, is the true sound.
@@ -235,7 +238,11 @@ fn rates_up_to_2000_ppm_apart_are_followed_and_a_farther_one_is_named() {
 fn a_recorder_whose_polarity_is_switched_halfway_stays_in_step() {
     let (desk, truth) = (Desk::new(), Pips::new(15, 14.0).sampled(0.0, RATE, 14.0));
     let switch = |sound: &[f32]| -> Vec<f32> {
-        sound.iter().enumerate().map(|(frame, &sample)| if frame < 360_000 { sample } else { -sample }).collect()
+        sound
+            .iter()
+            .enumerate()
+            .map(|(frame, &sample)| if frame < 360_000 { sample } else { -sample })
+            .collect()
     };
     let found = align_two(&desk, 0, &truth, &switch(&truth));
     assert_eq!((gaps(&found, "a"), gaps(&found, "b")), (vec![], vec![]));
@@ -250,7 +257,10 @@ fn the_clocks_of_plain_files_are_tested_pair_by_pair() {
     }
     let result = desk.expect(0, "clock-test a.wav b.wav c.wav --json").json();
     let pairs = result["pairs"].as_array().unwrap();
-    assert_eq!(Vec::from_iter(pairs.iter().map(|pair| &pair["verdict"])), ["drifting", "same_clock", "drifting"]);
+    assert_eq!(
+        Vec::from_iter(pairs.iter().map(|pair| &pair["verdict"])),
+        ["drifting", "same_clock", "drifting"]
+    );
     assert!((pairs[0]["drift_ppm"].as_f64().unwrap() - 37.5).abs() < 0.05, "{result}");
     assert!(desk.path("clock-test.html").exists());
     assert!(desk.expect(2, "clock-test a.wav").err.contains("two or more"));

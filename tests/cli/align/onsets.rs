@@ -27,7 +27,8 @@ fn recorders_far_apart_are_placed_roughly_in_either_order_and_say_how_roughly() 
     let (desk, early, late) = (Desk::new(), hall(1, 0.0, &CLAPS_S), hall(2, 0.6, &CLAPS_S));
     for (a, b, offset_s) in [(&early, &late, 0.6), (&late, &early, -0.6)] {
         let found = align_two(&desk, 3, a, b);
-        let (error_s, stated_s) = (figure(&found, "b", "offset_s") - offset_s, figure(&found, "b", "uncertainty_samples") / RATE);
+        let (error_s, stated_s) =
+            (figure(&found, "b", "offset_s") - offset_s, figure(&found, "b", "uncertainty_samples") / RATE);
         assert!(error_s.abs() < stated_s && (0.01..0.05).contains(&stated_s), "{error_s} against {stated_s}");
         assert_eq!((gaps(&found, "a"), gaps(&found, "b")), (vec![], vec![]));
         let marked = excluded(&desk.path("out"), "b,,unaligned");

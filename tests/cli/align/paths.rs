@@ -2,7 +2,9 @@
 
 use serde_json::Value;
 
-use super::scene::{Pips, RATE, align_two, assert_in_step_or_excluded, excluded, figure, findings, gaps, write};
+use super::scene::{
+    Pips, RATE, align_two, assert_in_step_or_excluded, excluded, figure, findings, gaps, write,
+};
 use crate::support::Desk;
 
 const SECONDS: f64 = 24.0;
@@ -12,7 +14,11 @@ const DRIFT_PPM: f64 = 40.0;
 #[track_caller]
 fn follow(desk: &Desk, at_a: &Pips, at_b: &Pips) -> Value {
     write(&desk.path("a.wav"), 48_000, &[&at_a.sampled(0.0, RATE, SECONDS)]);
-    write(&desk.path("b.wav"), 48_000, &[&at_b.sampled(-0.5, RATE * (1.0 + DRIFT_PPM * 1e-6), SECONDS + 1.0)]);
+    write(
+        &desk.path("b.wav"),
+        48_000,
+        &[&at_b.sampled(-0.5, RATE * (1.0 + DRIFT_PPM * 1e-6), SECONDS + 1.0)],
+    );
     assert!([0, 3].contains(&desk.run(["align", "a.wav", "b.wav", "--out", "out"]).code));
     let found = findings(&desk.path("out"));
     assert_eq!((gaps(&found, "a"), gaps(&found, "b")), (vec![], vec![]));
@@ -38,7 +44,11 @@ fn talkers_who_take_turns_lose_no_frames_and_their_distance_is_the_uncertainty()
 fn a_source_that_moves_is_neither_a_loss_nor_a_drift() {
     let (desk, sound) = (Desk::new(), Pips::new(21, SECONDS));
     for (samples, took_s) in [(14.0, 1.0), (-70.0, 2.0), (280.0, 6.0)] {
-        follow(&desk, &sound, &sound.delayed(|time| samples / RATE * ((time - 9.0) / took_s).clamp(0.0, 1.0)));
+        follow(
+            &desk,
+            &sound,
+            &sound.delayed(|time| samples / RATE * ((time - 9.0) / took_s).clamp(0.0, 1.0)),
+        );
     }
 }
 
@@ -48,7 +58,10 @@ fn a_jump_in_a_pause_that_could_be_a_step_aside_is_excluded_and_not_mended() {
     let desk = Desk::new();
     follow(&desk, &sound, &sound.delayed(|time| if time < 16.0 { 0.0 } else { -64.0 / RATE }));
     let marked = excluded(&desk.path("out"), "b,,unaligned");
-    assert!(matches!(marked[..], [(start, end)] if (14.0..17.0).contains(&start) && end >= SECONDS), "{marked:?}");
+    assert!(
+        matches!(marked[..], [(start, end)] if (14.0..17.0).contains(&start) && end >= SECONDS),
+        "{marked:?}"
+    );
 }
 
 #[test]

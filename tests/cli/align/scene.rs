@@ -90,7 +90,10 @@ pub fn assert_in_step_or_excluded(folder: &Path) -> f64 {
         let start_s = index as f64 / 10.0;
         let is_marked = marked.iter().any(|span| span.0 < start_s + 0.1 && span.1 > start_s);
         let (late, unexplained) = lateness(got, wanted);
-        assert!(is_marked || (late.abs() < 0.5 && unexplained < 0.01), "{start_s} s is wrong, but not in {marked:?}");
+        assert!(
+            is_marked || (late.abs() < 0.5 && unexplained < 0.01),
+            "{start_s} s is wrong, but not in {marked:?}"
+        );
         excluded_s += if is_marked { 0.1 } else { 0.0 };
     }
     excluded_s

@@ -4,7 +4,8 @@ use super::*;
 
 const WANTED: [[f64; 3]; 2] = [[1.0, 5.0, 90.0], [2.0, 2.5, 225.0]];
 
-const TOA5: &str = "\"TOA5\",\"Wind speed mast\",\"CR1000\",\"1\",\"CR1000.Std.32\",\"CPU:wind_dir.CR1\",\"7\",\"Time\"\r\n";
+const TOA5: &str =
+    "\"TOA5\",\"Wind speed mast\",\"CR1000\",\"1\",\"CR1000.Std.32\",\"CPU:wind_dir.CR1\",\"7\",\"Time\"\r\n";
 
 fn choosing(columns: &[&str]) -> WindOptions {
     WindOptions { columns: columns.iter().map(|own| own.parse().unwrap()).collect(), ..Default::default() }
@@ -84,7 +85,8 @@ fn stamped_messages_are_read_in_any_loggers_layout() {
             "@,06/05/2024 10:30:0#",
         ] {
             let line = |index: usize| layout.replace('#', ["1", "2"][index]).replace('@', &messages[index]);
-            let text = [line(0), nmea("IIHDM,10,M"), nmea("WIMWV,10,T,1,M,A"), line(1), String::new()].join("\r\n");
+            let text =
+                [line(0), nmea("IIHDM,10,M"), nmea("WIMWV,10,T,1,M,A"), line(1), String::new()].join("\r\n");
             assert_eq!(numbers(parse(&text)), WANTED, "{text}");
         }
     }
@@ -103,7 +105,8 @@ fn messages_that_cannot_be_placed_or_told_apart_are_refused() {
 
 #[test]
 fn compass_points_are_not_mistaken_for_a_gill_frame() {
-    let rows: String = (0..900).map(|row| format!("{row},N,2,{},7,{row},{}\n", row % 13, 10 + row % 90)).collect();
+    let rows: String =
+        (0..900).map(|row| format!("{row},N,2,{},7,{row},{}\n", row % 13, 10 + row % 90)).collect();
     assert_eq!(times(&format!("time_s,direction,speed_mps,a,b,c,humidity\n{rows}")).len(), 900);
 }
 
@@ -126,7 +129,8 @@ fn rival_columns_are_listed_and_options_settle_what_the_table_leaves_open() {
 fn the_hour_that_summer_time_repeats_stays_in_order() {
     let text = "Time,speed_mps\n2024-10-27 02:59:58,1\n2024-10-27 02:59:59,2\n2024-10-27 02:00:00,3\n";
     let options = WindOptions { zone: "Europe/Berlin".parse().ok(), ..Default::default() };
-    let table = WindTable::parse(text.into(), &options, parse_time("2024-10-27T00:59:58Z").ok(), Seconds(9.0));
+    let table =
+        WindTable::parse(text.into(), &options, parse_time("2024-10-27T00:59:58Z").ok(), Seconds(9.0));
     assert_eq!(numbers(table), [[0.0, 1.0, -1.0], [1.0, 2.0, -1.0], [2.0, 3.0, -1.0]]);
 }
 

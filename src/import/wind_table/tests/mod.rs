@@ -22,7 +22,8 @@ fn parse(text: &str) -> Result<WindTable> {
 fn numbers(table: Result<WindTable>) -> Vec<[f64; 3]> {
     let of_row = |row: &Row| {
         let (speed, from) = (row.wind().map(|wind| wind.speed.0), row.wind().and_then(|wind| wind.from));
-        [Some(row.time.0), speed, from.map(Bearing::degrees)].map(|own| (own.unwrap_or(-1.0) * 100.0).round() / 100.0)
+        [Some(row.time.0), speed, from.map(Bearing::degrees)]
+            .map(|own| (own.unwrap_or(-1.0) * 100.0).round() / 100.0)
     };
     table.unwrap().rows.iter().map(of_row).collect()
 }
@@ -137,9 +138,14 @@ fn stated_units_are_converted_however_they_are_spelt() {
         ("m/min", "600", "Degrees", "-270"),
         ("meters/second", "10", "deg", "90°"),
     ] {
-        let below = format!("time_s,speed,direction\ns,{speed_unit},{angle_unit}\n,Min,Smp\n1,{speed},{angle}\n");
+        let below =
+            format!("time_s,speed,direction\ns,{speed_unit},{angle_unit}\n,Min,Smp\n1,{speed},{angle}\n");
         let beside = format!("time_s,Speed ({speed_unit}),Direction ({angle_unit})\n1,{speed},{angle}\n");
-        assert_eq!([below, beside].map(|text| numbers(parse(&text))), [[[1.0, 10.0, 90.0]]; 2], "{speed_unit}");
+        assert_eq!(
+            [below, beside].map(|text| numbers(parse(&text))),
+            [[[1.0, 10.0, 90.0]]; 2],
+            "{speed_unit}"
+        );
     }
 }
 
@@ -169,8 +175,13 @@ fn a_logger_that_was_restarted_is_not_shuffled_into_its_first_run() {
 #[test]
 fn a_long_table_keeps_every_row_near_the_recording_and_few_others() {
     let rows: String = (-400_000..100_000).map(|time| format!("{time},1,2\n")).collect();
-    let table =
-        WindTable::parse(format!("time_s,speed_mps,wind_from_deg\n{rows}"), &WindOptions::default(), None, Seconds(100.0)).unwrap();
+    let table = WindTable::parse(
+        format!("time_s,speed_mps,wind_from_deg\n{rows}"),
+        &WindOptions::default(),
+        None,
+        Seconds(100.0),
+    )
+    .unwrap();
     assert_eq!(table.rows.len(), 200_000 + 2 * 43_200 + 101);
 }
 
