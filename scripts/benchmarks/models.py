@@ -57,7 +57,8 @@ def race(dataset: Path, rows: int, kind: str, model: Path) -> None:
 def time_detect(model: Path, audio: Path, out: Path) -> None:
     run = min((windrig("detect", model, audio, "--out", out) for _ in range(3)), key=lambda run: run.wall_s)
     sound = soundfile.info(audio)
-    job = f"detect {model.stem} on {sound.duration:.0f} s of {sound.channels} channels, {sound.samplerate} Hz {sound.format}"
+    kind = f"{sound.channels} channels, {sound.samplerate} Hz {sound.format}"
+    job = f"detect {model.stem} on {sound.duration:.0f} s of {kind}"
     print(f"{job}: {run.wall_s:.2f} s, {sound.duration / run.wall_s:.0f} times real time, {run.peak_mib:.0f} MiB")
 
 

@@ -42,7 +42,7 @@ def example(mixer: Mixer) -> Example:
     products = np.stack([((sounds[one] * sounds[other].conj()).real @ TO_BANDS).T for one, other in kinds])
     untreated = np.zeros((3, BANDS, FRAMES), np.float32)
     untreated[0] = 1
-    compressed = errors(untreated, products, np.float32(1), np.float32(0))[0]
+    compressed = errors(untreated, products, np.ones(1, np.float32), np.zeros(1, np.float32))[0]
     plain = power(air - wanted).mean()
     weights = float((compressed + 0.008) ** -0.7), float(WAVEFORM_WEIGHT / (plain + 0.001))
     return Example(cues.transpose(1, 0, 2).astype(np.float16), products, weights)
@@ -131,7 +131,7 @@ def main() -> None:
         parser.add_argument(f"--{name}", type=Path, required=True, metavar="FOLDER", help=what)
     parser.add_argument("--out", type=Path, default=Path(__file__).parents[2] / "src/denoise/adaptive/network.weights")
     parser.add_argument("--mixtures", type=int, default=3000, help="each takes 1.2 MB of memory")
-    parser.add_argument("--steps", type=int, default=16000)
+    parser.add_argument("--steps", type=int, default=12000)
     parser.add_argument("--seed", type=int, default=1)
     args = parser.parse_args()
     mixer = Mixer(args.pairs, args.speech, args.wind, args.music, args.surroundings, args.seed)

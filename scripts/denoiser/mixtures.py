@@ -81,7 +81,7 @@ class Mixer:
         return self.harmonics(self.between(80, 450) * (1 + vibrato), 5000)
 
     def stretch(self, sounds: Sequence[Array]) -> Array:
-        sound = sounds[self.rng.integers(len(sounds))]
+        sound = sounds[int(self.rng.integers(len(sounds)))]
         return np.asarray(sound[(self.rng.integers(len(sound)) + np.arange(FRAMES)) % len(sound)])
 
     def one(self, sounds: Sequence[Array]) -> Array:
@@ -174,14 +174,17 @@ class Mixer:
         if self.chance(0.3):
             room = self.one(self.white) * low_pass(self.between(100, 8000), self.rng.uniform(0.3, 0.8))
             wanted = wanted + unit(room * self.colour(3)) * gain(self.rng.uniform(-50, -25))
-        if self.chance(0.12):
-            others = (self.speech, self.music, self.surroundings)[self.rng.integers(3)]
-            wanted = wanted + self.one(others) * high_pass(80, 2) * gain(self.rng.uniform(-30, -3))
+        if self.chance(0.06):
+            hiss = self.one(self.white) * high_pass(self.between(100, 2000), self.rng.uniform(0.3, 1)) * self.colour(3)
+            wanted = wanted + unit(hiss) * gain(self.rng.uniform(-30, -8))
+        if self.chance(0.24):
+            others = (self.speech, self.music, self.surroundings, self.surroundings)[self.rng.integers(4)]
+            wanted = wanted + self.one(others) * high_pass(80, 2) * gain(self.rng.uniform(-25, -3))
         if self.chance(0.05):
             wanted = wanted + self.one(self.hums) * gain(self.rng.uniform(-45, -20))
 
         wind = self.wind()
-        level_db = self.rng.uniform(-60, -35) if self.chance(0.15) else self.rng.uniform(-33, 16)
+        level_db = self.rng.uniform(-60, -35) if self.chance(0.2) else self.rng.uniform(-33, 16)
         rumble = unit((wind if self.chance(0.1) else self.wind()) * low_pass(self.between(200, 800), 2))
         rumble_db = self.rng.uniform(-35, -10) + (self.rng.uniform(-20, 10) if self.chance(0.1) else level_db)
         hiss_db = self.rng.uniform(-55, -15) if self.chance(0.3) else level_db + self.rng.uniform(-42, -22)

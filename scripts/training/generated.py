@@ -36,8 +36,8 @@ def wind(random: Random) -> Signal:
     level *= random.uniform(0.7, 1.7)
     corner = log_uniform(random, 70, 650)
     shape = tilt(random.uniform(-7, 0)) + low_pass(corner, random.uniform(1.2, 3.2)) + colour(random, 1.5)
-    hiss = np.interp(np.log(corner), np.log([70, 650]), [-60, -42]) + random.uniform(-15, 8) + tilt(random.uniform(-8, -2))
-    shape = np.maximum(shape, hiss)
+    hiss_db = np.interp(np.log(corner), np.log([70, 650]), [-60, -42]) + random.uniform(-15, 8)
+    shape = np.maximum(shape, hiss_db + tilt(random.uniform(-8, -2)))
     lower, upper, brightening = corner * 0.8, corner * 2.5, random.uniform(0.05, 0.35)
     bands = (low_pass(lower, 2), high_pass(lower, 2) + low_pass(upper, 2), high_pass(upper, 2))
     sound = np.zeros(LENGTH, np.float32)
@@ -86,7 +86,8 @@ def engine(random: Random) -> Signal:
 
 def impulses(random: Random, per_second: float, spread_db: float) -> Signal:
     sound, count = np.zeros(LENGTH, np.float32), max(1, int(per_second * LENGTH / RATE))
-    sound[random.integers(LENGTH, size=count)] = random.choice([-1, 1], count) * 10 ** random.normal(0, spread_db / 20, count)
+    sizes = random.choice([-1, 1], count) * 10 ** random.normal(0, spread_db / 20, count)
+    sound[random.integers(LENGTH, size=count)] = sizes
     return sound
 
 
@@ -132,7 +133,7 @@ def knocks(random: Random) -> Signal:
     else:
         gaps = log_uniform(random, 0.12, 1) * random.normal(1, random.uniform(0, 0.1), 60)
         places, hits = (np.cumsum(gaps) * RATE).astype(int), np.zeros(LENGTH, np.float32)
-        hits[places[places < LENGTH]] = random.uniform(0.4, 1, np.sum(places < LENGTH))
+        hits[places[places < LENGTH]] = random.uniform(0.4, 1, int(np.sum(places < LENGTH)))
     decay = np.exp(-np.minimum(TIME[: RATE // 2] / log_uniform(random, 0.006, 0.12), 30))
     modes = np.sum([np.sin(2 * np.pi * log_uniform(random, 40, 600) * TIME[: RATE // 2]) for _ in range(3)], axis=0)
     scuffs = convolved(np.abs(hits), decay) * white(random) * gain(random.uniform(-10, 15))

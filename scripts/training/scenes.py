@@ -137,17 +137,17 @@ class Scenes:
             sound = self.in_a_room(self.recorded(self.half.speech, 0.3, 2.5), 0.5, 1.5)
         else:
             makers, weights = list(generated.WINDLESS), np.array(list(generated.WINDLESS.values()))
-            sound = filtered(makers[random.choice(len(makers), p=weights / weights.sum())](random), microphone(random, 3))
+            make = makers[random.choice(len(makers), p=weights / weights.sum())]
+            sound = filtered(make(random), microphone(random, 3))
         return unit(sound * spell(random) if self.chance(0.15) else sound)
 
-    def programme(self, shares: list[float]) -> Signal:
-        """Speech, music, a windless sound or only a quiet place, in those shares."""
+    def programme(self, kind: int) -> Signal:
+        """Speech, music, a windless sound or only a quiet place, by its `kind` from 0 to 3."""
         random = self.random
-        kind = random.choice(4, p=shares)
         sound = (self.speech, self.music, self.windless, lambda: generated.rumble(random))[kind]()
-        if self.chance(0.2):
-            sound = sound + self.windless() * gain(random.uniform(-40, -5))
-        elif kind == 0 and self.chance(0.25):  # the room of a home recording
+        if self.chance(0.2 if kind > 1 else 0.07):
+            sound = sound + self.windless() * gain(random.uniform(-30, -5))
+        elif kind == 0 and self.chance(0.1):  # the room of a home recording
             sound = sound + generated.rumble(random) * gain(random.uniform(-55, -25))
         return unit(sound + noise(random, tilt(random.uniform(-3, 0))) * gain(random.uniform(-75, -40)))
 
@@ -163,7 +163,8 @@ class Scenes:
             sound = filtered(generated.wind(random), microphone(random, 3))
         # Strong wind overloads a microphone, and its gain control, before any filter.
         if self.chance(0.15):
-            sound = filtered(saturated(random, sound), microphone(random, 3) + low_pass(log_uniform(random, 800, 6000), 1))
+            shape = microphone(random, 3) + low_pass(log_uniform(random, 800, 6000), 1)
+            sound = filtered(saturated(random, sound), shape)
         if self.chance(0.15):
             sound = compressed(random, sound)
         return unit(sound)
@@ -189,14 +190,16 @@ class Scenes:
         """The sound, and whether each of its frames is windy."""
         random = self.random
         if self.chance(WINDY_SHARE):
-            clean, wind = self.programme([0.42, 0.44, 0.07, 0.07]), self.wind()
+            kind = int(random.choice(4, p=[0.48, 0.42, 0.05, 0.05]))
+            clean, wind = self.programme(kind), self.wind()
             powers = label_powers(clean[TRIM:-TRIM])
-            ratio_db = random.uniform(-20, 18) if self.chance(0.85) else random.uniform(18, 45)
+            # Speech has pauses, in which far fainter wind still shows.
+            ratio_db = random.uniform(-16 if kind else -36, 18) if self.chance(0.87) else random.uniform(18, 45)
             wind *= gain(ratio_db) * np.sqrt(powers.mean() / label_powers(wind).mean())
             sound = clean + (wind * spell(random) if self.chance(0.55) else wind)
             windy = labels(powers, sound[TRIM:-TRIM])
         else:
-            sound = self.programme([0.08, 0.17, 0.75, 0])
+            sound = self.programme(int(random.choice(3, p=[0.05, 0.13, 0.82])))
             windy = np.zeros((LENGTH - 2 * TRIM - FRAME) // HOP + 1, bool)
         sound = self.device(sound)
         if self.chance(0.06):  # a short file

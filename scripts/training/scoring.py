@@ -26,8 +26,8 @@ def clips(random: Random, half: Half) -> Iterator[tuple[str, str, Signal, Signal
     """Each with its kind, its source, its programme and its wind, which blows for 4 to 7 s."""
     wind, time = np.concatenate(everything(half.wind)), np.arange(MIX_S * POOL_RATE) / POOL_RATE
     for index in range(MIXES):
-        sources, lasts = list((half.speech, half.music)[index % 2].values()), random.uniform(4, 7)
-        sounds = sources[index // 6 % len(sources)]
+        programmes, lasts = list((half.speech, half.music)[index % 2].values()), random.uniform(4, 7)
+        sounds = programmes[index // 6 % len(programmes)]
         start = random.uniform(0, MIX_S - lasts)
         spell = np.sin(np.pi / 2 * np.clip(np.minimum(time - start, start + lasts - time) / 0.3, 0, 1)) ** 2
         gust = looped(random, wind) * spell * gain(RATIOS_DB[index % 3])
@@ -50,7 +50,7 @@ def write_test(half: Half, folder: Path) -> pd.DataFrame:
         soundfile.write(file, 0.02 * (clean + wind), RATE, "FLOAT")
         truth = {"windy": labels(powers, clean + wind), "loud": label_powers(wind).sum(axis=1) >= powers.sum(axis=1)}
         starts = np.arange(len(powers)) * HOP * 48_000 // RATE
-        tables.append(pd.DataFrame({"file": str(file), "start_sample": starts, "kind": kind, "source": source, **truth}))
+        tables.append(pd.DataFrame(truth).assign(file=str(file), start_sample=starts, kind=kind, source=source))
     return pd.concat(tables)
 
 
@@ -67,9 +67,9 @@ def listed(shares: pd.Series) -> str:
 def scores(frames: pd.DataFrame) -> str:
     mixes, calm = frames[frames.kind == "mixes"], frames[frames.kind != "mixes"]
     by_kind, by_class = calm.groupby("kind").label.mean(), calm[calm.kind != "speech"].groupby("source").label.mean()
+    auc, mcc = roc_auc_score(mixes.windy, mixes.probability), matthews_corrcoef(mixes.windy, mixes.label)
     return (
-        f"  AUC {roc_auc_score(mixes.windy, mixes.probability):.3f}, MCC {matthews_corrcoef(mixes.windy, mixes.label):.3f}, "
-        f"recall of loud wind {mixes.label[mixes.loud].mean():.1%}\n"
+        f"  AUC {auc:.3f}, MCC {mcc:.3f}, recall of loud wind {mixes.label[mixes.loud].mean():.1%}\n"
         f"  false alarms: {listed(by_kind)}\n"
         f"  by source: {listed(by_class)}"
     )

@@ -52,7 +52,8 @@ def piece(random: Random) -> Iterator[Event]:
     voices = [(int(random.integers(120)), int(random.integers(8, 36)), int(random.integers(1, 5))) for _ in range(4)]
     voices = voices[: random.integers(1, 5)]
     if random.random() < 0.7:
-        voices.append((int(random.choice([*range(32, 40), 0, 19, 42, 43, 47, 48, 58, 87, 116])), int(random.integers(4, 12)), 1))
+        bass = int(random.choice([*range(32, 40), 0, 19, 42, 43, 47, 48, 58, 87, 116]))
+        voices.append((bass, int(random.integers(4, 12)), 1))
     for channel, (program, middle, chord) in enumerate(voices):
         yield 0, (0xC0 + channel, program)
         yield 0, (0xB0 + channel, 91, int(random.integers(128)))
@@ -64,7 +65,8 @@ def piece(random: Random) -> Iterator[Event]:
             time += lasts
     if random.random() < 0.6:
         yield 0, (0xC0 + DRUMS, int(random.choice([0, 8, 16, 24, 25, 32, 40, 48])))
-        for key in (36, *random.choice([35, 38, 40, 41, 42, 42, 43, 45, 46, 49, 51, 63, 64, 70], random.integers(1, 6))):
+        others = random.choice([35, 38, 40, 41, 42, 42, 43, 45, 46, 49, 51, 63, 64, 70], random.integers(1, 6))
+        for key in (36, *others):
             pattern = random.random(16) < random.uniform(0.1, 0.5)
             for place in np.flatnonzero(np.resize(pattern, int((PIECE_S - 1) * 4 / beat))):
                 yield from note(DRUMS, place * beat / 4, 0.1, int(key), int(random.integers(70, 128)))

@@ -107,7 +107,8 @@ def main() -> None:
         both, pieces = sounds(options, work)
         scenes = [Scenes(np.random.default_rng(number), half, pieces) for number, half in enumerate(both)]
         rows = [write_clips(own, options.clips // 2, work / f"clips{number}") for number, own in enumerate(scenes)]
-        publish(train(options.windrig, pa.concat_tables(rows), options.trees, work / "all"), options.credit, options.out)
+        model = train(options.windrig, pa.concat_tables(rows), options.trees, work / "all")
+        publish(model, options.credit, options.out)
         held_out_scores(options, both, rows, work)
 
 

@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 
 use anyhow::{Context, Result, ensure};
+use clap::builder::{PathBufValueParser, TypedValueParser};
 use serde_json::json;
 
 use super::console::{Console, Outcome, progress, say};
@@ -29,6 +30,7 @@ pub struct Arguments {
     duration: Seconds,
     /// Write the samples, unchanged, to this WAV file, and play nothing
     #[arg(long, value_name = "FILE", conflicts_with_all = ["device", "gain"])]
+    #[arg(value_parser = PathBufValueParser::new().try_map(wav_name))]
     out: Option<PathBuf>,
     /// Play on this output from `windrig devices` [default: the system's]
     #[arg(long)]
@@ -42,6 +44,11 @@ fn parse_mic(text: &str) -> Result<(String, Mic), &'static str> {
     let parts =
         text.rsplit_once(':').and_then(|(name, number)| Some((name.to_owned(), number.parse().ok()?)));
     parts.ok_or("give a prototype and a microphone's number from 1, such as exposed:3")
+}
+
+fn wav_name(path: PathBuf) -> Result<PathBuf, &'static str> {
+    let is_wav = path.extension().is_some_and(|own| own.eq_ignore_ascii_case("wav"));
+    is_wav.then_some(path).ok_or("give a name that ends in .wav")
 }
 
 fn parse_gain(text: &str) -> Result<Decibels, &'static str> {

@@ -2,7 +2,7 @@
 
 use std::fmt;
 use std::fs;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use anyhow::Result;
@@ -10,12 +10,17 @@ use serde::Serialize;
 
 use super::console::{Console, Outcome, UsageError, progress, say};
 use windrig::mix::{Caveat, Made, Ratios, Settings, Summary, build, names, some};
+use windrig::models::Model;
+use windrig::models::detect::{DetectOptions, detect};
 use windrig::profile::Seed;
+use windrig::progress::Progress;
 use windrig::report::mix_card;
 use windrig::store::printable;
-use windrig::units::{SampleRate, Seconds};
+use windrig::units::{SampleRate, Seconds, Span};
 use windrig::wording;
 
+/// Gusts that are closer than this are one wind.
+const LONGEST_LULL: Seconds = Seconds(0.7);
 const VARIETY: &str = "Variety, for training";
 const EXAMPLES: &str = "\
 Examples:
@@ -141,8 +146,14 @@ struct Told {
 
 pub fn run(arguments: Arguments, console: Console) -> Result<Outcome> {
     let settings = arguments.settings()?;
-    let Made { draft, summary, talkers, findings, caveats } =
-        build(&arguments.wind, &arguments.speech, &settings, &arguments.out, &progress("Mixing:"))?;
+    let Made { draft, summary, talkers, findings, caveats } = build(
+        &arguments.wind,
+        &arguments.speech,
+        &settings,
+        &windy_spells,
+        &arguments.out,
+        &progress("Mixing:"),
+    )?;
     fs::write(draft.path().join(names::CARD), mix_card::markdown(&summary))?;
     draft.commit()?;
     let caveats: Vec<Told> =
@@ -151,6 +162,12 @@ pub fn run(arguments: Arguments, console: Console) -> Result<Outcome> {
     caveats.iter().for_each(|told| say(format_args!("warning: {}", printable(&told.message))));
     let written = Written { folder: arguments.out, summary, talkers: Vec::from_iter(talkers), caveats };
     console.judged(&written, &written, &findings)
+}
+
+fn windy_spells(audio: &Path, progress: &dyn Progress) -> Result<Vec<Vec<Span>>> {
+    let options = DetectOptions { join: LONGEST_LULL, ..DetectOptions::default() };
+    let found = detect(&Model::built_in(), audio, &options, None, progress)?;
+    Ok(found.mics.into_iter().map(|mic| mic.spells).collect())
 }
 
 impl fmt::Display for Written {

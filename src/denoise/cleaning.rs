@@ -112,7 +112,12 @@ pub fn clean(
     let Facts { format, frames, length_fault, .. } = survey.facts;
     let mut warnings: Vec<_> =
         length_fault.iter().map(|fault| format!("{}: {fault}", file.path.display())).collect();
-    let order = if found_lag.is_some() && !settings.keep_channels { survey.order } else { Order::AsGiven };
+    let order = match survey.order {
+        _ if settings.keep_channels || !uses_contact => Order::AsGiven,
+        // Channels that may be out of step prove nothing.
+        Order::Swapped if found_lag.is_none() => Order::Doubtful,
+        order => order,
+    };
     let Pair { acoustic, contact } = file.channels;
     ensure!(
         order != Order::Doubtful,
@@ -188,7 +193,7 @@ fn check_contact(
     if !shares_speech {
         warnings.push(format!(
             "channels {} and {} share hardly any speech, so {effect}: a microphone may be dead, loose or on \
-             another channel, the two may be over half a second out of step (`windrig align` mends that), or \
+             the wrong channel, the two may be over half a second out of step (`windrig align` mends that), or \
              nobody speaks aloud",
             file.channels.acoustic, file.channels.contact
         ));

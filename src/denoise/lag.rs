@@ -10,6 +10,7 @@ use anyhow::Result;
 use realfft::num_complex::Complex32;
 
 use super::PairFile;
+use super::adaptive::Hum;
 use super::spectrum::{HOP, RATE, Spectrum};
 use crate::progress::Progress;
 use crate::units::Seconds;
@@ -39,9 +40,12 @@ impl Lag {
 
     /// None if the channels share no sound at any lag.
     pub fn of(file: &PairFile, progress: &dyn Progress) -> Result<Option<Self>> {
-        let mut search = Search::new();
+        let (mut search, hum) = (Search::new(), Hum::new());
         file.read(Self(0), progress, |block| {
-            block.spectra[0].iter().zip(&block.spectra[1]).for_each(|(air, body)| search.add(air, body));
+            // Either channel may be the contact microphone's.
+            let (air, body) =
+                rayon::join(|| hum.removed_from(&block.spectra[0]), || hum.removed_from(&block.spectra[1]));
+            air.iter().zip(&body).for_each(|(air, body)| search.add(air, body));
             Ok(())
         })?;
         Ok(search.finish())

@@ -18,7 +18,7 @@ use super::settings::{LOWEST_RATE, Settings};
 use super::speech::Speech;
 use super::summary::{SpeechSource, SplitSummary, Summary, WindSource};
 use super::table::Table;
-use super::wind::{Blocks, Inputs, Recording};
+use super::wind::{Blocks, Inputs, Recording, WindEar};
 use crate::assess::Finding;
 use crate::audio::{Encoding, Format};
 use crate::dataset::Split;
@@ -51,6 +51,7 @@ pub fn build(
     wind: &[PathBuf],
     speech: &[PathBuf],
     settings: &Settings,
+    ear: WindEar,
     out: &Path,
     progress: &dyn Progress,
 ) -> Result<Made> {
@@ -69,7 +70,7 @@ pub fn build(
     let scratch = draft.scratch().to_owned();
 
     let timelines = inputs.timelines(&mut remarks, progress)?;
-    let recordings = inputs.survey(&timelines, settings, &scratch, &mut remarks, progress)?;
+    let recordings = inputs.survey(&timelines, settings, ear, &scratch, &mut remarks, progress)?;
     ensure!(!recordings.is_empty(), nothing("there is no wind to mix", &remarks));
     let layout = layout(&recordings, speech.is_none(), settings)?;
     let format = Format { rate: layout.rate_hz, channels: layout.channels, encoding: Encoding::I24 };

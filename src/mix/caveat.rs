@@ -34,7 +34,7 @@ pub enum Caveat {
     NoCalm {
         session: String,
     },
-    /// It has no twin to take its programme out with.
+    /// It has no twin to show what is not wind.
     NoTwin {
         session: String,
     },
@@ -142,12 +142,13 @@ impl fmt::Display for Caveat {
             ),
             Self::NoTwin { session } => write!(
                 f,
-                "{session} has no shielded twin to take its programme out with, so only wind far above that is used."
+                "{session} has no shielded twin, so only wind far above its background and any programme is used. Talk or \
+                 traffic during the wind cannot be seen; leave it out with `windrig mark`."
             ),
             Self::Excluded { session, prototype } => write!(
                 f,
-                "Left out: {prototype} of {session} has no stretch of that length that is clear of exclusions on \
-                 the microphones needed. `windrig status` lists them; try a shorter --length."
+                "Left out: {prototype} of {session} has no stretch of that length that is windy and clear of \
+                 exclusions on the microphones needed. `windrig status` lists those; try a shorter --length."
             ),
             Self::Impure { session, prototype } => write!(
                 f,

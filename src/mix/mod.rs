@@ -26,4 +26,4 @@ pub use caveat::{Caveat, some};
 pub use folder::{Layout, Mixture, Mixtures, names};
 pub use settings::{Ratios, Settings};
 pub use summary::{SpeechSource, SplitSummary, Summary, WindSource};
-pub use wind::LEAST_PURITY;
+pub use wind::{LEAST_PURITY, WindEar};

@@ -43,7 +43,7 @@ pub struct SplitSummary {
 /// A session or a plain recording that had wind to give.
 #[derive(Clone, Debug, Default, Serialize)]
 pub struct WindSource {
-    /// As the tables' `session` has it.
+    /// As the tables' `session` has it, which in `mix.json` is without its folders.
     pub name: String,
     /// A session's id, and a plain file's checksum.
     pub id: Option<String>,
@@ -91,6 +91,9 @@ impl SplitSummary {
 impl WindSource {
     pub(super) fn all(recordings: &[Recording], plan: &[Entry]) -> Vec<Self> {
         let mut sources: Vec<Self> = recordings.iter().map(|recording| recording.source.clone()).collect();
+        for source in &mut sources {
+            source.name.drain(..source.name.rfind('/').map_or(0, |slash| slash + 1));
+        }
         plan.iter().filter_map(|entry| entry.wind).for_each(|(recording, _)| sources[recording].count += 1);
         sources
     }

@@ -12,6 +12,9 @@ use crate::control::{Command, check_note};
 use crate::session::{Addition, Event, Session};
 use crate::units::{Seconds, Span, clock};
 
+/// The logs of a running trip lie less than this behind the time that its screens show.
+const LOG_LAG: Seconds = Seconds(5.0);
+
 /// What to add. Times are aligned time.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Annotation {
@@ -60,6 +63,11 @@ impl Annotation {
 /// Returns once the annotation is on the disk, even if the trip ends or its recorder dies meanwhile.
 pub fn annotate(folder: &Path, mut annotation: Annotation) -> Result<Added> {
     annotation.text().map_or(Ok(()), check_note)?;
+    ensure!(
+        folder.exists(),
+        "there is no folder {}; check its name, or if the trip waits for `--delay`, let it begin first",
+        folder.display()
+    );
     let mut session = Session::open(folder)?;
     if let Some(command) = annotation.for_now().filter(|_| State::of(&session) == State::Running) {
         command.check(Seconds(0.0))?;
@@ -92,8 +100,9 @@ fn correct(session: &Session, annotation: &Annotation) -> Result<Added> {
         }
         Annotation::Stretch { span, .. } => span,
     };
+    let lag = if session.is_running() { LOG_LAG } else { Seconds(0.0) };
     ensure!(
-        span.start <= end,
+        span.start <= end + lag,
         "{} is past the end of {}, which is at {}; give a time as `windrig status` shows it",
         clock(span.start),
         session.folder.display(),
@@ -103,5 +112,6 @@ fn correct(session: &Session, annotation: &Annotation) -> Result<Added> {
         Annotation::Note { text, .. } => Addition::Note(span.start, text.trim()),
         _ => Addition::Exclude(span, annotation.text()),
     })?;
-    Ok(Added::Corrections { start_s: span.start, end_s: if span.end.0.is_finite() { span.end } else { end } })
+    let is_past_the_end = span.end.0.is_infinite() || (span.end > end && !session.is_running());
+    Ok(Added::Corrections { start_s: span.start, end_s: if is_past_the_end { end } else { span.end } })
 }

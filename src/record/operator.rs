@@ -121,6 +121,8 @@ pub(super) struct Link {
     orders: Option<Receiver<Sent>>,
     audio: Option<broadcast::Sender<Delivery>>,
     done: VecDeque<String>,
+    /// When the head was last told to stop or pause.
+    held_at: Option<Instant>,
     /// The answers that wait for the disk, each with the count of log lines that must have reached it.
     unsaved: VecDeque<(u64, oneshot::Sender<Answer>)>,
 }
@@ -131,7 +133,7 @@ impl Link {
         let audio = broadcast::Sender::new(AUDIO_BACKLOG);
         let operator = Operator { views, orders, audio: audio.downgrade(), profile: profile.clone().into() };
         let (done, unsaved) = Default::default();
-        (Self { view, orders: Some(taken), audio: Some(audio), done, unsaved }, operator)
+        (Self { view, orders: Some(taken), audio: Some(audio), done, held_at: None, unsaved }, operator)
     }
 
     /// Hands each waiting command and its age to `obey`, which returns how many log lines there are by then.
@@ -146,7 +148,15 @@ impl Link {
             } else if id.as_ref().is_some_and(|id| self.done.contains(id)) {
                 // The first try may still be waiting for the disk.
                 Ok(self.unsaved.back().map_or(0, |last| last.0))
+            } else if command == Command::Resume
+                && self.held_at.is_some_and(|held| (at - held).as_secs_f64() < age.0)
+            {
+                // A poor network has let a later stop overtake it.
+                Err(Refusal::Late)
             } else {
+                if matches!(command, Command::Stop | Command::Pause) {
+                    self.held_at = Some(at);
+                }
                 obey(command, age + at.elapsed().into()).inspect(|_| self.done.extend(id))
             };
             self.done.drain(..self.done.len().saturating_sub(REMEMBERED));
@@ -223,6 +233,17 @@ mod tests {
         assert_eq!((count, again.take()), (1, None));
         link.confirm_saved(7);
         assert_eq!(again.take(), Some(Ok(())));
+    }
+
+    #[test]
+    fn a_resume_that_was_given_before_a_stop_does_not_undo_it() {
+        let (mut link, operator) = link();
+        let overtaken = Order { age: Seconds(4.0), ..Command::Resume.into() };
+        let mut receipts =
+            [Command::Stop.into(), overtaken, Command::Resume.into()].map(|own| operator.send(own));
+        link.take_orders(|_, _| Ok(0));
+        let answers = receipts.each_mut().map(|receipt| receipt.take().unwrap());
+        assert_eq!(answers, [Ok(()), Err(Refusal::Late), Ok(())]);
     }
 
     #[test]

@@ -72,6 +72,11 @@ fn method(Summary { layout, wind, .. }: &Summary) -> Vec<String> {
             LEAST_PURITY.0
         ));
     }
+    if wind.iter().any(|source| source.id.is_some() && source.twin.is_none()) {
+        lines.push(
+            "Without a twin, talk or traffic during the wind is not seen, and may be in it.".to_owned(),
+        );
+    }
     if wind.iter().any(|source| source.id.is_none()) {
         lines.push("A plain recording is taken to be wind alone.".to_owned());
     }

@@ -48,6 +48,7 @@ test("two phones run a trip", async (t) => {
 
   await t.test("what one begins, the other shows and can end", async () => {
     await one.tap("STOP HEAD");
+    await other.sees("The head is held");
     await other.tap("Resume head");
     await one.sees("Pause head");
     await other.tap("Bad stretch");
@@ -95,6 +96,18 @@ test("two phones run a trip", async (t) => {
     assert.deepEqual(await notes(), ["tram", MARKUP, "from a shell", "rain"]);
   });
 
+  await t.test("states that come late are not live, on a new connection either", async () => {
+    one.network.answersLagMs = 3000;
+    await one.sees("No connection");
+    const before = one.network.connections;
+    await until(async () => {
+      assert.equal(await one.page.locator("#phase").textContent(), "NOT LIVE");
+      return one.network.connections > before + 1;
+    });
+    one.network.answersLagMs = 0;
+    await one.sees("RECORDING");
+  });
+
   await t.test("ending takes two taps, and the verdict waits for a phone that is out of reach", async () => {
     other.network.carriesRequests = other.network.carriesAnswers = false;
     await one.tap("End the trip…");
@@ -137,7 +150,7 @@ test("a trip with faults and a head that is turned by hand", async (t) => {
     await phone.picture("alarm");
     await alarm.tap({ position: { x: 5, y: 5 } });
     await until(async () => (await phone.senses()).vibrations.some((beats) => beats[0] === 500));
-    await phone.tap("Acknowledge");
+    await phone.tap("Acknowledge all 2");
     await phone.page.locator("#standing").getByText("shielded mic 2").waitFor();
     await phone.page.getByRole("button", { name: "shielded mic 2: DEAF" }).waitFor();
     assert.equal(await phone.page.locator("#wind-speed").textContent(), "–");
@@ -156,6 +169,7 @@ test("a trip with faults and a head that is turned by hand", async (t) => {
     await phone.tap("Yes, end the trip");
     await phone.sees(/Data was lost: .*dead microphone/);
     await phone.picture("verdict-loss");
+    await phone.tap("Seen");
     assert.equal(await trip.exited, 3);
   });
 });

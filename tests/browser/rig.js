@@ -73,15 +73,20 @@ export async function startTrip(test, alter, ...options) {
  * @param {number} port
  */
 export async function startNetwork(test, port) {
-  const network = { port: 0, carriesRequests: true, carriesAnswers: true };
+  const network = { port: 0, carriesRequests: true, carriesAnswers: true, answersLagMs: 0, connections: 0 };
   /** @type {Set<import("node:net").Socket>} */
   const sockets = new Set();
   const server = createServer((phone) => {
     const trip = connect(port, "127.0.0.1");
+    network.connections++;
     // A stream that has lost bytes can never be used again.
     let isWhole = true;
     phone.on("data", (bytes) => (isWhole &&= network.carriesRequests) && trip.write(bytes));
-    trip.on("data", (bytes) => (isWhole &&= network.carriesAnswers) && phone.write(bytes));
+    trip.on("data", (bytes) => {
+      if (!(isWhole &&= network.carriesAnswers)) return;
+      if (network.answersLagMs > 0) setTimeout(() => phone.write(bytes), network.answersLagMs);
+      else phone.write(bytes);
+    });
     for (const [one, other] of [[phone, trip], [trip, phone]]) {
       sockets.add(one);
       one.on("error", () => {}).on("close", () => other.end());

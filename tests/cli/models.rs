@@ -1,6 +1,6 @@
 //! `windrig train`, `evaluate`, `detect` and `hmm`.
 
-mod built_in;
+pub mod built_in;
 mod compared;
 
 use std::fs;

@@ -13,8 +13,8 @@ use crate::denoise::covariance::{narrow, widen};
 use crate::denoise::spectrum::{Analyser, HOP, RATE, Spectrum, bin_at, energy};
 
 const MAINS_HZ: [u32; 2] = [50, 60];
-/// Above this there is little wind for the contact microphone to replace.
-const HIGHEST_HZ: u32 = 1000;
+/// Above this a contact microphone hears little of the voice.
+const HIGHEST_HZ: u32 = 2000;
 /// A tone is measured in this many bins on each side, and leaks into no more than the second number.
 const LOBE_BINS: usize = 2;
 const LEAK_BINS: usize = 24;
@@ -92,7 +92,7 @@ impl Tone {
 }
 
 /// The harmonics of either mains frequency.
-pub(super) struct Hum(Vec<Tone>);
+pub(in crate::denoise) struct Hum(Vec<Tone>);
 
 impl Hum {
     pub fn new() -> Self {

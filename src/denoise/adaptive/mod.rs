@@ -17,7 +17,7 @@ use super::Pair;
 use super::input::Block;
 use super::spectrum::Spectrum;
 use cues::{Evidence, USUAL_REACH, bins_of};
-use hum::Hum;
+pub(super) use hum::Hum;
 use network::Network;
 
 /// Twenty seconds are cleaned at once.

@@ -17,17 +17,29 @@ fn is_called(folder: &Path, names: &str) -> bool {
     folder.file_name().is_some_and(|own| names.split(' ').any(|name| own.eq_ignore_ascii_case(name)))
 }
 
-/// The `folders` that were given, with those together that stand for talkers, as `corpus/*` gives
-/// them. `subfolders` counts what a folder has in all.
+/// The same for a name that only begins so, such as `train-clean-100` or `wav48`.
+fn begins_like(folder: &Path, names: &str) -> bool {
+    let word =
+        folder.file_name().and_then(|name| name.to_str()?.split(|own: char| !own.is_alphabetic()).next());
+    word.is_some_and(|word| is_called(word.as_ref(), names))
+}
+
+/// The `folders` that were given, with those together that stand for talkers, as `corpus/*` or
+/// `corpus/*/wav` gives them. `subfolders` counts what a folder has in all.
 pub fn group(folders: Vec<PathBuf>, subfolders: impl Fn(&Path) -> usize) -> Vec<Vec<PathBuf>> {
+    fn owner(folder: &Path) -> &Path {
+        folder.parent().filter(|_| is_called(folder, SORTS)).unwrap_or(folder)
+    }
     let mut siblings = BTreeMap::<Option<PathBuf>, Vec<PathBuf>>::new();
     for folder in BTreeSet::from_iter(folders) {
-        siblings.entry(folder.parent().map(Path::to_owned)).or_default().push(folder);
+        siblings.entry(owner(&folder).parent().map(Path::to_owned)).or_default().push(folder);
     }
     let sets = |(parent, own): (Option<PathBuf>, Vec<PathBuf>)| {
-        let are_all =
-            own.len() == SIBLINGS - 1 && parent.is_some_and(|parent| subfolders(&parent) == own.len());
-        if (own.len() >= SIBLINGS || are_all) && !own.iter().all(|folder| is_called(folder, SORTS)) {
+        let count = BTreeSet::from_iter(own.iter().map(|folder| owner(folder))).len();
+        let are_all = parent.is_some_and(|parent| subfolders(&parent) == count);
+        let are_flat = own.iter().all(|folder| subfolders(folder) == 0);
+        // A few folders may be whole corpora, so fewer need more to show that they are not.
+        if count + usize::from(are_all) + usize::from(are_flat) >= SIBLINGS {
             vec![own]
         } else {
             own.into_iter().map(|one| vec![one]).collect()
@@ -44,7 +56,9 @@ pub fn of(files: &[PathBuf], level: Option<usize>) -> Vec<Option<String>> {
         let folder = match level {
             Some(0) => None,
             Some(level) => file.ancestors().nth(level),
-            None => named_in(file).or_else(|| outermost(file, &root)),
+            None => {
+                named_in(file).into_iter().chain(outermost(file, &root)).min_by_key(|own| own.iter().count())
+            }
         };
         Some(folder?.file_name()?.to_string_lossy().into_owned())
     };
@@ -55,7 +69,9 @@ pub fn of(files: &[PathBuf], level: Option<usize>) -> Vec<Option<String>> {
 /// and one that holds part of a talker is not.
 fn outermost<'a>(file: &'a Path, root: &Path) -> Option<&'a Path> {
     let sorts = |folder: &Path| {
-        is_called(folder, SORTS) || (is_called(folder, SEXES) && file.parent() != Some(folder))
+        let holds_folders = file.parent() != Some(folder);
+        is_called(folder, SORTS)
+            || (holds_folders && (is_called(folder, SEXES) || begins_like(folder, SORTS)))
     };
     file.ancestors().skip(1).take_while(|folder| *folder != root).filter(|folder| !sorts(folder)).last()
 }
@@ -96,6 +112,13 @@ mod tests {
     }
 
     #[test]
+    fn a_recorders_own_folders_do_not_divide_a_talker() {
+        let zoom = "ann/ZOOM0001/ZOOM0001_1.wav ann/ZOOM0002/ZOOM0002_1.wav bo/ZOOM0003/ZOOM0003_1.wav";
+        assert_eq!(talkers(zoom, None), "ann ann bo");
+        assert_eq!(talkers("train-clean-100/19/198/19-198-0.flac dev-other/26/4/26-4-0.flac", None), "19 26");
+    }
+
+    #[test]
     fn a_level_overrules_the_layout() {
         let files = "train/north/ann/1.wav test/south/bo/1.wav";
         assert_eq!(
@@ -115,5 +138,9 @@ mod tests {
         let sets = |names, subfolders| group(paths(names), |_| subfolders).len();
         assert_eq!([sets("speech music", 2), sets("speech music noise", 3)], [2, 3]);
         assert_eq!([sets("ann bo cy", 3), sets("ann bo cy di", 9), sets("ann ann", 9)], [1, 1, 1]);
+        assert_eq!([sets("ann/wav bo/wav cy/wav di/wav", 9), sets("libri vctk", 2)], [1, 2]);
+        let flat =
+            |names, all| group(paths(names), |folder| if folder.ends_with("data") { all } else { 0 }).len();
+        assert_eq!([flat("ann bo", 2), flat("ann bo cy", 6), flat("talk songs", 6)], [1, 1, 2]);
     }
 }

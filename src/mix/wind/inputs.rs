@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
 
-use super::{Recording, plain, session};
+use super::{Recording, WindEar, plain, session};
 use crate::assess::{self, Campaign, CampaignVerdict, Problem, Timeline};
 use crate::mix::scan::{Input, Remarks, settled};
 use crate::mix::{Caveat, Mixtures, Settings, names};
@@ -55,6 +55,7 @@ impl Inputs {
         files.sort_by(|a, b| (&a.path, &a.name).cmp(&(&b.path, &b.name)));
         files.dedup_by(|a, b| a.path == b.path);
         number_namesakes(&mut files);
+        folders.extend(files.iter().map(|file| file.path.with_file_name("")));
 
         let mut campaign =
             if sessions.is_empty() { Campaign::default() } else { Campaign::gather(&sessions)? };
@@ -90,6 +91,7 @@ impl Inputs {
         &self,
         timelines: &[Timeline],
         settings: &Settings,
+        ear: WindEar,
         scratch: &Path,
         remarks: &mut Remarks,
         progress: &dyn Progress,
@@ -104,7 +106,7 @@ impl Inputs {
                 continue;
             }
             in_sessions.extend(checksums::read(&timeline.session.folder).unwrap_or_default().into_values());
-            let recording = session::survey(timeline, aligned, settings, scratch, remarks, progress);
+            let recording = session::survey(timeline, aligned, settings, ear, scratch, remarks, progress);
             recordings.extend(recording.with_context(|| format!("cannot take the wind of {name}"))?);
         }
         // A session's aligned audio is no recording of its own, though its checksums do not show that.

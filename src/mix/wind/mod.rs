@@ -15,6 +15,7 @@ use anyhow::Result;
 pub use blocks::Blocks;
 pub use choice::choose;
 pub use inputs::Inputs;
+pub use session::WindEar;
 pub use stretches::{LEAST_PURITY, Stretch};
 
 use super::summary::WindSource;

@@ -1,7 +1,8 @@
 //! Plain recordings, which are taken at the user's word as wind alone.
 
-use std::collections::BTreeSet;
-use std::path::Path;
+use std::collections::{BTreeMap, BTreeSet};
+use std::ffi::OsString;
+use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 
@@ -17,6 +18,26 @@ use crate::units::{Mic, Seconds, Span};
 /// A shorter file would buzz if it were repeated.
 const SHORTEST_LOOP: Seconds = Seconds(0.5);
 
+/// An encoder pads a recording by less than this.
+const PADDING: Seconds = Seconds(0.2);
+
+/// `mp3/take.mp3` has other samples than `wav/take.wav`, but the same gusts.
+#[derive(Default)]
+struct Namesakes(BTreeMap<OsString, Vec<(PathBuf, Seconds)>>);
+
+impl Namesakes {
+    /// False if the file is an earlier one in another format.
+    fn insert(&mut self, path: &Path, length: Seconds) -> bool {
+        let earlier = self.0.entry(path.file_stem().unwrap_or_default().to_owned()).or_default();
+        let is_new = !earlier.iter().any(|(other, its_length)| {
+            let is_alike = other.parent() == path.parent() || (length - *its_length).0.abs() < PADDING.0;
+            is_alike && other.extension() != path.extension()
+        });
+        earlier.push((path.to_owned(), length));
+        is_new
+    }
+}
+
 /// `in_sessions` are the checksums of the raw files of the sessions that were given too.
 pub fn survey(
     files: &[Input],
@@ -25,7 +46,7 @@ pub fn survey(
     remarks: &mut Remarks,
     progress: &dyn Progress,
 ) -> Result<Vec<Recording>> {
-    let (mut recordings, mut digests, mut stems) = (Vec::new(), BTreeSet::new(), BTreeSet::new());
+    let (mut recordings, mut digests, mut stems) = (Vec::new(), BTreeSet::new(), Namesakes::default());
     progress.stage("listening to the wind");
     progress.begin(files.len() as u64);
     let read = |index: usize| {
@@ -36,10 +57,9 @@ pub fn survey(
         progress.advance(1);
         let Some(scan) = file.accept(scan, remarks) else { return Ok(()) };
         let sum = sum?;
-        // `take.mp3` beside `take.wav` has other samples, but the same gusts.
         if in_sessions.contains(&sum)
             || !digests.insert(scan.digest)
-            || !stems.insert(file.path.with_extension(""))
+            || !stems.insert(&file.path, scan.length)
         {
             remarks.caveats.add(Caveat::Repeated { names: vec![file.name.clone()] });
         } else {
@@ -99,4 +119,18 @@ fn recording(
         devices: vec![device],
         stretches: found.stretches,
     })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_file_in_another_format_is_a_copy_but_a_namesake_is_not() {
+        let mut files = Namesakes::default();
+        let given =
+            [("a/1.wav", 5.0), ("b/1.wav", 5.0), ("mp3/1.mp3", 5.05), ("c/1.flac", 9.0), ("a/1.ogg", 7.0)];
+        let are_new = given.map(|(path, length)| files.insert(path.as_ref(), Seconds(length)));
+        assert_eq!(are_new, [true, true, false, true, false]);
+    }
 }

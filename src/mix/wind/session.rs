@@ -21,11 +21,15 @@ use crate::wind::{CALM, wind_angle};
 /// As often as an anemometer reads.
 const READING_STEP: Seconds = Seconds(0.25);
 
+/// Gives the windy spells of each channel of a sound file.
+pub type WindEar<'a> = &'a dyn Fn(&Path, &dyn Progress) -> Result<Vec<Vec<Span>>>;
+
 /// None if it has no wind that can be used.
 pub fn survey(
     timeline: &Timeline,
     aligned: &Aligned,
     settings: &Settings,
+    ear: WindEar,
     scratch: &Path,
     remarks: &mut Remarks,
     progress: &dyn Progress,
@@ -50,7 +54,7 @@ pub fn survey(
 
     let (mut devices, mut stretches, [_, length]) = (Vec::new(), Vec::new(), settings.taken());
     let (mut knows_floor, mut any_clipped) = (true, false);
-    // Without a twin, only the readings tell wind from the talk before and after it.
+    // Without a twin, only the readings tell wind from the talk before and after it, or else the `ear`.
     let needs_readings = twin.is_none() && timeline.wind.intervals().next().is_some();
     for prototype in exposed {
         progress.stage(&printable(&format!("{name}: the wind of {}", prototype.name)));
@@ -58,6 +62,13 @@ pub fn survey(
             Purity::survey(timeline, aligned, prototype, twin, |hz| settings.passed(hz), progress)?;
         let tracks: Vec<Track> =
             purity.mics.drain(..).map(|own| Track::new(&own, purity.hop, purity.frame)).collect();
+        if twin.is_none() && !needs_readings {
+            for (clear, spells) in
+                purity.clear.iter_mut().zip(ear(&aligned.audio(&prototype.name), progress)?)
+            {
+                *clear = Span::difference(clear, Span::difference(clear, spells));
+            }
+        }
         let device = devices.len();
         let search =
             Search { device, tracks: &tracks, clear: &purity.clear, is_gauged: true, settings, length };
@@ -87,13 +98,11 @@ pub fn survey(
         });
         stretches.extend(found.stretches);
     }
-    if !knows_floor {
-        let (is_played, session) = (session.profile.playback.is_some(), name.clone());
-        remarks.caveats.add(if twin.is_none() && is_played {
-            Caveat::NoTwin { session }
-        } else {
-            Caveat::NoCalm { session }
-        });
+    if twin.is_none() {
+        remarks.caveats.add(Caveat::NoTwin { session: name.clone() });
+    }
+    if !knows_floor && (twin.is_some() || session.profile.playback.is_none()) {
+        remarks.caveats.add(Caveat::NoCalm { session: name.clone() });
     }
     if any_clipped {
         remarks.caveats.add(Caveat::Clipped { names: vec![name.clone()] });

@@ -46,7 +46,7 @@ pub struct MicSummary {
 #[derive(Clone, Debug, Serialize)]
 pub struct Detection {
     pub duration_s: Seconds,
-    /// The windy share of all frames that could be judged; none if it is shorter than one.
+    /// The windy share of all frames that could be judged, but for silent channels; none if it is shorter than one.
     pub windy_share: Option<f64>,
     /// The length of the longest spell at any microphone.
     pub longest_spell_s: Seconds,
@@ -71,6 +71,10 @@ struct MicTally {
 }
 
 impl MicTally {
+    fn is_heard(&self) -> bool {
+        self.windy.count > self.silent
+    }
+
     fn summary(mut self, mic: Mic, framing: Framing) -> MicSummary {
         self.spells.extend(self.spell.finish().map(|((), frames)| frames));
         let spans = |spells: &[Range<usize>]| spells.iter().map(|frames| framing.span(frames)).collect();
@@ -106,8 +110,8 @@ impl MicTally {
             format!("for {time}, channel {mic} is not judged, since its partner is silent or a copy of it")
         } else if below > UNEQUAL.0 {
             format!(
-                "channel {mic} is {below:.0} dB quieter than its partner; if it is dead or of another kind, both \
-                 results are wrong, and a model from `windrig train --mono` is needed"
+                "channel {mic} is {below:.0} dB quieter than its partner; if it is dead or of another kind, the \
+                 pair may mislead, so use `default` or a model from `windrig train --mono`"
             )
         } else {
             return None;
@@ -161,8 +165,7 @@ impl DetectionTally {
 
     /// False if there was sound, and none of it could be judged.
     pub fn judged_any(&self) -> bool {
-        self.mics.iter().any(|mic| mic.windy.count > mic.silent)
-            || self.mics.iter().all(|mic| mic.unjudged == 0)
+        self.mics.iter().any(MicTally::is_heard) || self.mics.iter().all(|mic| mic.unjudged == 0)
     }
 
     pub fn finish(self, model: &Model, take: &Take, pairs: &[[Mic; 2]]) -> Detection {
@@ -184,7 +187,9 @@ impl DetectionTally {
             ));
         }
         let mut windy = Moments::default();
-        self.mics.iter().for_each(|mic| windy += mic.windy);
+        // A recorder's unused channel says nothing of the wind.
+        let any_heard = self.mics.iter().any(MicTally::is_heard);
+        self.mics.iter().filter(|mic| mic.is_heard() || !any_heard).for_each(|mic| windy += mic.windy);
         let mics: Vec<_> =
             numbers.zip(self.mics).map(|(mic, tally)| tally.summary(mic, self.framing)).collect();
         let longest = (mics.iter().flat_map(|mic| mic.longest_spells_s.iter().copied()))

@@ -21,6 +21,8 @@ const EXPECTED: &str =
 const MOST_LINES_ABOVE: usize = 20;
 /// Times are often saved to the millisecond.
 const SLACK_S: f64 = 1e-3;
+/// Single precision can take a probability a little past 1.
+const ROUNDING: f64 = 1e-6;
 
 /// What one row says of the time about `centre_s`.
 #[derive(Clone, Copy, Debug)]
@@ -61,7 +63,8 @@ impl Layout {
         let span = place("start_s").zip(place("end_s")).map(|(start, end)| Time::Span(start, end));
         Some(Self {
             probability: place("probability")?,
-            time: span.or(place("start_sample").map(Time::Sample)).or(place("time_s").map(Time::Centre))?,
+            // Another program may count samples at the file's own rate.
+            time: span.or(place("time_s").map(Time::Centre)).or(place("start_sample").map(Time::Sample))?,
             recording: ["file", "noisy_file_name", "session"].into_iter().find_map(place),
             mic: place("mic"),
         })
@@ -77,7 +80,8 @@ impl Layout {
             return Ok(None);
         }
         let chance = number(self.probability, "probability")?;
-        ensure!((0.0..=1.0).contains(&chance), "probability is {chance}; give a number from 0 to 1");
+        ensure!((chance - 0.5).abs() < 0.5 + ROUNDING, "probability is {chance}; give a number from 0 to 1");
+        let chance = chance.clamp(0.0, 1.0);
         let (centre_s, reach_s) = match self.time {
             Time::Span(start, end) => {
                 let (start, end) = (number(start, "start_s")?, number(end, "end_s")?);
@@ -190,9 +194,10 @@ impl Listed {
         if let Some((name, _)) = self.recordings.get_key_value(recording) {
             return Ok(Some(name));
         }
-        let own = parts(recording);
+        // A mixture may have been converted to another format for the other program.
+        let own = if parts(recording).len() > 1 { bare_parts(recording) } else { parts(recording) };
         let fits = |name: &&String| {
-            let other = parts(name);
+            let other = bare_parts(name);
             own.len() == 1 || other.ends_with(&own) || own.ends_with(&other)
         };
         match own
@@ -217,6 +222,15 @@ impl Listed {
 
 fn parts(path: &str) -> Vec<&str> {
     path.split(['/', '\\']).filter(|part| !["", "."].contains(part)).collect()
+}
+
+/// The same without the file's extension.
+fn bare_parts(path: &str) -> Vec<&str> {
+    let mut parts = parts(path);
+    if let Some(file) = parts.last_mut() {
+        *file = file.rsplit_once('.').map_or(file, |(stem, _)| stem);
+    }
+    parts
 }
 
 /// A row without an end stands for the time up to halfway to where the next usually is.
@@ -273,7 +287,7 @@ mod tests {
             "trips/roof/aligned/exposed.wav",
             "yard.wav",
             "out\\test\\noisy\\1.wav",
-            "noisy/2.wav",
+            "noisy/2.flac",
             "pier/a.wav",
             "pier/b.wav",
         ];

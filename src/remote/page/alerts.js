@@ -11,7 +11,7 @@ const PATTERNS = {
 /** @typedef {keyof typeof PATTERNS} Alert */
 
 /** @type {Partial<Record<Alert, number>>} */
-const REPEAT_MS = { alarm: 3000, lost: 10000, turn: 10000 };
+const REPEAT_MS = { alarm: 3000, lost: 10000, turn: 10000, verdict: 10000 };
 const TONE_HZ = 880;
 const TONE_LEVEL = 0.15;
 

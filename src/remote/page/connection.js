@@ -95,8 +95,10 @@ export class Connection {
     this.#source.onerror = () => this.#close();
     this.#source.onmessage = (event) => {
       const state = /** @type {State} */ (JSON.parse(event.data));
-      const offset = seconds() - state.served_s;
-      this.#offset = this.#hasHeard ? Math.min(offset, this.#offset + DRIFT_S) : offset;
+      // It was made between the opening of this stream and now. So a clock that has slept or been set is
+      // caught up with, and yet a network that has become slow does not pass for a new offset.
+      const [least, most] = [this.#openedAt - state.served_s, seconds() - state.served_s];
+      this.#offset = this.state ? Math.min(Math.max(this.#offset + DRIFT_S, least), most) : most;
       this.#hasHeard = true;
       this.state = state;
       this.#watch();

@@ -30,6 +30,8 @@ let wanted = null;
 let gainDb = 18;
 let graceUntil = Date.now() + GRACE_MS;
 let newestAlarm = { number: 0, shownAt: 0 };
+/** When the open sheet was asked for. A note is about that moment, however long it takes to type. */
+let askedAt = NaN;
 
 function draw() {
   const { state, isLive } = connection;
@@ -38,7 +40,7 @@ function draw() {
     showVerdict(state, state.words.verdict);
     openSheet(null);
     listenTo(null);
-    keepAlerting("verdict");
+    keepAlerting(byId("verdict-seen").hidden ? null : freshAlarms(state).length > 0 ? "alarm" : "verdict");
   } else if (state && isLive) {
     graceUntil = 0;
     if (state.last_alarm > newestAlarm.number) {
@@ -73,6 +75,7 @@ function showThisPhone() {
 
 /** @param {string | null} id none to close them all */
 function openSheet(id) {
+  if (id !== null) askedAt = connection.served;
   show("shade", id !== null);
   for (const sheet of byId("shade").children) show(sheet.id, sheet.id === id);
 }
@@ -81,9 +84,9 @@ function openSheet(id) {
  * @param {Command} command
  * @param {string} label
  */
-function order(command, label) {
+function order(command, label, givenAt = connection.served) {
   openSheet(null);
-  give(command, label, connection.served);
+  give(command, label, givenAt);
 }
 
 /** @param {Meter | null} meter */
@@ -115,7 +118,7 @@ function onTapInside(id, act) {
 
 /** @param {string} text */
 function note(text) {
-  order({ do: "note", text }, `Note “${text}”`);
+  order({ do: "note", text }, `Note “${text}”`, askedAt);
 }
 
 /** @param {string} id a switch, which does what it shows */
@@ -128,6 +131,7 @@ onTap("pause", () => (isOn("pause") ? order({ do: "resume" }, "Resume the head")
 onTap("confirm", () => order({ do: "confirm", angle_deg: connection.state?.prompt_deg ?? null }, "Head turned"));
 onTap("acknowledge", acknowledge);
 onTap("acknowledge-cautions", acknowledge);
+onTap("verdict-seen", () => show("verdict-seen", false));
 onTap("ask-end", () => openSheet("end-sheet"));
 onTap("end", () => order({ do: "end" }, "End the trip"));
 

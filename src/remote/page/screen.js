@@ -44,10 +44,14 @@ export function freshAlarms(state) {
 /** @param {State} state */
 function showNotices(state) {
   const { words, cautions } = state;
-  show("alarm", freshAlarms(state).length > 0);
+  const fresh = freshAlarms(state);
+  show("alarm", fresh.length > 0);
+  // Several may not fit on the screen, and one tap acknowledges them all.
+  setText("alarm-titles", fresh.length > 1 ? fresh.map((alarm) => alarm.title).join(" · ") : "");
+  setText("acknowledge", fresh.length > 1 ? `Acknowledge all ${fresh.length}` : "Acknowledge");
   // Acknowledging an alarm puts the warnings of preflight away too, so they are shown with it.
   const warnings = cautions.map((caution) => `Preflight, ${caution}`);
-  fill("alarm-list", [...freshAlarms(state), ...warnings], (item) =>
+  fill("alarm-list", [...fresh, ...warnings], (item) =>
     typeof item === "string" ? make("p", "aside", item) : alarmArticle(item),
   );
   fill("standing", words.alarms.filter((alarm) => alarm.acknowledged), ({ title, what, remedy }) =>
@@ -59,6 +63,7 @@ function showNotices(state) {
   show("turn", words.prompt !== null);
   if (isNewTurn) byId("live").scrollTop = 0;
   setText("turn-words", words.prompt ?? "");
+  show("held-banner", state.has_head && state.head_paused);
   show("bad-banner", state.marked_bad);
 }
 

@@ -45,7 +45,10 @@ impl Chart {
             let mut above = String::new();
             for (name, mark) in &self.marks {
                 let index = series.iter().position(|own| own == name).unwrap_or(0);
-                above += &plot.draw(mark, index, series.len() > 1)?;
+                // Its own points already show whose a line is, and would be lost among other markers.
+                let has_points =
+                    self.marks.iter().any(|(own, mark)| own == name && matches!(mark, Mark::Points(_)));
+                above += &plot.draw(mark, index, series.len() > 1 && !has_points)?;
             }
             Ok(above)
         })

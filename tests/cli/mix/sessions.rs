@@ -166,3 +166,15 @@ fn a_session_whose_wind_cannot_be_cleaned_gives_nothing_and_says_why() {
     assert!(desk.expect(1, "mix trip --out out").err.contains("20 dB above"));
     assert!(!desk.path("out").exists());
 }
+
+#[test]
+fn with_no_twin_and_no_readings_the_sound_before_the_wind_is_not_taken_for_it() {
+    use crate::models::built_in::{RATE, tune, wind};
+    let desk = Desk::new();
+    let sound = [vec![0.0; 10 * RATE as usize], tune(1, 15), wind(1, 30)].concat();
+    let heard = sound.iter().zip(tune(2, 55)).map(|(own, floor)| f64::from(own + 1e-3 * floor));
+    write_wav(desk.path("take.wav"), RATE as usize, &[heard.collect()]);
+    desk.expect(0, "import trip --audio bare=take.wav");
+    desk.expect(0, "mix trip --count 30 --length 2s --out out");
+    assert!(Row::all(&desk, "out").iter().all(|row| row.number("start_s") > 24.7));
+}

@@ -4,7 +4,7 @@
 mod keys;
 mod screen;
 
-use std::io::{IsTerminal, Stderr, stderr};
+use std::io::{BufWriter, IsTerminal, Stderr, stderr};
 use std::mem::ManuallyDrop;
 use std::time::{Duration, Instant};
 
@@ -18,7 +18,7 @@ use super::phones::Phones;
 use keys::{Keys, Shown};
 use windrig::control::Command;
 use windrig::device::platform::{Keyboard, is_in_foreground};
-use windrig::record::{Operator, Receipt};
+use windrig::record::{Operator, Order, Receipt};
 
 /// ALSA writes its own complaints to the terminal, which only a whole redraw removes.
 const REDRAW_EVERY: Duration = Duration::from_secs(5);
@@ -38,13 +38,13 @@ pub(super) fn run(operator: &Operator, phones: Option<&Phones>) -> Result<()> {
     // Keys that were pressed during preflight are not commands.
     let mut keyboard = Keyboard::open()?;
     // Dropping it would print an error, and so panic, if the terminal has closed.
-    let mut terminal = ManuallyDrop::new(Terminal::new(CrosstermBackend::new(stderr()))?);
+    let mut terminal = ManuallyDrop::new(Terminal::new(CrosstermBackend::new(BufWriter::new(stderr())))?);
     let (mut redrawn, mut answers) = (Instant::now(), Answers::default());
     // The dashboard covers the link that was printed, so it shows that until a phone has come.
     let mut awaited = phones;
     let mut keys = if phones.is_some() { Keys::Inviting(0) } else { Keys::Ready };
     let mut shown = Shown { links: phones.map_or(0, |phones| phones.invitations.len()), ..Shown::default() };
-    let mut commanded_at = None::<Instant>;
+    let (mut commanded_at, mut typing_since) = (None::<Instant>, None::<Instant>);
     while !operator.is_over() {
         if redrawn.elapsed() > REDRAW_EVERY {
             redraw(&mut terminal)?;
@@ -65,9 +65,13 @@ pub(super) fn run(operator: &Operator, phones: Option<&Phones>) -> Result<()> {
         let typed = keyboard.read()?;
         ensure!(is_possible(), "the terminal has closed");
         for command in keys.take_in(&typed, &mut shown) {
-            answers.awaited.push((matches!(command, Command::Note { .. }), operator.send(command)));
+            let is_note = matches!(command, Command::Note { .. });
+            // A note is about the moment at which it was begun.
+            let age = typing_since.take_if(|_| is_note).map(|time| time.elapsed()).unwrap_or_default();
+            answers.awaited.push((is_note, operator.send(Order { age: age.into(), ..command.into() })));
             commanded_at = Some(Instant::now());
         }
+        typing_since = matches!(keys, Keys::Typing(_)).then(|| typing_since.unwrap_or_else(Instant::now));
     }
     Ok(())
 }
@@ -95,7 +99,7 @@ impl Answers {
     }
 }
 
-fn redraw(terminal: &mut Terminal<CrosstermBackend<Stderr>>) -> Result<()> {
+fn redraw(terminal: &mut Terminal<CrosstermBackend<BufWriter<Stderr>>>) -> Result<()> {
     // Unlike `clear`, this does not ask the terminal for its cursor and wait for the answer.
     Ok(terminal.resize(terminal.size()?.into())?)
 }
