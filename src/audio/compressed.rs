@@ -144,7 +144,7 @@ impl CompressedFile {
         let cautions = [
             speaker_order::caution(self.format.channels).filter(|_| is_surround),
             (*sound_tracks > 1).then(|| {
-                let merging = conversion(path, &format!("-filter_complex amerge=inputs={sound_tracks} "));
+                let merging = conversion(path, *sound_tracks);
                 format!(
                     "only one of its {sound_tracks} sound tracks is read; for all, convert it with {merging}"
                 )
@@ -248,7 +248,7 @@ impl CompressedFile {
     fn damage(&self, cause: &dyn Display) -> anyhow::Error {
         let at = Seconds(self.decoded.0 as f64 / self.format.rate.hz().max(1.0));
         let place = if self.decoded.0 > 0 { format!("{at} in") } else { "or cut short".to_owned() };
-        Convertible::with_gaps(format!(
+        Convertible::because(format!(
             "it is damaged {place} ({cause}); copy it from the recorder again, and if that does not help"
         ))
     }

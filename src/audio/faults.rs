@@ -64,21 +64,13 @@ impl fmt::Display for LengthFault {
 
 /// Why a file cannot be read, where a conversion may help. The command is added where the file's name is known.
 #[derive(Debug, thiserror::Error)]
-#[error("{reason}")]
-pub(super) struct Convertible {
-    reason: String,
-    /// Whether the conversion must fill gaps, so that what follows them keeps its time.
-    has_gaps: bool,
-}
+#[error("{0}")]
+pub(super) struct Convertible(String);
 
 impl Convertible {
     /// The words "convert it" will follow the `reason`, after a comma.
     pub fn because(reason: String) -> anyhow::Error {
-        Self { reason, has_gaps: false }.into()
-    }
-
-    pub fn with_gaps(reason: String) -> anyhow::Error {
-        Self { reason, has_gaps: true }.into()
+        Self(reason).into()
     }
 }
 
@@ -97,18 +89,19 @@ pub(super) fn unreadable_code(code: &[u8; 4]) -> anyhow::Error {
     }
 }
 
-/// The command that makes a WAV file beside `path`.
-pub(super) fn conversion(path: &Path, options: &str) -> String {
+/// The command that makes a WAV file of so many sound `tracks` beside `path`. It keeps peaks above full
+/// scale, and fills a late start and any gaps with silence, so that the sound keeps its time.
+pub(super) fn conversion(path: &Path, tracks: usize) -> String {
     let (from, to) = (shell_word(path), shell_word(&path.with_extension("converted.wav")));
-    format!("`ffmpeg -i {from} {options}-c:a pcm_s24le -rf64 auto {to}`")
+    let filter =
+        if tracks > 1 { format!("-filter_complex amerge=inputs={tracks},") } else { "-af ".to_owned() };
+    format!("`ffmpeg -i {from} {filter}aresample=async=1:first_pts=0 -c:a pcm_f32le -rf64 auto {to}`")
 }
 
 /// The `error` of reading `path`, as the user is told it.
 pub(super) fn explained(error: anyhow::Error, path: &Path) -> anyhow::Error {
-    let advised = error.downcast::<Convertible>().map(|Convertible { reason, has_gaps }| {
-        let options = if has_gaps { "-af aresample=async=1 " } else { "" };
-        anyhow!("{reason}, convert it with {}", conversion(path, options))
-    });
+    let advised = (error.downcast::<Convertible>())
+        .map(|reason| anyhow!("{reason}, convert it with {}", conversion(path, 1)));
     advised.unwrap_or_else(|other| other).context(cannot_read(path))
 }
 

@@ -3,6 +3,7 @@
 mod burst;
 mod find;
 mod generated;
+mod phases;
 mod playback;
 mod programme;
 

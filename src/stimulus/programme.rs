@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use anyhow::{Context, Result, ensure};
 
+use super::phases::Phases;
 use crate::audio::{Encoding, Format, SoundReader, WavWriter};
 use crate::dsp::{RateConverter, mean_square};
 use crate::profile::Playback;
@@ -17,8 +18,6 @@ const MAX_FRAMES: usize = MAX_MINUTES * 60 * 48_000;
 const MAX_CLIPPED_SHARE: f64 = 1e-3;
 /// A file quieter than this holds only dither, which must not be raised to playing level.
 const SILENCE: Dbfs = Dbfs(-90.0);
-/// Unrelated channels keep all of their summed power in a mix. With less than this share, they cancel.
-const LEAST_MIXED_SHARE: f64 = 0.25;
 const FULL_SCALE: f32 = 32_768.0;
 
 /// A mono loop at 48 kHz. It has 16 bits, as a Bluetooth link does. Clones share the samples.
@@ -96,19 +95,13 @@ fn append_at_level(samples: &mut Vec<i16>, sound: &[f32], level: Dbfs) -> usize 
 
 /// The channels mixed, or the loudest alone if they would cancel and leave only their noise.
 fn read_mono(path: &Path, room: usize) -> Result<Vec<f32>> {
-    let (mut energies, mut mixed) = (Vec::new(), 0.0);
+    let mut phases = Phases::default();
     let sound = read_as(path, room, |frame| {
-        energies.resize(frame.len(), 0.0);
-        energies.iter_mut().zip(frame).for_each(|(energy, &sample)| *energy += f64::from(sample).powi(2));
-        let sum = frame.iter().sum::<f32>();
-        mixed += f64::from(sum).powi(2);
-        sum / frame.len() as f32
+        phases.add(frame);
+        frame.iter().sum::<f32>() / frame.len() as f32
     })?;
-    if mixed >= LEAST_MIXED_SHARE * energies.iter().sum::<f64>() {
-        return Ok(sound);
-    }
+    let Some(loudest) = phases.loudest_if_cancelling() else { return Ok(sound) };
     drop(sound);
-    let loudest = (0..energies.len()).max_by(|&a, &b| energies[a].total_cmp(&energies[b])).unwrap_or(0);
     tracing::warn!(
         "the channels of the stimulus file {} are in antiphase and would cancel, so only channel {} is played",
         path.display(),

@@ -250,6 +250,16 @@ fn an_encoding_that_cannot_be_read_is_named() {
 }
 
 #[test]
+fn a_caf_file_is_read_past_its_padding_and_with_an_open_length() {
+    let whole = fixture("tones.caf");
+    let (mut open, size) = (whole.clone(), whole.windows(4).position(|bytes| bytes == b"data").unwrap() + 4);
+    open[size..size + 8].fill(0xff);
+    for bytes in [open, [&whole[..], &[0]].concat()] {
+        assert_eq!(read_bytes(&bytes).unwrap(), read_bytes(&whole).unwrap());
+    }
+}
+
+#[test]
 fn an_aiff_file_that_holds_more_than_it_states_is_not_cut_silently() {
     let error = read_bytes(&[fixture("tones.aiff"), vec![7; 12_000]].concat()).unwrap_err();
     assert!(format!("{error:#}").contains("leaves out the last 12000 bytes"), "{error:#}");

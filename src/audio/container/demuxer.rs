@@ -44,7 +44,7 @@ impl Demuxer {
                     Kind::READABLE
                 )),
                 (_, error) => Convertible::because(format!(
-                    "this {kind} file is damaged, was never finished or is of a rare kind ({error}); copy it again, \
+                    "this {kind} file is damaged, was cut short, was never finished or is of a rare kind ({error}); copy it again, \
                      and if that does not help"
                 )),
             })?;

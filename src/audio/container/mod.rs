@@ -4,6 +4,7 @@
 
 mod aiff;
 mod boxes;
+mod caf;
 mod demuxer;
 mod edit_list;
 mod matroska;
@@ -14,12 +15,11 @@ mod ogg;
 use std::fs::File;
 
 use anyhow::Result;
-use symphonia::core::codecs::audio::{AudioCodecParameters, well_known as codec};
+use symphonia::core::codecs::audio::AudioCodecParameters;
 use symphonia::core::io::ReadOnlySource;
 use symphonia::core::packet::Packet;
 
 use super::kind::Kind;
-use super::opus;
 use crate::units::{Frames, Seconds};
 
 type Packets = Box<dyn Iterator<Item = Result<Packet>> + Send + Sync>;
@@ -56,7 +56,7 @@ impl Container {
             Kind::Ogg => ogg::open(file),
             Kind::Matroska => matroska::open(file),
             Kind::Aiff => aiff::open(file),
-            Kind::Caf => open_caf(file),
+            Kind::Caf => caf::open(file),
             Kind::Flac => demuxer::Demuxer::open(file, kind)?.into_container(),
             // Where it can seek, the MP3 reader guesses a length from the first frames and drops the rest.
             Kind::Wav | Kind::Unmarked => {
@@ -90,18 +90,4 @@ impl Container {
         }
         batch
     }
-}
-
-fn open_caf(file: File) -> Result<Container> {
-    let demuxer = demuxer::Demuxer::open(file, Kind::Caf)?;
-    let delay = demuxer.track.delay;
-    let container = demuxer.into_container()?;
-    let priming = match delay.zip(container.parameters.sample_rate) {
-        Some((frames, rate)) => Seconds(f64::from(frames) / f64::from(rate)),
-        None => opus::pre_skip(&container.parameters),
-    };
-    // ffmpeg counts ALAC's last block as full. The reader refuses a file that was cut.
-    let stated_frames =
-        container.stated_frames.filter(|_| container.parameters.codec != codec::CODEC_ID_ALAC);
-    Ok(Container { priming, stated_frames, ..container })
 }

@@ -56,12 +56,39 @@ pub(super) fn arrange(
                 order::sort(parts, warnings)?;
             }
             check_side_by_side(&tracks, width, warnings)?;
+            if join.is_none() {
+                warnings.extend(doubt_by_sound(&tracks)?);
+            }
         }
         for (track, parts) in tracks.into_iter().enumerate() {
             arranged.extend(parts.into_iter().map(|part| Source { track, ..part.clone() }));
         }
     }
     Ok(arranged)
+}
+
+/// Tracks hear the same sound at the same time, and parts do not.
+fn doubt_by_sound(tracks: &Tracks) -> Result<Option<String>> {
+    let doubt = |both: [&Source; 2], what: &str, join: &str| {
+        Some(format!(
+            "{} {what}; if that is wrong, import into a new folder with --join {join}",
+            listed(&both)
+        ))
+    };
+    if let [first, second, ..] = tracks[0][..]
+        && !order::have_own_stamps(&[first, second])
+        && likeness::sound_together(first, second)?
+    {
+        return Ok(doubt([first, second], "hold the same sound, but are joined in time", "tracks"));
+    }
+    let firsts = Vec::from_iter(tracks.iter().map(|parts| parts[0]));
+    if let [first, second, ..] = firsts[..]
+        && !are_stamped(&firsts)
+        && !likeness::sound_together(first, second)?
+    {
+        return Ok(doubt([first, second], "share no sound, but are laid side by side", "parts"));
+    }
+    Ok(None)
 }
 
 /// In order of first appearance.
@@ -121,8 +148,23 @@ impl<'a, 'b> Evidence<'a, 'b> {
         if let Some(tracks) = self.by_number()? {
             return Ok(Some(tracks));
         }
-        let each_alone = || self.is_ordered.then(|| self.files.iter().map(|&file| vec![file]).collect());
-        Ok(self.by_time(warnings)?.or_else(each_alone))
+        if let Some(tracks) = self.by_time(warnings)? {
+            return Ok(Some(tracks));
+        }
+        let files =
+            if self.is_ordered { None } else { names::in_order(self.files) }.unwrap_or(self.files.to_vec());
+        Ok((self.is_ordered || self.is_one_cut_short()?)
+            .then(|| files.into_iter().map(|file| vec![file]).collect()))
+    }
+
+    /// Whether they are the microphones of one take, although one of them ends early.
+    fn is_one_cut_short(&self) -> Result<bool> {
+        let (first, others) = (self.files[0], &self.files[1..]);
+        let is_open = self.is_wanted || (!self.is_described && first.format.channels == 1);
+        if !is_open || order::have_own_stamps(self.files) || others.iter().any(|file| names::is_part(file)) {
+            return Ok(false);
+        }
+        others.iter().try_fold(true, |all, other| Ok(all && likeness::sound_together(first, other)?))
     }
 
     /// By the track numbers in their names or their iXML.

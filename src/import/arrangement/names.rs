@@ -48,10 +48,19 @@ pub(super) fn is_part(file: &Source) -> bool {
     words(file).windows(2).any(|pair| PART_WORDS.contains(&pair[0].as_str()) && number(&pair[1]).is_some())
 }
 
+fn numbers(file: &Source) -> Vec<i64> {
+    words(file).iter().filter_map(|word| number(word)).collect()
+}
+
+/// Whether their names count on by a few. More than that is a time of day.
+pub(super) fn skip_a_number(file: &Source, next: &Source) -> bool {
+    let step =
+        numbers(file).into_iter().zip(numbers(next)).map(|(own, next)| next - own).find(|&step| step != 0);
+    step.is_some_and(|step| (2..5).contains(&step))
+}
+
 /// The files by the numbers in their names, if they differ in those and nothing else.
 pub(super) fn in_order<'a>(files: &[&'a Source]) -> Option<Vec<&'a Source>> {
-    let numbers =
-        |file: &Source| -> Vec<i64> { words(file).iter().filter_map(|word| number(word)).collect() };
     let letters = |file: &Source| -> Vec<String> {
         words(file).into_iter().filter(|word| number(word).is_none()).collect()
     };

@@ -13,9 +13,14 @@ const STAMP_DRIFT: f64 = 0.002;
 /// The full parts of a split take are as long as each other to within this share.
 const FULL_PART_SLACK: f64 = 0.01;
 
+/// Whether their stamps tell when each began.
+pub(super) fn have_own_stamps(parts: &[&Source]) -> bool {
+    are_stamped(parts) && parts.iter().any(|part| part.start() != parts[0].start())
+}
+
 /// Puts the parts in order by their stamps, or else by their names, and says so.
 pub(super) fn sort(parts: &mut Vec<&Source>, warnings: &mut Vec<String>) -> Result<()> {
-    let has_own_stamps = are_stamped(parts) && parts.iter().any(|part| part.start() != parts[0].start());
+    let has_own_stamps = have_own_stamps(parts);
     let (sorted, evidence) =
         if has_own_stamps { (by_stamps(parts), "stamps") } else { (by_names(parts, warnings), "names") };
     if !is_same_order(parts, &sorted) {
@@ -102,9 +107,28 @@ fn check_stamps(first: &Source, second: &Source, warnings: &mut Vec<String>) -> 
 
 /// Names count only where the lengths bear them out: a recorder fills every part but the last.
 fn by_names<'a>(parts: &[&'a Source], warnings: &mut Vec<String>) -> Vec<&'a Source> {
-    let Some(sorted) = names::in_order(parts).filter(|sorted| !is_same_order(parts, sorted)) else {
+    let Some(sorted) = names::in_order(parts) else {
+        let is_early = |pair: &&[&Source]| {
+            pair[0].recorded_length().0 < (1.0 - FULL_PART_SLACK) * pair[1].recorded_length().0
+        };
+        warnings.extend(parts.windows(2).find(is_early).map(|pair| {
+            format!(
+                "{} are joined in that order, though the first is the shorter, as a recorder's last part is; if it \
+                 is wrong, import into a new folder",
+                listed(pair)
+            )
+        }));
         return parts.to_vec();
     };
+    warnings.extend(sorted.windows(2).find(|pair| names::skip_a_number(pair[0], pair[1])).map(|pair| {
+        format!(
+            "by their numbers, a part may be missing between {}; if so, import all into a new folder",
+            listed(pair)
+        )
+    }));
+    if is_same_order(parts, &sorted) {
+        return sorted;
+    }
     let excess = |part: &Source| part.recorded_length().0 / sorted[0].recorded_length().0 - 1.0;
     let is_full = |part: &&Source| excess(part).abs() <= FULL_PART_SLACK;
     if sorted

@@ -17,11 +17,10 @@ const DIRECTION: &str = "dir direction wd wdir wdavg winddir winddirection richt
 /// With `wind` beside them.
 const VAGUE_DIRECTION: &str = "from angle bearing azimuth deg degrees compass";
 /// What a logger derives from a quantity, or says about it.
-const DERIVED: &str = "gust max maximum min minimum peak hi high lull std stdev stddev sd sdu sigma var tmx tmn time \
+const DERIVED: &str = "gust max maximum min minimum peak lull std stdev stddev sd sdu sigma var tmx tmn time \
                        diag flag status quality count samples unit units";
 /// What may stand beside the letter of a component.
-const COMPONENT: &str =
-    "wind speed velocity vel component comp vector sonic avg mean smp m s ms mps km h kmh mph kn kt knots cm";
+const COMPONENT: &str = "wind speed velocity vel component comp vector sonic avg mean smp m s ms mps km h kmh mph kn kt knots cm ft fps";
 const MAX_LISTED: usize = 40;
 
 /// A column's name, and what the rows of units below it say.
@@ -32,6 +31,7 @@ pub(super) struct Heading {
     plain: String,
     words: Words,
     words_below: Words,
+    is_derived: bool,
 }
 
 /// How surely a heading means a role, from the surest down.
@@ -49,7 +49,15 @@ impl Heading {
         let lower = name.to_lowercase().replace("m/s", "mps").replace('°', "deg");
         let parts = lower.split(|letter: char| !letter.is_alphanumeric()).filter(|part| !part.is_empty());
         let (plain, words_below) = (parts.collect::<Vec<_>>().join("_"), Words::of(&below));
-        Self { name: printable(name), below, plain, words: Words::of(&without_label(name)), words_below }
+        let (bare, minutes) = (without_label(name), ["/min", "/Min", " min avg", " Min Avg"]);
+        let words = Words::of(&bare);
+        // Campbell's third wind vector output is the direction's standard deviation.
+        let is_derived = Words::of(&minutes.iter().fold(bare, |text, minute| text.replace(minute, " ")))
+            .any(DERIVED)
+            || words.0.first().is_some_and(|word| is_among(word, "hi high"))
+            || words.0.ends_with(&["wvc", "3"].map(str::to_owned))
+            || words_below.any("max std tmx tmn");
+        Self { name: printable(name), below, plain, words, words_below, is_derived }
     }
 
     fn unit(&self) -> Option<Unit> {
@@ -57,10 +65,7 @@ impl Heading {
     }
 
     fn fit(&self, role: Role) -> Option<Fit> {
-        let words = &self.words;
-        let ends = |last: [&str; 2]| words.0.ends_with(&last.map(str::to_owned));
-        // Campbell's third wind vector output is the direction's standard deviation.
-        let is_derived = words.any(DERIVED) || self.words_below.any("max std tmx tmn") || ends(["wvc", "3"]);
+        let (words, is_derived) = (&self.words, self.is_derived);
         let is_angle = degrees_among(&self.words_below).is_some() && !self.words_below.any("c f k");
         let is_direction = words.any(DIRECTION) || (words.any("wind") && words.any(VAGUE_DIRECTION));
         let is_component = |letters: &str| {
@@ -86,7 +91,8 @@ impl Heading {
                 )
             }
             Role::Direction => {
-                let is_possible = !is_derived && !words.any("to towards");
+                // `SW_dir` in watts is direct sunlight.
+                let is_possible = !is_derived && !words.any("to towards") && !self.words_below.any("w kw mv");
                 let is_named = is_direction && !words.any("mag magnetic");
                 // Older Kestrels call it `TR`, and give its unit as `True`.
                 let is_likely = is_direction
@@ -94,8 +100,8 @@ impl Heading {
                     || (self.plain == "tr" && self.words_below.any("true"));
                 ("wind_from_deg", is_possible && is_named, is_possible && is_likely)
             }
-            Role::U => ("", is_component("u ux uwind eastward") || self.plain == "u_x", false),
-            Role::V => ("", is_component("v uy vy vwind northward") || self.plain == "u_y", false),
+            Role::U => ("", is_component("u ux uwind east eastward") || self.plain == "u_x", false),
+            Role::V => ("", is_component("v uy vy vwind north northward") || self.plain == "u_y", false),
             Role::Head => ("head_deg", false, false),
             Role::End => ("end_s", false, false),
         };
@@ -119,7 +125,9 @@ fn without_label(name: &str) -> String {
 /// How much a line is like the header: by the roles that it names, and then by how surely.
 pub(super) fn score(headings: &[Heading], options: &WindOptions) -> (usize, usize) {
     let best = |role| headings.iter().filter_map(|heading| heading.fit(role)).min();
-    let fits: Vec<_> = Role::CHOOSABLE.into_iter().chain([Role::End]).filter_map(best).collect();
+    // A V without a U is volts.
+    let roles = Role::CHOOSABLE.into_iter().filter(|&role| role != Role::V || best(Role::U).is_some());
+    let fits: Vec<_> = roles.chain([Role::End]).filter_map(best).collect();
     let is_chosen =
         |heading: &&Heading| options.columns.iter().any(|own| own.column.eq_ignore_ascii_case(&heading.name));
     let is_known = |heading: &&Heading| {
@@ -320,11 +328,19 @@ impl Columns {
                 self.all()
             ));
         }
+        if let Some(heading) = self.heading(Role::Direction).filter(|own| own.words.any("mag magnetic")) {
+            remarks.push(format!(
+                "`{}` counts from magnetic north, so take the zero from there too",
+                heading.name
+            ));
+        }
         Ok(())
     }
 
     fn choose_head(&mut self) -> Result<()> {
-        let is_near = |own: &&Heading| own.plain.split('_').next() == Some("head") && !own.words.any("wind");
+        let is_near = |own: &&Heading| {
+            own.plain.split('_').next() == Some("head") && !own.words.any("wind temp temperature")
+        };
         if !self.fill(Role::Head)?
             && let Some(Heading { name, .. }) = self.headings.iter().find(is_near)
         {

@@ -80,15 +80,9 @@ impl<'a> Layout<'a> {
     /// The zone that the heading of the times names, or else a line above the header.
     pub fn stated_zone(&self) -> Result<Option<Zone>> {
         let headings = [Role::Time, Role::Date].into_iter().filter_map(|role| self.columns.heading(role));
-        let is_about_zone = |line: &&str| {
-            let words = Words::of(line);
-            words.any("zone timezone tz")
-                || (words.any("time times timestamps offset") && words.any("utc gmt"))
-        };
         let statements = headings.flat_map(|heading| [heading.name.as_str(), &heading.below]);
-        let mut zones =
-            statements.chain(self.preamble.split(['\r', '\n']).filter(is_about_zone)).map(Zone::stated_in);
-        zones.find_map(Result::transpose).transpose()
+        let own = statements.map(Zone::stated_in).find_map(Result::transpose);
+        own.map_or_else(|| Zone::stated_among(self.preamble.split(['\r', '\n'])), |zone| zone.map(Some))
     }
 
     /// Calls `visit` with each whole row of readings. Empty rows, comments, repeated headers, a
@@ -130,7 +124,7 @@ impl<'a> Layout<'a> {
                     self.check_is_no_new_header(&record, &cells).with_context(|| format!("line {line}"))?
                 }
                 _ if is_overlong => overlong.add(line),
-                _ if seen.is_torn(self, raw, &record) => torn.add(line),
+                _ if seen.is_torn(self, raw, &record, start + raw.len() == self.body.len()) => torn.add(line),
                 Kind::Timeless => timeless = timeless.or(Some(line)),
                 Kind::Reading => {
                     if let Some(line) = timeless {
@@ -156,7 +150,10 @@ impl<'a> Layout<'a> {
         remarks.extend(
             timeless.map(|line| format!("the rows from line {line} on have no time, and are left out")),
         );
-        remarks.extend(torn.remark("row(s) may have been cut short, as by a power cut, and are left out"));
+        remarks.extend(torn.remark(
+            "row(s) may have been cut short, as by a power cut, and are left out (a whole row has all its cells and a \
+             line end)",
+        ));
         Ok(())
     }
 
@@ -249,10 +246,14 @@ impl Seen {
     }
 
     /// Whether a value that is read may lack its start or its end. Steps are typed, and never torn.
-    fn is_torn(&self, layout: &Layout, raw: &str, record: &StringRecord) -> bool {
+    fn is_torn(&self, layout: &Layout, raw: &str, record: &StringRecord, is_last: bool) -> bool {
         let (columns, last) = (&layout.columns, record.len() - 1);
-        let Some(fewest) = self.fewest_cells.filter(|_| columns.place(Role::End).is_none()) else {
+        if columns.place(Role::End).is_some() {
             return false;
+        }
+        // Nothing shows yet what a whole row is like.
+        let Some(fewest) = self.fewest_cells else {
+            return !is_last && raw.contains([TORN_START, TORN_END]);
         };
         let holds = |place: usize, test: fn(Style, &str, Role) -> bool| {
             columns

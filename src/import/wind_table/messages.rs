@@ -9,7 +9,7 @@ use chrono::{Month, Weekday};
 use super::date::{Stamps, ends_with_year};
 use super::tears::{TORN_END, TORN_START};
 use super::words::is_among;
-use super::{Entry, Tally, Values, WindOptions, zone};
+use super::{Entry, Tally, Values, WindOptions, Zone, zone};
 use crate::store::printable;
 use crate::wind::Wind;
 use crate::wind::message::{END_OF_TEXT, Message, START_OF_TEXT};
@@ -80,6 +80,11 @@ impl<'a> MessageLog<'a> {
             bail!("it has the sensors {}; choose one with --wind-sensor NAME", found.join(", "));
         };
         Ok(Self { text, sensor: sensor.clone(), require_checksum })
+    }
+
+    /// The zone that a line above the first message names.
+    pub fn stated_zone(&self) -> Result<Option<Zone>> {
+        Zone::stated_among(self.text.lines().take_while(|line| !Self::is_in(line, usize::MAX)))
     }
 
     pub fn for_each_row(
@@ -187,6 +192,10 @@ fn stamp_and_labels(margin: &str) -> (String, Vec<Cow<'_, str>>) {
     for piece in margin.split_inclusive(is_gap) {
         let word = piece.trim_end_matches(is_gap).trim_end_matches(':');
         let is_number = word.starts_with(|letter: char| letter.is_ascii_digit());
+        // What stood before a date was the record's number.
+        if is_number && word.contains(['-', '/']) && stamp.len() < 8 && stamp.parse::<u32>().is_ok() {
+            stamp.clear();
+        }
         // A count of seconds is a whole stamp, and so is a date with its time.
         let (has_clock, is_count) = (stamp.contains(':'), stamp.len() > 8 && stamp.parse::<f64>().is_ok());
         // After `09:30:00,` a number is the second's fraction, unless it is a cell such as a record's number.

@@ -201,8 +201,9 @@ impl<'a> Log<'a> {
         remarks: &mut Vec<String>,
     ) -> Result<(Reading, Option<Zone>)> {
         let zone = match self {
-            Self::Table(layout) if options.zone.is_none() => layout.stated_zone()?,
-            _ => options.zone,
+            _ if options.zone.is_some() => options.zone,
+            Self::Table(layout) => layout.stated_zone()?,
+            Self::Messages(messages) => messages.stated_zone()?,
         };
         let mut survey = Survey::new(start, length, zone);
         self.for_each_row(&mut Vec::new(), |Entry { line, stamp, .. }| {

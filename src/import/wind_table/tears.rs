@@ -29,6 +29,7 @@ fn separated(text: &str) -> String {
         if index > 0 {
             end_torn_line(&mut out);
             out.push(TORN_START);
+            lines.follows_date = false;
         }
         for (torn, whole) in lines.of(run) {
             if !torn.is_empty() {
@@ -55,11 +56,13 @@ fn has_open_quotes(line: &str) -> bool {
     line.bytes().filter(|&byte| byte == b'"').count() % 2 == 1
 }
 
-/// The first line, and the last that began with a date.
+/// The first line, and the last that began with a date as the line before it did. A title or the end of
+/// a torn row may begin with one too.
 #[derive(Default)]
 struct Lines<'a> {
     first: &'a str,
     dated: &'a str,
+    follows_date: bool,
 }
 
 impl<'a> Lines<'a> {
@@ -100,7 +103,7 @@ impl<'a> Lines<'a> {
             opening.iter().all(|byte| b"0123456789-/.\"[ ".contains(byte))
                 && opening.iter().filter(|byte| b"-/.".contains(byte)).count() == 2
         });
-        if is_dated {
+        if !line.is_empty() && std::mem::replace(&mut self.follows_date, is_dated) && is_dated {
             self.dated = whole;
         }
         place

@@ -7,7 +7,7 @@ use anyhow::{Result, bail};
 use chrono::{DateTime, FixedOffset, NaiveDateTime, Offset, TimeZone, Utc};
 use chrono_tz::Tz;
 
-use super::words::is_among;
+use super::words::{Words, is_among};
 
 /// Hours ahead of UTC. Abbreviations with several common meanings, such as CST and IST, are left out.
 const ABBREVIATIONS: [(&str, i32); 14] = [
@@ -52,8 +52,25 @@ impl Zone {
         Self::Fixed(Utc.fix())
     }
 
-    /// The zone that a heading or a line above the header names.
+    /// The zone that one of the `lines` above the readings gives for them.
+    pub(super) fn stated_among<'a>(lines: impl Iterator<Item = &'a str>) -> Result<Option<Self>> {
+        let is_about_zone = |line: &&str| {
+            let words = Words::of(line);
+            // Campbell's first line has the station's name, and a line with a year tells of the export.
+            let has_year = words.0.iter().any(|word| word.len() == 4 && word.starts_with("20"));
+            let is_of_times = words.any("time times timestamps offset") && words.any("utc gmt") && !has_year;
+            !words.any("toa") && (words.any("zone timezone tz") || is_of_times)
+        };
+        lines.filter(is_about_zone).map(Self::stated_in).find_map(Result::transpose).transpose()
+    }
+
+    /// The zone that a heading or a line names.
     pub(super) fn stated_in(text: &str) -> Result<Option<Self>> {
+        let words = || text.split(|letter: char| letter.is_whitespace() || "()[],;=\"".contains(letter));
+        // First, since `Etc/GMT-2` is two hours ahead.
+        if let Some(zone) = words().filter(|word| word.contains('/')).find_map(|word| word.parse().ok()) {
+            return Ok(Some(Self::Named(zone)));
+        }
         let upper = text.to_uppercase().replace('−', "-");
         if let Some(&(_, zone)) =
             SEASONAL.iter().find(|(names, _)| upper.split(['(', ')', ' ']).any(|word| word == *names))
@@ -63,22 +80,25 @@ impl Zone {
         if let Some((_, rest)) = upper.split_once("UTC").or_else(|| upper.split_once("GMT")) {
             let rest = rest.trim_start_matches("OFFSET").trim_start_matches([' ', ':', ',', '=']);
             let end = rest.find(|letter: char| !letter.is_ascii_digit() && !"+-: ".contains(letter));
-            let number = rest[..end.unwrap_or(rest.len())].trim();
-            return match (offset(number), number.starts_with(['+', '-']) && number.len() > 1) {
-                (None, true) => bail!("{text:?} is no offset from UTC; give the zone with --wind-zone"),
-                (found, _) => Ok(Some(found.map_or(Self::utc(), Self::Fixed))),
+            let (number, after) = rest.split_at(end.unwrap_or(rest.len()));
+            let has_fraction = after.strip_prefix('.').is_some_and(|own| own.starts_with(char::is_numeric));
+            let is_offset =
+                upper.contains("OFFSET") || (number.starts_with(['+', '-']) && number.trim().len() > 1);
+            return match offset(number.trim()).filter(|_| !has_fraction) {
+                None if is_offset => {
+                    bail!("{text:?} is no plain offset from UTC; give the zone with --wind-zone")
+                }
+                found => Ok(Some(found.map_or(Self::utc(), Self::Fixed))),
             };
         }
-        for word in text.split(|letter: char| letter.is_whitespace() || "()[],;=\"".contains(letter)) {
+        for word in words() {
             let is_abbreviation = |word: &str| {
                 (3..=4).contains(&word.len())
                     && word.ends_with('T')
                     && word.bytes().all(|byte| byte.is_ascii_uppercase())
             };
-            match word.parse() {
-                Ok(zone) if word.len() > 2 && (word.contains('/') || offset(word).is_some()) => {
-                    return Ok(Some(zone));
-                }
+            match offset(word) {
+                Some(offset) if word.len() > 2 => return Ok(Some(Self::Fixed(offset))),
                 _ if word.split('/').all(is_abbreviation) => {
                     bail!(
                         "the zone {word} could be one of several; give it with --wind-zone, such as --wind-zone -06:00"

@@ -103,3 +103,19 @@ fn a_file_that_cannot_follow_the_sessions_take_is_refused_by_name() {
     assert!(import(&desk, 0, "d_Tr1.wav", "").contains("10.0 s lie between"));
     assert_eq!(clocks(&open(&desk)), ["exposed: b_Tr1.wav d_Tr1.wav"]);
 }
+
+#[test]
+fn a_track_that_ends_early_is_still_a_microphone_and_doubtful_parts_are_named() {
+    let noise = |seed| ChaCha8Rng::seed_from_u64(seed).random_iter::<f32>().map(|sample| sample - 0.5);
+    for (files, seed, channels, warning) in [
+        (["T7_2.wav", "T7_1.wav"], 1, 2, "differ in length"),
+        (["take_b.wav", "take_a.wav"], 2, 1, "the first is the shorter"),
+        (["b1.wav", "b3.wav"], 2, 1, "may be missing"),
+    ] {
+        let desk = Desk::new();
+        write_wav(&desk.path(files[0]), 8000, 1, noise(1).take(20_000));
+        write_wav(&desk.path(files[1]), 8000, 1, noise(seed).take(24_000));
+        let said = import(&desk, 0, &files.join(" "), "");
+        assert!(said.contains(warning) && seconds(&desk)[0].len() == channels, "{said}");
+    }
+}

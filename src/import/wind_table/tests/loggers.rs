@@ -155,3 +155,30 @@ proptest! {
         }
     }
 }
+
+#[test]
+fn a_column_that_only_looks_like_wind_or_a_rival_is_not_taken() {
+    for text in [
+        "time_s,Fan setting,Wind Speed (ft/min),Head_Temp\n1,2,1968.5,20\n",
+        "time_s,Wind Speed 1 min avg (m/s),Hi Speed (m/s)\n1,10,15\n",
+        "time_s,WS,SW_dir\ns,m/s,W/m^2\n1,10,300\n",
+        "time_s;Wind Speed, m/s (LGR S/N: 1);Batt, V (LGR S/N: 1)\n1;10;4.1\n",
+    ] {
+        assert_eq!(numbers(parse(text)), [[1.0, 10.0, -1.0]], "{text}");
+    }
+    assert_refused("time_s,WS_low,WS_high\ns,m/s,m/s\n1,2,3\n", "`WS_low`, 3 `WS_high`");
+}
+
+#[test]
+fn a_stated_zone_is_read_rightly_or_refused() {
+    let table = |above: &str| format!("{above}\nTime,speed_mps\n2024-05-06 12:30:05,3\n");
+    let messages = format!("# Time zone: UTC+02:00\n7,2024-05-06 12:30:05,{}\n", nmea("WIMWV,20,R,3,M,A"));
+    for text in
+        [table("Time zone: Etc/GMT-2"), table("Exported time: 2024-06-15 08:00 UTC\nZone: CEST"), messages]
+    {
+        assert_eq!(times(&text), [5.0], "{text}");
+    }
+    for above in ["UTC offset (h): 2", "Times in UTC+3.5"] {
+        assert_refused(&table(above), "no plain offset");
+    }
+}

@@ -73,6 +73,21 @@ fn rows_that_ran_together_or_stop_inside_quotes_are_left_out() {
     assert_only_whole_rows(&format!("{header}{}\n", lines.join("\n")), 20..21);
 }
 
+#[test]
+fn a_torn_first_row_is_left_out_and_a_date_in_a_title_tears_nothing() {
+    for layout in 0..6 {
+        let (header, lines) = log(layout);
+        for kept in 0..lines[0].len() {
+            assert_only_whole_rows(
+                &format!("{header}{}\0\0{}\n", &lines[0][..kept], lines[1..].join("\n")),
+                0..1,
+            );
+        }
+    }
+    let (header, lines) = log(0);
+    assert_only_whole_rows(&format!("2024-05-06 roof\nn,{header}7,{}\n", lines.join("\n7,")), 0..0);
+}
+
 proptest! {
     #![proptest_config(crate::seeded_cases(1000))]
     #[test]
