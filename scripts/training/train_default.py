@@ -25,6 +25,8 @@ from shaping import RATE, Signal, unit
 
 HERE = Path(__file__).parent
 PIECES = 240
+# Added to the log-odds, since wind that a model has not heard scores lower than the wind that it has.
+LEAN = 0.5
 
 
 def arguments() -> argparse.Namespace:
@@ -63,6 +65,9 @@ def train(windrig: Path, rows: pa.Table, trees: int, folder: Path) -> Path:
     model = folder.with_suffix(".json")
     words = ["train", str(folder), "--start", "none", "--trees", str(trees), "--out", str(model)]
     subprocess.run([str(windrig), *words], check=True, stdout=subprocess.DEVNULL)
+    contents = json.loads(model.read_text())
+    contents["detector"]["trees"]["intercept"] += LEAN
+    model.write_text(json.dumps(contents))
     return model
 
 

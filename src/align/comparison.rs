@@ -105,7 +105,10 @@ impl Comparison {
             )
         };
         let are_settled = |span| is_on_time(span) || is_explained(span);
-        delays.note(audio[0], &outcome.jumps, &unmatched(&outcome.fit, &comparer, played, are_settled)?);
+        let is_one_source =
+            outcome.fit.strays.is_empty() && outcome.jumps.iter().all(|jump| jump.1 == JumpKind::Edit);
+        let unmatched = unmatched(&outcome.fit, &comparer, played, is_one_source, are_settled)?;
+        delays.note(audio[0], &outcome.jumps, &unmatched);
         let [of_reference, of_other] = outcome.amendments;
         Amendment::apply_all(of_reference, &mut reference.audio);
         Amendment::apply_all(of_other, &mut other.audio);

@@ -89,7 +89,7 @@ pub fn run(Arguments { inputs, duration, out, force, plot }: Arguments, console:
         _ => super::interrupt::watch().map(|()| inputs)?,
     };
     let (files, sessions): (Vec<&Path>, _) =
-        inputs.iter().map(PathBuf::as_path).partition(|path| path.is_file());
+        inputs.iter().map(PathBuf::as_path).partition(|path| !path.is_dir());
     let sessions: Vec<Session> = sessions.into_iter().map(Session::open).collect::<Result<_>>()?;
     if let [file] = files[..] {
         let advice = format!("{} needs another sound file of its scene to be compared with", file.display());

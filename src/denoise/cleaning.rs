@@ -121,8 +121,8 @@ pub fn clean(
     let Pair { acoustic, contact } = file.channels;
     ensure!(
         order != Order::Doubtful,
-        "channel {contact} of {} sounds brighter than channel {acoustic}, so the two may be swapped, or something \
-         rubs on the contact microphone; if that is on channel {contact}, give --keep-channels, and otherwise \
+        "channel {contact} of {} sounds brighter than channel {acoustic}, so the two may be swapped or far out of \
+         step, or something rubs on the contact microphone; if that is on channel {contact}, give --keep-channels, and otherwise \
          --acoustic-channel {contact} --contact-channel {acoustic}",
         file.path.display()
     );

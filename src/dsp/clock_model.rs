@@ -169,6 +169,8 @@ fn filter(epochs: &[Epoch], noise: ClockNoise) -> Vec<Step> {
         if epoch.after_bend {
             let bend = bend_over(dt);
             added = matrix(|row, column| added[row][column] + USUAL_BEND.powi(2) * bend[row] * bend[column]);
+            // It may have come at any time within `dt`, and what that leaves open must not pass for a jump.
+            added[0][0] += (USUAL_BEND * dt).powi(2) / 12.0;
         }
         let moved = sandwich(&transition, &covariance);
         mean = apply(&transition, &mean);

@@ -17,8 +17,10 @@ pub const TILE_ROWS: usize = 1024;
 const TILES_PER_TASK: usize = 32;
 /// 2 GiB. A larger table is thinned evenly, which costs little, since neighbouring frames overlap.
 const MAX_VALUES: u64 = 1 << 29;
-/// Context features change so little between frames that overlap that only every fourth is taken.
+/// Context features change so little between frames that overlap that only every fourth is taken,
+/// as long as that leaves so many.
 const CONTEXT_THINNING: u64 = 4;
+const PLENTY_OF_ROWS: u64 = 10_000;
 const FEWEST_OF_A_CLASS: u64 = 20;
 
 /// Up to [`TILE_ROWS`] rows, column by column: the labels, and then each feature.
@@ -91,7 +93,11 @@ impl Gathered {
 
     /// The train split of `data`, and one frame in how many was taken.
     pub fn read(data: &Labelled, features: &[Feature], progress: &dyn Progress) -> Result<(Self, usize)> {
-        let least = if features.iter().any(|feature| feature.is_context()) { CONTEXT_THINNING } else { 1 };
+        let least = if features.iter().any(|feature| feature.is_context()) {
+            (data.training_rows() / PLENTY_OF_ROWS).clamp(1, CONTEXT_THINNING)
+        } else {
+            1
+        };
         let values = data.training_rows().saturating_mul(features.len() as u64 + 1);
         let thinning = values.div_ceil(MAX_VALUES).max(least) as usize;
         let read = |mut batch: Batch| {

@@ -173,13 +173,12 @@ fn compressed_files_decode_to_the_sound_that_was_encoded() {
 
 #[test]
 fn a_videos_sound_starts_where_a_player_starts_it() {
-    // The WebM file counts Opus's 6.5 ms of priming into its half second.
-    for (name, start) in [("late.mp4", 0.5), ("stretched.mp4", 0.5), ("late.webm", 0.4935)] {
+    for name in ["late.mp4", "stretched.mp4", "late.webm"] {
         let (rate, samples) = decoded(name);
         // Pauses are stored in whole milliseconds.
         let error_at =
             |start: f64| error(samples[..rate as usize].iter().copied(), rate, |time| sweep(time - start));
-        let least = (-10..=10).map(|step| error_at(start + f64::from(step) * 1e-4)).fold(1.0, f64::min);
+        let least = (-10..=10).map(|step| error_at(0.5 + f64::from(step) * 1e-4)).fold(1.0, f64::min);
         assert!(least < 1e-3, "{name}: error {least}");
     }
 }

@@ -57,6 +57,10 @@ impl Line {
         self.cells.iter().map(|cell| cell.1).sum()
     }
 
+    fn is_one_event(&self) -> bool {
+        self.cells.windows(2).any(|near| near[0].1 + near[1].1 > ONE_EVENT_SHARE * self.total())
+    }
+
     /// The steps that hold most of its evidence.
     fn support(&self) -> Span<f64> {
         let strongest = self.cells.iter().map(|cell| cell.1).fold(0.0, f64::max);
@@ -163,14 +167,16 @@ impl<'a> OnsetFit<'a> {
         let Some(best) = winners.first() else {
             let start = |line: &Line| self.link(0.0, line.lag_at(0.0), 0.0).second;
             return Err(match &self.lines[..] {
-                [best, rival, ..] if rival.fit > PLAIN_FIT => Unplaced::Ambiguous(start(best), start(rival)),
+                [best, rival, ..] if rival.fit > PLAIN_FIT && !rival.is_one_event() => {
+                    Unplaced::Ambiguous(start(best), start(rival))
+                }
                 _ => Unplaced::Unrelated,
             });
         };
-        if best.cells.windows(2).any(|near| near[0].1 + near[1].1 > ONE_EVENT_SHARE * best.total()) {
+        if best.is_one_event() {
             return Err(Unplaced::OneSound);
         }
-        self.rough_by(winners).ok_or(Unplaced::Unrelated)
+        self.rough_by(self.story()).ok_or(Unplaced::Unrelated)
     }
 
     /// The best line as a placement, whatever its rivals.
@@ -186,13 +192,18 @@ impl<'a> OnsetFit<'a> {
         Some(RoughLink { error: Some(Seconds(mean_square(&misses).sqrt().hypot(UNKNOWN_PATH.0))), ..rough })
     }
 
-    /// The lines that go with each other and are well ahead of every other.
-    fn winners(&self) -> &[Line] {
+    /// The best lines, as far as they go with each other.
+    fn story(&self) -> &[Line] {
         let goes_on = |index: &usize| {
             let line = &self.lines[*index];
             line.score > LEAST_SCORE && self.lines[..*index].iter().all(|better| better.goes_with(line))
         };
-        let count = (0..self.lines.len()).take_while(goes_on).count();
+        &self.lines[..(0..self.lines.len()).take_while(goes_on).count()]
+    }
+
+    /// Those of them that are well ahead of every other.
+    fn winners(&self) -> &[Line] {
+        let count = self.story().len();
         let bar = LEAD * self.lines.get(count).map_or(0.0, |rival| rival.score);
         &self.lines[..self.lines[..count].partition_point(|line| line.score > bar)]
     }

@@ -25,6 +25,8 @@ const TELLING_DRIFT: f64 = 300e-6;
 const RIVAL_SHARE: f64 = 0.6;
 /// Hits whose offsets differ by less are one placement, perhaps with small losses in it.
 const SAME_PLACEMENT: Seconds = Seconds(0.2);
+/// Probes overlap, but no more than this hold one moment.
+const STRADDLING_PROBES: usize = 2;
 /// So many probes decide which channels hold the sound.
 const CHANNEL_PROBES: usize = 6;
 /// If the waveforms agree in fewer of the places in which the onsets do, they are those of a few
@@ -235,6 +237,12 @@ impl Prober<'_> {
             let in_order = |a: &Hit, b: &Hit| {
                 a.probe != b.probe && (a.link.first < b.link.first) == (a.link.second < b.link.second)
             };
+            // A probe that straddles the loss is found at both offsets. A loop shares most of its probes.
+            let is_own = |hit: &&Hit| accepted.iter().all(|other| other.probe != hit.probe);
+            let own: Vec<Hit> = placement.iter().filter(is_own).copied().collect();
+            let shared = placement.len() - own.len();
+            let placement =
+                if shared <= STRADDLING_PROBES && own.len() > shared.max(1) { &own[..] } else { placement };
             let probes = extent(placement);
             // Between two equal losses it lies within the best one, which a beat of the music can also do.
             let is_enough = placement.len() > 2 || probes.intersect(extent(best)).is_none();

@@ -20,8 +20,8 @@ pub enum Unplaced {
     OneSound,
     #[error(
         "they hold the same sound, but its clock's rate is {:+.0} ppm ({:+.2} %) from the reference's, and rates \
-         are followed only up to {} ppm apart; correct the sample rate that its file states, or undo its \
-         change of speed, as with `sox IN OUT speed {:.5}`",
+         are followed only up to {} ppm apart; unless it has lost much audio, correct the sample rate that its \
+         file states, or undo its change of speed, as with `sox IN OUT speed {:.4}`",
         .0.0, .0.0 / 1e4, FASTEST.0, .0.ratio()
     )]
     RateTooFar(Ppm),

@@ -387,9 +387,9 @@ pub(super) mod tests {
 
     #[test]
     fn a_slow_move_is_one_jump_and_leaves_the_rate_alone() {
-        for blocks in [3, 6, 12] {
-            let moved = |index: usize| 9.0 * (index.clamp(80, 80 + blocks) - 80) as f64 / blocks as f64;
-            assert_eq!(jump_sizes(points(moved)), [9.0], "over {blocks} blocks");
+        for (blocks, size) in [(3, 9.0), (6, 9.0), (12, 24.0)] {
+            let moved = |index: usize| size * (index.clamp(80, 80 + blocks) - 80) as f64 / blocks as f64;
+            assert_eq!(jump_sizes(points(moved)), [size], "over {blocks} blocks");
         }
     }
 

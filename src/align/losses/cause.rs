@@ -84,7 +84,9 @@ impl Testimony {
                 let is_spliced = is_far && self.splice == Splice::Once;
                 (is_spliced && self.bursts == Bursts::Early).then_some(Cause::Lost)
             }
-            Self { has_filler: true, .. } if is_far && self.bursts != Bursts::Early => Some(Cause::Gained),
+            Self { has_filler: true, .. } if (is_far || self.is_whole) && self.bursts != Bursts::Early => {
+                Some(Cause::Gained)
+            }
             Self { splice: Splice::Once, .. } => Some(Cause::Lost),
             Self { bursts: Bursts::OnTime, .. } if is_far => Some(Cause::Gained),
             Self { bursts: Bursts::Early, .. } if is_far || self.is_whole => Some(Cause::Lost),
@@ -98,7 +100,10 @@ impl Testimony {
         match self.bursts {
             Bursts::OnTime => false,
             Bursts::NotPlayed => {
-                self.exceeds(reach) || (self.is_whole && self.keeps_its_echoes && self.took < AT_ONCE)
+                // In the open air, another talker at the same distance sounds no different.
+                let is_too_quick = self.keeps_its_echoes && (self.exceeds(reach) || self.took < AT_ONCE);
+                let is_plain = is_too_quick || self.exceeds(FARTHEST_UNNOTICED);
+                is_plain && self.is_whole && self.likeness == Likeness::Same
             }
             Bursts::Early | Bursts::Silent => self.is_whole || self.exceeds(NEAR_PATH),
         }
@@ -109,6 +114,9 @@ impl Testimony {
         let acoustic = if self.splice == Splice::Once && !is_a_turn { Cause::Unknown } else { Cause::Moved };
         let differs = is_a_turn || self.likeness == Likeness::Different;
         match self.proof() {
+            None if differs && is_undone && self.bursts == Bursts::NotPlayed && self.exceeds(NEAR_PATH) => {
+                Cause::OtherSource
+            }
             proof if self.exceeds(FARTHEST_PATH) => proof.unwrap_or(edit),
             Some(proof) if !is_undone => proof,
             _ if self.glides => acoustic,
@@ -116,6 +124,13 @@ impl Testimony {
             _ if differs => acoustic,
             _ if !is_undone && self.is_beyond_a_move() => edit,
             _ if !self.is_whole && !self.exceeds(SWAY) => acoustic,
+            // In a ringing room, the prints of two talkers have too little in common to differ.
+            _ if self.likeness == Likeness::Unknown
+                && self.bursts == Bursts::NotPlayed
+                && self.exceeds(NEAR_PATH) =>
+            {
+                Cause::OtherSource
+            }
             _ => Cause::Unknown,
         }
     }
@@ -189,6 +204,7 @@ mod tests {
         assert_eq!(causes(&[Testimony { bursts: Bursts::Silent, ..small }]), [Cause::Lost]);
         assert_eq!(causes(&[Testimony { bursts: Bursts::OnTime, ..small }]), [Cause::Unknown]);
         assert_eq!(causes(&[Testimony { bursts: Bursts::Early, glides: true, ..small }]), [Cause::Moved]);
+        assert_eq!(causes(&[jump(-600.0)]), [Cause::Unknown]);
         assert_eq!(causes(&[jump(-1024.0)]), [Cause::Lost]);
     }
 
@@ -205,6 +221,17 @@ mod tests {
         let sudden = Testimony { keeps_its_echoes: true, took: Seconds(0.09), ..jump(-64.0) };
         assert_eq!(causes(&[sudden]), [Cause::Lost]);
         assert_eq!(causes(&[Testimony { took: Seconds(1.0), ..sudden }]), [Cause::Unknown]);
+    }
+
+    #[test]
+    fn a_jump_between_paths_that_cannot_be_compared_is_no_loss() {
+        assert_eq!(
+            causes(&[Testimony { likeness: Likeness::Unknown, ..jump(-1024.0) }]),
+            [Cause::OtherSource]
+        );
+        let far = |samples| Testimony { likeness: Likeness::Different, ..jump(samples) };
+        assert_eq!(causes(&[far(-6000.0), far(6000.0)]), [Cause::OtherSource; 2]);
+        assert_eq!(causes(&[far(-6000.0)]), [Cause::Lost]);
     }
 
     #[test]

@@ -6,6 +6,7 @@
 
 use anyhow::Result;
 
+use crate::align::drift::NEAR_PATH;
 use crate::dsp::{LANES, Signal};
 use crate::units::{Channel, Seconds, Span};
 
@@ -15,10 +16,15 @@ const CELL: Seconds = Seconds(1e-3);
 const EDGE_CELLS: usize = 6;
 /// A filler is this deep at least, which is little if it fell in a pause.
 const DEPTH_DB: f64 = 9.0;
-/// And this deep where a loss is as good a story: the other recording has a splice, or the hole is
-/// as long as a pause between two words.
+/// And this deep where a hole could turn up by chance.
 const CONTESTED_DEPTH_DB: f64 = 18.0;
-const SHORTEST_PAUSE: Seconds = Seconds(0.1);
+/// Speech has holes of its own: within a period of the voice, and between words.
+const UNLIKE_SPEECH: Span = Span { start: NEAR_PATH, end: Seconds(0.1) };
+/// A longer search meets many holes.
+const NARROW_SEARCH: Seconds = Seconds(0.6);
+/// A long hole is as deep as its loudest part, so that half a pause does not pass for one.
+const PART_CELLS: usize = 50;
+const MAX_PARTS: usize = 64;
 /// Under the loudest cell, so that a little digital silence does not outweigh the rest of a stretch.
 const RANGE_DB: f64 = 70.0;
 
@@ -36,10 +42,10 @@ pub fn find_filler(
     short: Track,
     starts: Span,
     length: Seconds,
-    is_spliced: bool,
     on_short: impl Fn(Seconds) -> [Seconds; 2],
 ) -> Result<Option<Seconds>> {
-    let mut best = (if is_spliced || length > SHORTEST_PAUSE { CONTESTED_DEPTH_DB } else { DEPTH_DB }, None);
+    let is_contested = !UNLIKE_SPEECH.contains(length) || starts.length() > NARROW_SEARCH;
+    let mut best = (if is_contested { CONTESTED_DEPTH_DB } else { DEPTH_DB }, None);
     for is_repeat in [false, true] {
         let depths = |track: Track, start: Seconds| holes(track, start, starts.length(), length, is_repeat);
         let [early, late] = on_short(starts.start).map(|start| depths(short, start));
@@ -89,7 +95,9 @@ fn holes(
     let level = |first: usize, count: usize| (sums[first + count] - sums[first]) / count as f64;
     let hole = |place: usize| {
         let sides = level(place, EDGE_CELLS).min(level(place + EDGE_CELLS + inside, EDGE_CELLS));
-        (start + Seconds(place as f64 * CELL.0), sides - level(place + EDGE_CELLS, inside))
+        let parts = (inside / PART_CELLS).clamp(1, MAX_PARTS);
+        let part = |part: usize| level(place + EDGE_CELLS + part * inside / parts, inside / parts);
+        (start + Seconds(place as f64 * CELL.0), sides - (0..parts).map(part).fold(f64::MIN, f64::max))
     };
     Ok((0..places).map(hole).collect())
 }
@@ -110,12 +118,25 @@ mod tests {
             let (long, short) = (Samples { rows: &[long], rate }, Samples { rows: &[short], rate });
             let [long, short] = [&long, &short].map(|signal| Track { signal, channels: &channels });
             let starts = Span::new(0.4, 0.6).map(Seconds);
-            find_filler(long, short, starts, length, false, |time| [time, time - length]).unwrap()
+            find_filler(long, short, starts, length, |time| [time, time - length]).unwrap()
         };
         for filler in [&[1e-4; 1200], &sound[22_800..24_000]] {
             let start = find(&[&sound[..24_000], filler, &sound[24_000..]].concat(), &sound);
             assert!(start.is_some_and(|start| (start.0 - 0.5).abs() < 1.5e-3), "{start:?}");
         }
         assert_eq!(find(&sound, &[&sound[..24_000], &sound[25_200..]].concat()), None);
+    }
+
+    #[test]
+    fn lost_speech_that_is_half_a_pause_is_no_filler() {
+        let mut random = rand_chacha::ChaCha8Rng::seed_from_u64(1);
+        let level = |frame| if (26_000..40_000).contains(&frame) { 1e-4 } else { 0.1 };
+        let long: Vec<f32> = (0..96_000).map(|frame| level(frame) * random.random_range(-1.0..1.0)).collect();
+        let short = [&long[..24_000], &long[48_000..]].concat();
+        let (rate, channels, length) = (SampleRate::STANDARD, [Channel::from_index(0)], Seconds(0.5));
+        let (long, short) = (Samples { rows: &[&long], rate }, Samples { rows: &[&short], rate });
+        let [long, short] = [&long, &short].map(|signal| Track { signal, channels: &channels });
+        let starts = Span::new(0.4, 0.6).map(Seconds);
+        assert_eq!(find_filler(long, short, starts, length, |time| [time, time - length]).unwrap(), None);
     }
 }

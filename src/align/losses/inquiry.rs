@@ -12,7 +12,7 @@ use super::filler::{Track, find_filler};
 use super::sources::Sources;
 use crate::align::anchors::Comparer;
 use crate::align::delay::DelayPoint;
-use crate::align::drift::{DriftFit, Jump, JumpKind, MeasuredDelays, NEAR_PATH, SAMPLES_PER_SECOND};
+use crate::align::drift::{DriftFit, Jump, JumpKind, MeasuredDelays, SAMPLES_PER_SECOND};
 use crate::align::recording::{Amendment, BurstInterval, Edit, Link, PaddedAudio, speaker_clock};
 use crate::dsp::Estimate;
 use crate::session::Evidence;
@@ -24,7 +24,9 @@ const WIDE_DOUBT: Seconds = Seconds(0.5);
 const ONE_SIDED: f32 = 0.4;
 /// An encoder smears the edges of its padding over about this long.
 const FILLER_SMEAR: Seconds = Seconds(0.025);
-/// Moving air and the speaker's wandering clock move a burst by less than this.
+/// A shorter one fills less than two of the cells in which it is sought.
+const SHORTEST_FILLER: Seconds = Seconds(0.002);
+/// Moving air and the speaker's wandering clock move a burst by less than this. Steady bursts show less.
 const BURST_JITTER: Seconds = Seconds(4.0 / SAMPLES_PER_SECOND);
 
 /// Two recordings, the first at index 0.
@@ -130,8 +132,9 @@ impl Inquiry<'_> {
         let on_short = |time: Seconds| [before.first_at(time), after.first_at(time)];
         let splice =
             own.map_or(Splice::Unseen, |own| if own.is_alone { Splice::Once } else { Splice::Often });
-        let filler = if length > NEAR_PATH {
-            find_filler(long, short, starts, length, splice == Splice::Once, on_short)?
+        // What a recorder lost may have been a lull, which is then a hole in the other recording alone.
+        let filler = if length > SHORTEST_FILLER && splice != Splice::Once {
+            find_filler(long, short, starts, length, on_short)?
         } else {
             None
         };
@@ -158,7 +161,9 @@ impl Inquiry<'_> {
         };
         let is_near = |excess: Seconds, to: f64| (excess.0 - to).abs() < slack.0.min(size / 4.0);
         let is_the_others = excess(1 - jump.short()).is_some_and(|(other, _)| is_near(other, size));
-        if is_near(own, 0.0) && (size > 3.0 * slack.0 || (is_the_others && size > BURST_JITTER.0)) {
+        let jitter = speaker_clock::jitter(&intervals[jump.short()])
+            .map_or(BURST_JITTER.0, |own| own.0.min(BURST_JITTER.0));
+        if is_near(own, 0.0) && (size > 3.0 * slack.0 || (is_the_others && size > jitter)) {
             Bursts::OnTime
         } else if own.0 < -0.75 * size {
             Bursts::Early

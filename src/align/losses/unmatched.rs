@@ -1,14 +1,14 @@
 //! Sound that the second recording does not hold where the map says that it should.
 //!
 //! Two losses that cancel between two measurements, or one beyond the outermost, make no jump. So
-//! wherever nothing was measured, the sound is compared frame by frame.
+//! wherever nothing was measured, or a block fits worse than its neighbour, the sound is compared frame by frame.
 
 use anyhow::Result;
 use rayon::prelude::*;
 
 use crate::align::anchors::Comparer;
 use crate::align::delay::{BLOCK_FRAMES, CLEAR_FRAME, DelayPoint};
-use crate::align::drift::{DriftFit, EXTRAPOLATION};
+use crate::align::drift::{DriftFit, EXTRAPOLATION, KeptPoint};
 use crate::align::recording::Link;
 use crate::dsp::{CrossSpectrum, FRAME, Polarity, analysis_seconds, median};
 use crate::units::{Seconds, Span};
@@ -17,14 +17,17 @@ use crate::units::{Seconds, Span};
 const DOUBT_LOG_ODDS: f64 = 15.0;
 /// A frame at least this loud, against the usual, should be found in both recordings.
 const LOUD_SHARE: f64 = 0.3;
+/// A block that is partly out of step scores less than this share of a whole one.
+const WEAK_SHARE: f64 = 0.9;
 
 /// Such stretches of the first recording, within `played`. Spells that `are_settled` by other
-/// evidence are passed over.
+/// evidence are passed over. So are weak blocks, unless there `is_one_source`.
 pub fn unmatched(
     fit: &DriftFit,
     comparer: &Comparer,
     played: Span,
-    are_settled: impl Fn(Span) -> bool,
+    is_one_source: bool,
+    are_settled: impl Fn(Span) -> bool + Sync,
 ) -> Result<Vec<Span>> {
     let Some((first, last)) = fit.kept.first().zip(fit.kept.last()) else { return Ok(Vec::new()) };
     let usual =
@@ -47,6 +50,19 @@ pub fn unmatched(
     };
     let spells: Vec<_> = spells.collect();
     let mut found: Vec<Option<Span>> = spells.into_par_iter().map(doubt).collect::<Result<_>>()?;
+
+    let weak = |(near, &link): (&[KeptPoint], &Link)| {
+        let [before, own, after] = near else { return Ok(None) };
+        let around = Span::new(before.point.first, after.point.first);
+        let is_weak = own.point.score < WEAK_SHARE * before.point.score.max(after.point.score);
+        let is_changing =
+            own.after_jump || after.after_jump || before.point.is_inverted != after.point.is_inverted;
+        if !is_one_source || !is_weak || is_changing || are_settled(around) {
+            return Ok(None);
+        }
+        Ok(check.doubted(link, &own.point, around)?.map(|span| next_fit(span, around)))
+    };
+    found.extend(fit.kept.par_windows(3).zip(&links[1..]).map(weak).collect::<Result<Vec<_>>>()?);
 
     // The outermost block may itself hold a loss.
     let (start, end) = (block(&first.point).end, block(&last.point).start);

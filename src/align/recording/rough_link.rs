@@ -34,7 +34,8 @@ impl RoughLink {
             // A slope that could be chance is drawn towards that of two ordinary clocks.
             let trust =
                 if line.slope.abs() > 4.0 * error { 1.0 } else { 1.0 / (1.0 + (error / usual).powi(2)) };
-            (trust * line.slope, trust.sqrt() * error)
+            // What is not trusted may yet be true, and counts as error.
+            (trust * line.slope, (trust.sqrt() * error).hypot((1.0 - trust) * line.slope))
         });
         let scatter = mean(&|own| (own.1 - offset - slope * (own.0 - time)).powi(2)).sqrt();
         Some(Self {

@@ -81,6 +81,12 @@ pub fn rate(intervals: &[BurstInterval]) -> Option<Rate> {
     Some(Rate { drift_ppm: Ppm::from_ratio(played / heard), uncertainty_ppm: Ppm(error * 1e6) })
 }
 
+/// What the excess of a steady interval hardly ever reaches; none if there are too few to tell.
+pub fn jitter(intervals: &[BurstInterval]) -> Option<Seconds> {
+    let excesses = Vec::from_iter(intervals.iter().filter(|own| own.is_steady()).map(|own| own.excess.0));
+    robust_deviation(&excesses).filter(|_| excesses.len() >= 3).map(|deviation| Seconds(5.0 * deviation))
+}
+
 /// How much too long the intervals around `span` took together, and their slack; none unless a burst
 /// was heard on either side of its middle.
 pub fn excess_around(intervals: &[BurstInterval], span: Span) -> Option<(Seconds, Seconds)> {

@@ -22,7 +22,7 @@ fn a_model_is_trained_and_scored_on_what_mix_writes() {
     desk.expect(0, "detect own.json mixed/test/noisy --out theirs.csv");
     let all = desk.expect(0, "evaluate own.json theirs.csv line.json default mixed --json").json();
     let all = all["models"].as_array().unwrap();
-    assert!(all.iter().all(|own| own["frames"] == all[0]["frames"] && number(&own["accuracy"]) > 0.9));
+    assert!(all.iter().all(|own| own["frames"] == all[0]["frames"] && number(&own["auc"]) > 0.95));
     assert_eq!(all[0]["confusion"], all[1]["confusion"]);
     assert!(!all[0]["by_snr"].as_array().unwrap().is_empty());
     assert!(desk.expect(0, "evaluate own.json mixed --split train").err.contains("flatter"));
