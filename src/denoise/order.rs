@@ -125,9 +125,17 @@ impl Syllables {
             let level = |band, side| quantile(excerpt.iter().map(|frame| power(frame, band, side)), share);
             from_fn(|band| from_fn(|side| level(band, side).unwrap_or(0.0)))
         });
+        // A scratch now and then makes the loud moments, but not the typical syllable.
+        let is_usually_duller = self
+            .voiced
+            .powers()
+            .is_some_and(|voiced| contact_lead(&voiced, &self.least, &self.least, gain).0 < -EVIDENCE.0);
         if of_voice > EVIDENCE.0 {
             Order::Swapped
-        } else if of_voice > -EVIDENCE.0 / 2.0 && contact_lead(&loud, &quiet, &quiet, gain).0 > EVIDENCE.0 {
+        } else if of_voice > -EVIDENCE.0 / 2.0
+            && !is_usually_duller
+            && contact_lead(&loud, &quiet, &quiet, gain).0 > EVIDENCE.0
+        {
             Order::Doubtful
         } else {
             Order::AsGiven

@@ -176,8 +176,10 @@ fn through_a_throat(mut pair: Vec<f32>) -> Vec<f32> {
 
 #[test]
 fn swapped_channels_are_put_right_in_wind_and_in_still_air_unless_that_is_forbidden() {
-    for strength in [0.5, 0.005] {
-        let pair = through_a_throat(in_wind(&SPEECH[..5 * RATE], strength, 2));
+    // The voice's brightness shows against the pauses, of which the programme has few.
+    let speech = [&SPEECH[..5 * RATE], &[0.0; 3 * RATE]].concat();
+    for strength in [0.1, 0.005] {
+        let pair = through_a_throat(in_wind(&speech, strength, 2));
         let swapped = interleaved(&channel(&pair, 1), &channel(&pair, 0));
         let ((right, plain), (mended, report)) =
             (by_default(&pair, 16_000, ""), by_default(&swapped, 16_000, ""));

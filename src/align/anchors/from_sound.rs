@@ -36,12 +36,15 @@ const FOLLOWED_SHARE: f64 = 0.25;
 /// A recording and its microphones.
 pub type Heard<'a> = (&'a dyn Signal, &'a [Channel]);
 
+/// A microphone of each recording.
+type MicPair = (Channel, Channel);
+
 /// How two recordings are tied.
 pub struct Ties {
     /// In order of time; none if the waveforms cannot be followed.
     pub anchors: Vec<Link>,
     /// The microphones that share their sound.
-    pub pairs: Vec<(Channel, Channel)>,
+    pub pairs: Vec<MicPair>,
     /// What to go by if following fails.
     pub rough: RoughLink,
 }
@@ -121,8 +124,8 @@ fn sounding_pairs(
     long: Heard,
     probes: &[(Seconds, Vec<Link>)],
     likeliest: Option<RoughLink>,
-) -> Result<(Vec<(Channel, Channel)>, Option<(Channel, Channel)>)> {
-    let twins: Vec<(Channel, Channel)> = short.1.iter().copied().zip(long.1.iter().copied()).collect();
+) -> Result<(Vec<MicPair>, Option<MicPair>)> {
+    let twins: Vec<MicPair> = short.1.iter().copied().zip(long.1.iter().copied()).collect();
     let is_likely =
         |link: &&Link| likeliest.is_some_and(|rough| rough.link.step_to(link).0.abs() < SAME_PLACEMENT.0);
     let places: Vec<(Seconds, Link)> =
@@ -130,8 +133,8 @@ fn sounding_pairs(
     if short.1.len() * long.1.len() == 1 || places.is_empty() {
         return Ok((twins.clone(), twins.first().copied()));
     }
-    let best_of = |pairs: Vec<(Channel, Channel)>| -> Result<Option<((Channel, Channel), f64)>> {
-        let score = |pair: (Channel, Channel)| {
+    let best_of = |pairs: Vec<MicPair>| -> Result<Option<(MicPair, f64)>> {
+        let score = |pair: MicPair| {
             let prober = Prober { pairing: Pairing::new(short.0, long.0, [pair]), probes };
             let tried = places.iter().step_by(places.len().div_ceil(CHANNEL_PROBES));
             let scores =

@@ -27,6 +27,8 @@ pub enum Join {
 }
 
 type Tracks<'a> = Vec<Vec<&'a Source>>;
+/// One way to tell a file's track.
+type Numbering = fn(&Source) -> Option<i64>;
 
 /// The `sources` with their tracks set, by prototype, then by track, then in order of time.
 pub(super) fn arrange(
@@ -169,7 +171,7 @@ impl<'a, 'b> Evidence<'a, 'b> {
 
     /// By the track numbers in their names or their iXML.
     fn by_number(&self) -> Result<Option<Tracks<'a>>> {
-        let numberings: [(fn(&Source) -> Option<i64>, bool); 3] = [
+        let numberings: [(Numbering, bool); 3] = [
             (names::track_number, true),
             (|file| file.slate.input.map(i64::from), false),
             (|file| file.slate.number_in_set.map(i64::from), false),

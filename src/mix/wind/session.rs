@@ -54,15 +54,15 @@ pub fn survey(
 
     let (mut devices, mut stretches, [_, length]) = (Vec::new(), Vec::new(), settings.taken());
     let (mut knows_floor, mut any_clipped) = (true, false);
-    // Without a twin, only the readings tell wind from the talk before and after it, or else the `ear`.
-    let needs_readings = twin.is_none() && timeline.wind.intervals().next().is_some();
+    let has_readings = timeline.wind.intervals().next().is_some();
     for prototype in exposed {
         progress.stage(&printable(&format!("{name}: the wind of {}", prototype.name)));
         let mut purity =
             Purity::survey(timeline, aligned, prototype, twin, |hz| settings.passed(hz), progress)?;
         let tracks: Vec<Track> =
             purity.mics.drain(..).map(|own| Track::new(&own, purity.hop, purity.frame)).collect();
-        if twin.is_none() && !needs_readings {
+        // Nothing else would tell the wind from the talk before and after it.
+        if twin.is_none() && !has_readings {
             for (clear, spells) in
                 purity.clear.iter_mut().zip(ear(&aligned.audio(&prototype.name), progress)?)
             {
@@ -75,7 +75,7 @@ pub fn survey(
         let found = search.run(|span, mic| {
             let azimuth = mic.and_then(|mic| prototype.azimuth(mic)).unwrap_or_default();
             let weather = weather(timeline, Span::new(span.start, span.start + settings.length_s), azimuth);
-            weather.speed.map_or(!needs_readings, |speed| speed >= CALM).then_some(weather)
+            weather.speed.map_or(!has_readings, |speed| speed >= CALM).then_some(weather)
         });
         (knows_floor, any_clipped) = (knows_floor && purity.knows_floor, any_clipped || found.any_clipped);
         if found.stretches.is_empty() {

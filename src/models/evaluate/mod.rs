@@ -110,7 +110,7 @@ pub struct Candidate {
 }
 
 enum Source {
-    Model(Model),
+    Model(Box<Model>),
     Listed(Listed),
 }
 
@@ -129,7 +129,7 @@ impl Candidate {
         (model.check_framing(data.framing))
             .and_then(|()| if model.needs_sound() { data.check_sound() } else { Ok(()) })
             .with_context(|| format!("cannot score {name}"))?;
-        Ok(Self { name, source: Source::Model(model) })
+        Ok(Self { name, source: Source::Model(Box::new(model)) })
     }
 
     fn model(&self) -> Option<&Model> {

@@ -78,7 +78,7 @@ impl Trip {
             &Vec::from_iter(self.exposed.iter().chain(&self.twin).cloned()),
         );
         let step = |start: usize| format!("{start},{},{},90\n", start + 10, speed(start as f64));
-        let steps: String = (0..=SECONDS as usize).step_by(10).map(step).collect();
+        let steps: String = (0..SECONDS as usize).step_by(10).map(step).collect();
         fs::write(desk.path("wind.csv"), format!("start_s,end_s,speed_mps,wind_from_deg\n{steps}")).unwrap();
         fs::write(desk.path("rig.toml"), profile).unwrap();
         desk.expect(0, &format!("import trip --profile rig.toml --wind wind.csv --audio {audio}"));
