@@ -104,7 +104,7 @@ fn suspects(faults: &[Fault], damage: &Exclusion, card: Option<&str>) -> Vec<usi
             Reason::LostAudio => fault.device.is_none() || fault.device.as_deref() == card,
             _ => fault.mic.as_ref().is_none_or(|(prototype, mic)| damage.applies_to(prototype, *mic)),
         };
-        spoils(fault.kind) == Some(damage.reason) && fault.distance(damage.span) <= NOTICE && is_same_device
+        fault.kind.spoils() == Some(damage.reason) && fault.distance(damage.span) <= NOTICE && is_same_device
     };
     let rank = |&index: &usize| {
         let fault = &faults[index];
@@ -145,19 +145,5 @@ impl Fault {
     fn distance(&self, span: Span) -> Seconds {
         let after_end = self.end_s.map_or(0.0, |end| (span.start - end).0);
         Seconds((self.start_s - span.end).0.max(after_end).max(0.0))
-    }
-}
-
-/// The exclusion that a kind of fault leads to.
-fn spoils(kind: FaultKind) -> Option<Reason> {
-    use FaultKind::*;
-    match kind {
-        AudioLost | CardLost | Suspended | DiskSlow | DiskFull | DiskFailed => Some(Reason::LostAudio),
-        PlaybackLost | SpeakerSilent => Some(Reason::NoStimulus),
-        DeadMic => Some(Reason::DeadMic),
-        RolesSwapped => Some(Reason::RolesSwapped),
-        AnemometerLost => Some(Reason::NoWindReading),
-        HeadLost | HeadStalled | CableLimit => Some(Reason::HeadUnknown),
-        BatteryLow | GnssLost => None,
     }
 }

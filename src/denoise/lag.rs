@@ -10,7 +10,7 @@ use anyhow::Result;
 use realfft::num_complex::Complex32;
 
 use super::PairFile;
-use super::adaptive::Hum;
+use super::hum::Hum;
 use super::spectrum::{HOP, RATE, Spectrum};
 use crate::progress::Progress;
 use crate::units::Seconds;

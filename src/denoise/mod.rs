@@ -9,6 +9,8 @@ mod cleaning;
 mod covariance;
 mod filters;
 mod fusion;
+mod grid;
+mod hum;
 mod input;
 mod lag;
 mod model;

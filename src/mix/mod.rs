@@ -25,5 +25,5 @@ pub use build::{Made, build};
 pub use caveat::{Caveat, some};
 pub use folder::{Layout, Mixture, Mixtures, names};
 pub use settings::{Ratios, Settings};
-pub use summary::{SpeechSource, SplitSummary, Summary, WindSource};
-pub use wind::{LEAST_PURITY, WindEar};
+pub use summary::{SpeechSource, SplitSummary, Summary};
+pub use wind::{LEAST_PURITY, WindEar, WindSource};

@@ -2,14 +2,13 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use chrono::{DateTime, Utc};
 use serde::Serialize;
 
 use super::folder::Layout;
 use super::plan::Entry;
 use super::settings::Settings;
 use super::speech::Speech;
-use super::wind::Recording;
+use super::wind::{Recording, WindSource};
 use crate::dataset::Split;
 use crate::units::{Seconds, Speed};
 
@@ -38,26 +37,6 @@ pub struct SplitSummary {
     pub wind_speed_mps: Option<[Speed; 2]>,
     /// The share of its frames that is labelled windy; none without speech.
     pub windy_share: Option<f64>,
-}
-
-/// A session or a plain recording that had wind to give.
-#[derive(Clone, Debug, Default, Serialize)]
-pub struct WindSource {
-    /// As the tables' `session` has it, which in `mix.json` is without its folders.
-    pub name: String,
-    /// A session's id, and a plain file's checksum.
-    pub id: Option<String>,
-    pub sha256: Option<String>,
-    pub rig: Option<String>,
-    pub started_utc: Option<DateTime<Utc>>,
-    pub simulated: bool,
-    pub prototypes: Vec<String>,
-    pub twin: Option<String>,
-    pub length_s: Seconds,
-    /// How much of it could be drawn from.
-    pub usable_s: Seconds,
-    /// How many mixtures have its wind.
-    pub count: usize,
 }
 
 /// One set of speech.

@@ -1,7 +1,7 @@
 //! Telling a smooth clock, its bends, its jumps and false measurements apart.
 
-use super::paths::SWAY;
-use super::strays::{SAMPLES_PER_SECOND, Stray, are_linked, lead_of, without_strays};
+use super::scales::{SAMPLES_PER_SECOND, SWAY};
+use super::strays::{Stray, are_linked, lead_of, without_strays};
 use crate::align::delay::DelayPoint;
 use crate::align::recording::Link;
 use crate::dsp::{ClockNoise, Epoch, Estimate, Smoothed, USUAL_BEND, smooth};

@@ -1,7 +1,8 @@
 //! Measurements between two recordings, kept in a form that survives the finding of losses.
 
 use super::fit::{DriftFit, Jump};
-use super::paths::{JumpKind, NEAR_PATH, Paths, SWAY};
+use super::paths::{JumpKind, Paths};
+use super::scales::{NEAR_PATH, SWAY};
 use crate::align::delay::DelayPoint;
 use crate::align::recording::{FilePosition, PaddedAudio};
 use crate::session::Evidence;

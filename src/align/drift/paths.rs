@@ -5,18 +5,10 @@
 //! source is taken to be back, which keeps the errors of the sizes from adding up.
 
 use super::fit::{DriftFit, Jump, KeptPoint};
-use super::strays::SAMPLES_PER_SECOND;
+use super::scales::{IN_STEP, SAMPLES_PER_SECOND, SWAY};
 use crate::dsp::Estimate;
 use crate::units::{Seconds, Span};
 
-/// A step aside or a turn of the head changes a path by less than this: 1.7 m.
-pub const NEAR_PATH: Seconds = Seconds(0.005);
-/// Microphones that share a waveform are too close for any path to change by more than this: 34 m.
-pub const FARTHEST_PATH: Seconds = Seconds(0.1);
-/// A talker who sits still sways by less than this: 34 cm.
-pub const SWAY: Seconds = Seconds(0.001);
-/// The one sample that is promised, and the half that it takes to tell it from two.
-pub const IN_STEP: Seconds = Seconds(1.5 / SAMPLES_PER_SECOND);
 /// Delays that differ by less than this and their errors are the same.
 const SAME_DELAY: Seconds = Seconds(0.5 / SAMPLES_PER_SECOND);
 /// A source that is restless from second to second strays about so many times as far in the long run.

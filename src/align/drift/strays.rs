@@ -1,13 +1,11 @@
 //! Measurements that leave the track too briefly to be judged: chance peaks, repeats in the music,
 //! and passing sounds from other directions.
 
-use super::paths::{FARTHEST_PATH, NEAR_PATH};
+use super::scales::{FARTHEST_PATH, NEAR_PATH, SAMPLES_PER_SECOND};
 use crate::align::delay::DelayPoint;
 use crate::dsp::median;
-use crate::units::{SampleRate, Seconds, Span};
+use crate::units::{Seconds, Span};
 
-/// Leads are counted in samples at 48 kHz, whatever the recordings' rates.
-pub const SAMPLES_PER_SECOND: f64 = SampleRate::STANDARD.0 as f64;
 /// Neighbours that differ by more than this, beyond their errors and any drift, have a jump between them.
 const OBVIOUS_JUMP_SAMPLES: f64 = 2.5;
 const PACE_SLACK: f64 = 15e-6;

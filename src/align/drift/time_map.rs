@@ -2,7 +2,7 @@
 
 use super::fit::{DriftFit, KeptPoint};
 use super::paths::Paths;
-use super::strays::SAMPLES_PER_SECOND;
+use super::scales::SAMPLES_PER_SECOND;
 use crate::align::recording::{Link, RoughLink};
 use crate::dsp::{Epoch, smooth};
 use crate::session::Rate;

@@ -84,9 +84,7 @@ impl Testimony {
                 let is_spliced = is_far && self.splice == Splice::Once;
                 (is_spliced && self.bursts == Bursts::Early).then_some(Cause::Lost)
             }
-            Self { has_filler: true, .. } if (is_far || self.is_whole) && self.bursts != Bursts::Early => {
-                Some(Cause::Gained)
-            }
+            Self { has_filler: true, .. } if is_far && self.bursts != Bursts::Early => Some(Cause::Gained),
             Self { splice: Splice::Once, .. } => Some(Cause::Lost),
             Self { bursts: Bursts::OnTime, .. } if is_far => Some(Cause::Gained),
             Self { bursts: Bursts::Early, .. } if is_far || self.is_whole => Some(Cause::Lost),
@@ -100,9 +98,12 @@ impl Testimony {
         match self.bursts {
             Bursts::OnTime => false,
             Bursts::NotPlayed => {
-                // In the open air, another talker at the same distance sounds no different.
-                let is_too_quick = self.keeps_its_echoes && (self.exceeds(reach) || self.took < AT_ONCE);
-                let is_plain = is_too_quick || self.exceeds(FARTHEST_UNNOTICED);
+                // In the open air, another talker may sound no different, but does not take over at once.
+                let is_plain = match (self.keeps_its_echoes, self.took < AT_ONCE) {
+                    (true, true) => true,
+                    (false, false) => self.exceeds(FARTHEST_UNNOTICED),
+                    _ => self.exceeds(reach),
+                };
                 is_plain && self.is_whole && self.likeness == Likeness::Same
             }
             Bursts::Early | Bursts::Silent => self.is_whole || self.exceeds(NEAR_PATH),
@@ -121,7 +122,7 @@ impl Testimony {
             Some(proof) if !is_undone => proof,
             _ if self.glides => acoustic,
             _ if differs && self.exceeds(NEAR_PATH) => Cause::OtherSource,
-            _ if differs => acoustic,
+            _ if differs || self.bursts == Bursts::OnTime => acoustic,
             _ if !is_undone && self.is_beyond_a_move() => edit,
             _ if !self.is_whole && !self.exceeds(SWAY) => acoustic,
             // In a ringing room, the prints of two talkers have too little in common to differ.
@@ -202,9 +203,10 @@ mod tests {
         assert_eq!(causes(&[small]), [Cause::Unknown]);
         assert_eq!(causes(&[Testimony { splice: Splice::Once, ..small }]), [Cause::Lost]);
         assert_eq!(causes(&[Testimony { bursts: Bursts::Silent, ..small }]), [Cause::Lost]);
-        assert_eq!(causes(&[Testimony { bursts: Bursts::OnTime, ..small }]), [Cause::Unknown]);
+        assert_eq!(causes(&[Testimony { bursts: Bursts::OnTime, ..small }]), [Cause::Moved]);
         assert_eq!(causes(&[Testimony { bursts: Bursts::Early, glides: true, ..small }]), [Cause::Moved]);
         assert_eq!(causes(&[jump(-600.0)]), [Cause::Unknown]);
+        assert_eq!(causes(&[Testimony { took: Seconds(0.09), ..jump(-600.0) }]), [Cause::Lost]);
         assert_eq!(causes(&[jump(-1024.0)]), [Cause::Lost]);
     }
 

@@ -6,7 +6,6 @@
 
 use anyhow::Result;
 
-use crate::align::drift::NEAR_PATH;
 use crate::dsp::{LANES, Signal};
 use crate::units::{Channel, Seconds, Span};
 
@@ -18,8 +17,8 @@ const EDGE_CELLS: usize = 6;
 const DEPTH_DB: f64 = 9.0;
 /// And this deep where a hole could turn up by chance.
 const CONTESTED_DEPTH_DB: f64 = 18.0;
-/// Speech has holes of its own: within a period of the voice, and between words.
-const UNLIKE_SPEECH: Span = Span { start: NEAR_PATH, end: Seconds(0.1) };
+/// Speech has holes of its own from this length up.
+const SHORTEST_PAUSE: Seconds = Seconds(0.1);
 /// A longer search meets many holes.
 const NARROW_SEARCH: Seconds = Seconds(0.6);
 /// A long hole is as deep as its loudest part, so that half a pause does not pass for one.
@@ -44,7 +43,7 @@ pub fn find_filler(
     length: Seconds,
     on_short: impl Fn(Seconds) -> [Seconds; 2],
 ) -> Result<Option<Seconds>> {
-    let is_contested = !UNLIKE_SPEECH.contains(length) || starts.length() > NARROW_SEARCH;
+    let is_contested = length > SHORTEST_PAUSE || starts.length() > NARROW_SEARCH;
     let mut best = (if is_contested { CONTESTED_DEPTH_DB } else { DEPTH_DB }, None);
     for is_repeat in [false, true] {
         let depths = |track: Track, start: Seconds| holes(track, start, starts.length(), length, is_repeat);

@@ -12,7 +12,7 @@ use super::filler::{Track, find_filler};
 use super::sources::Sources;
 use crate::align::anchors::Comparer;
 use crate::align::delay::DelayPoint;
-use crate::align::drift::{DriftFit, Jump, JumpKind, MeasuredDelays, SAMPLES_PER_SECOND};
+use crate::align::drift::{DriftFit, Jump, JumpKind, MeasuredDelays, NEAR_PATH, SAMPLES_PER_SECOND};
 use crate::align::recording::{Amendment, BurstInterval, Edit, Link, PaddedAudio, speaker_clock};
 use crate::dsp::Estimate;
 use crate::session::Evidence;
@@ -24,8 +24,6 @@ const WIDE_DOUBT: Seconds = Seconds(0.5);
 const ONE_SIDED: f32 = 0.4;
 /// An encoder smears the edges of its padding over about this long.
 const FILLER_SMEAR: Seconds = Seconds(0.025);
-/// A shorter one fills less than two of the cells in which it is sought.
-const SHORTEST_FILLER: Seconds = Seconds(0.002);
 /// Moving air and the speaker's wandering clock move a burst by less than this. Steady bursts show less.
 const BURST_JITTER: Seconds = Seconds(4.0 / SAMPLES_PER_SECOND);
 
@@ -133,7 +131,7 @@ impl Inquiry<'_> {
         let splice =
             own.map_or(Splice::Unseen, |own| if own.is_alone { Splice::Once } else { Splice::Often });
         // What a recorder lost may have been a lull, which is then a hole in the other recording alone.
-        let filler = if length > SHORTEST_FILLER && splice != Splice::Once {
+        let filler = if length > NEAR_PATH && splice != Splice::Once {
             find_filler(long, short, starts, length, on_short)?
         } else {
             None

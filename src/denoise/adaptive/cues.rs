@@ -8,8 +8,8 @@ use std::ops::Range;
 
 use realfft::num_complex::Complex32;
 
-use super::grid::{Grid, least, mean, zip};
 use crate::denoise::covariance::widen;
+use crate::denoise::grid::{Grid, least, mean, zip};
 use crate::denoise::spectrum::{BINS, Spectrum};
 use crate::dsp::lanes::ln;
 

@@ -5,8 +5,6 @@
 //! a contact microphone that is loose, dead or deaf to a whisper has no say where there is no wind.
 
 mod cues;
-mod grid;
-mod hum;
 mod network;
 
 use std::ops::Range;
@@ -14,10 +12,10 @@ use std::ops::Range;
 use rayon::prelude::*;
 
 use super::Pair;
+use super::hum::Hum;
 use super::input::Block;
 use super::spectrum::Spectrum;
 use cues::{Evidence, USUAL_REACH, bins_of};
-pub(super) use hum::Hum;
 use network::Network;
 
 /// Twenty seconds are cleaned at once.

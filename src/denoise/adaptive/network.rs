@@ -9,7 +9,7 @@ use faer::linalg::matmul::matmul;
 use faer::{Accum, MatMut, MatRef, Par};
 
 use super::cues::{BANDS, CUES};
-use super::grid::Grid;
+use crate::denoise::grid::Grid;
 
 /// Each cue's centre and spread, and then each layer's weights and biases, as little-endian `f32`.
 const WEIGHTS: &[u8] = include_bytes!("network.weights");

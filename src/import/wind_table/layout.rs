@@ -253,7 +253,8 @@ impl Seen {
         }
         // Nothing shows yet what a whole row is like.
         let Some(fewest) = self.fewest_cells else {
-            return !is_last && raw.contains([TORN_START, TORN_END]);
+            let lacks_its_start = raw.starts_with(TORN_START) && last < columns.last_place();
+            return lacks_its_start || (!is_last && raw.contains(TORN_END));
         };
         let holds = |place: usize, test: fn(Style, &str, Role) -> bool| {
             columns

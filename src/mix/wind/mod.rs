@@ -5,6 +5,7 @@ mod choice;
 mod inputs;
 mod plain;
 mod session;
+mod source;
 mod stretches;
 
 use std::ops::Range;
@@ -16,9 +17,9 @@ pub use blocks::Blocks;
 pub use choice::choose;
 pub use inputs::Inputs;
 pub use session::WindEar;
+pub use source::WindSource;
 pub use stretches::{LEAST_PURITY, Stretch};
 
-use super::summary::WindSource;
 use crate::acoustics::{Exposed, Rows, Shelved, Twins};
 use crate::audio::Take;
 use crate::units::{Mic, SampleRate, Seconds};

@@ -92,7 +92,7 @@ impl Tone {
 }
 
 /// The harmonics of either mains frequency.
-pub(in crate::denoise) struct Hum(Vec<Tone>);
+pub(super) struct Hum(Vec<Tone>);
 
 impl Hum {
     pub fn new() -> Self {
