@@ -18,9 +18,11 @@ const BATCH_FRAMES: usize = 64;
 /// On scaled channels a real gain is near 1. Whitening gives wild ones where there is no speech,
 /// and past this they would only spoil the arithmetic.
 const MAX_TRANSFER_GAIN: f64 = 100.0;
-/// The codes make up for most of the transfer function's error, so a least-squares step falls far
-/// short. Any step under twice as long still lowers the objective.
-const TRANSFER_STEP: f64 = 1.9;
+/// The codes make up for most of a small error in a gain, so a least-squares step falls far short. The gain
+/// goes so many steps further.
+const FURTHER_STEPS: f64 = 3.0;
+/// They cannot make up for a large error, so going further changes the gain by at most this share.
+const FURTHEST_SHARE: f64 = 0.15;
 
 #[derive(Clone, Copy, PartialEq)]
 enum Microphone {
@@ -162,7 +164,7 @@ impl Fusion {
         }
     }
 
-    /// In each bin, steps towards the least-squares gain from the speech to the contact signal less its noise.
+    /// In each bin, steps past the least-squares gain from the speech to the contact signal less its noise.
     fn refine_transfer(&mut self, frames: &[Pair<Spectrum>], separations: &[Separation]) {
         let Some(contact) = self.contact() else { return };
         let mut sums = vec![(Complex64::ZERO, 0.0); BINS];
@@ -178,12 +180,34 @@ impl Fusion {
         }
         for (gain, (cross, power)) in self.system.transfers[contact].iter_mut().zip(sums) {
             if power > 0.0 {
-                *gain = bounded(widen(*gain) + (cross / power - widen(*gain)) * TRANSFER_STEP);
+                *gain = bounded(beyond(widen(*gain), cross / power));
             }
         }
     }
 }
 
+/// Where a gain goes from `former`, if its least-squares value is `fitted`.
+fn beyond(former: Complex64, fitted: Complex64) -> Complex64 {
+    fitted + at_most((fitted - former) * FURTHER_STEPS, FURTHEST_SHARE * fitted.norm())
+}
+
 fn bounded(gain: Complex64) -> Complex32 {
-    narrow(gain / (gain.norm() / MAX_TRANSFER_GAIN).max(1.0))
+    narrow(at_most(gain, MAX_TRANSFER_GAIN))
+}
+
+fn at_most(value: Complex64, size: f64) -> Complex64 {
+    if value.norm() > size { value * (size / value.norm()) } else { value }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_gain_goes_on_past_a_small_step_and_does_not_swing_after_a_wild_start() {
+        let next = |former: f64, fitted: f64| beyond(former.into(), fitted.into()).re;
+        assert!((next(2.0, 2.01) - 2.04).abs() < 1e-9);
+        assert!((next(40.0, 2.0) - 1.7).abs() < 1e-9);
+        assert_eq!(next(1.0, 0.0), 0.0);
+    }
 }

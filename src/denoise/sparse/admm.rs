@@ -10,7 +10,7 @@
 //! Since `M Mᴴ w = y - M (2 z - q) - ρ w`, the image `M q` follows along without a product. That
 //! leaves `M z`, which is sparse, and `Mᴴ w`.
 //!
-//! Only about one atom in eight is in use, and the others matter only once they near the threshold. So
+//! Only about one atom in seven is in use, and the others matter only once they near the threshold. So
 //! a *run* of iterations follows a shortlist, and keeps `q` as `s + Mᴴ p`:
 //!
 //! ```text
@@ -30,14 +30,16 @@ use realfft::num_complex::Complex32;
 use super::shortlist::Shortlist;
 use super::{Round, System, product, shrink};
 use crate::denoise::covariance::narrow;
+use crate::dsp::vectorised;
 
 /// ρ for each unit of λ, and the lengths of the runs at that ρ. The rounds share the ladder out among them.
+/// The first rung is long, since rough codes would lead the transfer function astray.
 const LADDER: [(f32, &[i32]); 5] =
-    [(30.0, &[1, 1, 1, 3, 6]), (40.0, &[4, 7]), (60.0, &[4, 7]), (90.0, &[4, 7]), (150.0, &[4, 7])];
+    [(35.0, &[1, 1, 1, 2, 3, 4, 4, 4]), (55.0, &[3, 4]), (80.0, &[3, 4]), (120.0, &[3, 4]), (180.0, &[4, 4])];
 /// α.
 const RELAXATION: f32 = 1.9;
 /// An atom is shortlisted from this share of the threshold.
-const NEAR: f32 = 0.85;
+const NEAR: f32 = 0.9;
 /// Between rungs, the state is kept as it would be for this threshold.
 const RESTING_THRESHOLD: f32 = 0.01;
 
@@ -125,6 +127,10 @@ fn change_threshold(state: &mut Mat<Complex32>, from: f32, to: f32) {
 
 fn change_each(matrix: &mut Mat<Complex32>, change: impl Fn(Complex32) -> Complex32) {
     for frame in 0..matrix.ncols() {
-        matrix.col_as_slice_mut(frame).iter_mut().for_each(|value| *value = change(*value));
+        let values = matrix.col_as_slice_mut(frame);
+        vectorised(
+            #[inline(always)]
+            || values.iter_mut().for_each(|value| *value = change(*value)),
+        );
     }
 }

@@ -1,82 +1,107 @@
-//! Sums and products of whole atoms, with the widest vector instructions that the processor has.
+//! Sums and products of whole atoms, with the vector instructions that the processor has.
+//!
+//! A complex product would shuffle each atom's real and imaginary parts. The solver's kernels take an atom as plain
+//! numbers instead, and work on two vectors that are a quarter turn apart.
 
+use bytemuck::{cast_slice, cast_slice_mut};
 use pulp::{Arch, Simd, WithSimd};
 use realfft::num_complex::Complex32;
 
-/// `sum += scale × values`.
-pub(in crate::denoise) fn add_scaled(sum: &mut [Complex32], scale: Complex32, values: &[Complex32]) {
-    add_all_scaled(sum, [(scale, values)]);
+/// Adds `scale × atom` for each term to a sum that is kept in two parts, as `direct + i turned`.
+#[inline(always)]
+pub(super) fn add_terms<S: Simd, const N: usize>(
+    simd: S,
+    [direct, turned]: [&mut [Complex32]; 2],
+    terms: [(Complex32, &[Complex32]); N],
+) {
+    let (direct, last_direct) = S::as_mut_simd_f32s(cast_slice_mut(direct));
+    let (turned, last_turned) = S::as_mut_simd_f32s(cast_slice_mut(turned));
+    let mut wide = [(simd.splat_f32s(0.0), simd.splat_f32s(0.0), &[][..]); N];
+    for (wide, (scale, atom)) in wide.iter_mut().zip(terms) {
+        let (atom, last) = S::as_simd_f32s(cast_slice(atom));
+        *wide = (simd.splat_f32s(scale.re), simd.splat_f32s(scale.im), &atom[..direct.len()]);
+        for ((direct, turned), value) in last_direct.iter_mut().zip(&mut *last_turned).zip(last) {
+            (*direct, *turned) = (*direct + scale.re * value, *turned + scale.im * value);
+        }
+    }
+    let turned = &mut turned[..direct.len()];
+    for at in 0..direct.len() {
+        let mut sums = (direct[at], turned[at]);
+        for (re, im, atom) in wide {
+            sums = (simd.mul_add_e_f32s(re, atom[at], sums.0), simd.mul_add_e_f32s(im, atom[at], sums.1));
+        }
+        (direct[at], turned[at]) = sums;
+    }
 }
 
-/// The same for several terms in one sweep.
-pub(super) fn add_all_scaled<const N: usize>(sum: &mut [Complex32], terms: [(Complex32, &[Complex32]); N]) {
-    struct Kernel<'a, const N: usize>(&'a mut [Complex32], [(Complex32, &'a [Complex32]); N]);
+/// `atomᴴ direct` for each of `atoms`, where `direct` is `i turned`.
+#[inline(always)]
+pub(super) fn inner_products<S: Simd, const N: usize>(
+    simd: S,
+    atoms: [&[Complex32]; N],
+    [direct, turned]: [&[Complex32]; 2],
+) -> [Complex32; N] {
+    let (direct, last_direct) = S::as_simd_f32s(cast_slice(direct));
+    let (turned, last_turned) = S::as_simd_f32s(cast_slice(turned));
+    let (mut wide, mut products) = ([&[][..]; N], [Complex32::ZERO; N]);
+    for ((wide, product), atom) in wide.iter_mut().zip(&mut products).zip(atoms) {
+        let (atom, last) = S::as_simd_f32s(cast_slice(atom));
+        *wide = &atom[..direct.len()];
+        for ((&direct, &turned), value) in last_direct.iter().zip(last_turned).zip(last) {
+            *product += Complex32::new(direct, turned) * value;
+        }
+    }
+    let turned = &turned[..direct.len()];
+    let mut sums = [(simd.splat_f32s(0.0), simd.splat_f32s(0.0)); N];
+    for at in 0..direct.len() {
+        for ((re, im), atom) in sums.iter_mut().zip(wide) {
+            *re = simd.mul_add_e_f32s(direct[at], atom[at], *re);
+            *im = simd.mul_add_e_f32s(turned[at], atom[at], *im);
+        }
+    }
+    for (product, (re, im)) in products.iter_mut().zip(sums) {
+        *product += Complex32::new(simd.reduce_sum_f32s(re), simd.reduce_sum_f32s(im));
+    }
+    products
+}
 
-    impl<const N: usize> WithSimd for Kernel<'_, N> {
+/// `sum += scale × values`.
+pub(in crate::denoise) fn add_scaled(sum: &mut [Complex32], scale: Complex32, values: &[Complex32]) {
+    struct Kernel<'a>(&'a mut [Complex32], Complex32, &'a [Complex32]);
+
+    impl WithSimd for Kernel<'_> {
         type Output = ();
 
         #[inline(always)]
         fn with_simd<S: Simd>(self, simd: S) {
-            let (sums, last_sums) = S::as_mut_simd_c32s(self.0);
-            let mut terms = [(simd.splat_c32s(Complex32::ZERO), &[][..]); N];
-            for (term, (scale, values)) in terms.iter_mut().zip(self.1) {
-                let (values, last_values) = S::as_simd_c32s(values);
-                *term = (simd.splat_c32s(scale), &values[..sums.len()]);
-                last_sums.iter_mut().zip(last_values).for_each(|(sum, value)| *sum += scale * value);
-            }
-            for (at, sum) in sums.iter_mut().enumerate() {
-                let mut total = *sum;
-                for (scale, values) in terms {
-                    total = simd.mul_add_c32s(scale, values[at], total);
-                }
-                *sum = total;
+            let Self(sums, scale, values) = self;
+            let ((sums, last_sums), (values, last_values)) =
+                (S::as_mut_simd_c32s(sums), S::as_simd_c32s(values));
+            last_sums.iter_mut().zip(last_values).for_each(|(sum, value)| *sum += scale * value);
+            let scale = simd.splat_c32s(scale);
+            for (sum, &value) in sums.iter_mut().zip(values) {
+                *sum = simd.mul_add_c32s(scale, value, *sum);
             }
         }
     }
 
-    Arch::new().dispatch(Kernel(sum, terms));
-}
-
-/// `atomᴴ values` for each of `atoms`, in one sweep.
-pub(super) fn inner_products<const N: usize>(
-    atoms: [&[Complex32]; N],
-    values: &[Complex32],
-) -> [Complex32; N] {
-    struct Kernel<'a, const N: usize>([&'a [Complex32]; N], &'a [Complex32]);
-
-    impl<const N: usize> WithSimd for Kernel<'_, N> {
-        type Output = [Complex32; N];
-
-        #[inline(always)]
-        fn with_simd<S: Simd>(self, simd: S) -> Self::Output {
-            let (values, last_values) = S::as_simd_c32s(self.1);
-            let (mut atoms, mut products) = ([&[][..]; N], [Complex32::ZERO; N]);
-            for ((atom, product), whole) in atoms.iter_mut().zip(&mut products).zip(self.0) {
-                let (head, last) = S::as_simd_c32s(whole);
-                *atom = &head[..values.len()];
-                *product = last.iter().zip(last_values).map(|(own, value)| own.conj() * value).sum();
-            }
-            // Conjugating the values instead lets all atoms share that work.
-            let mut sums = [simd.splat_c32s(Complex32::ZERO); N];
-            for (at, &value) in values.iter().enumerate() {
-                for (sum, atom) in sums.iter_mut().zip(atoms) {
-                    *sum = simd.conj_mul_add_c32s(value, atom[at], *sum);
-                }
-            }
-            for (product, sum) in products.iter_mut().zip(sums) {
-                *product += simd.reduce_sum_c32s(sum).conj();
-            }
-            products
-        }
-    }
-
-    Arch::new().dispatch(Kernel(atoms, values))
+    Arch::new().dispatch(Kernel(sum, scale, values));
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
     use proptest::prelude::*;
+
+    struct Products<'a>([&'a [Complex32]; 2], [&'a [Complex32]; 2]);
+
+    impl WithSimd for Products<'_> {
+        type Output = [Complex32; 2];
+
+        fn with_simd<S: Simd>(self, simd: S) -> Self::Output {
+            inner_products(simd, self.0, self.1)
+        }
+    }
 
     proptest! {
         #![proptest_config(crate::seeded_cases(64))]
@@ -86,7 +111,9 @@ mod tests {
         ) {
             let (atom, values): (Vec<_>, Vec<_>) =
                 parts.iter().map(|&[a, b, c, d]| (Complex32::new(a, b), Complex32::new(c, d))).unzip();
-            for (found, own) in inner_products([&atom, &values], &values).into_iter().zip([&atom, &values]) {
+            let turned: Vec<_> = values.iter().map(|value| value / Complex32::I).collect();
+            let found = Arch::new().dispatch(Products([&atom, &values], [&values, &turned]));
+            for (found, own) in found.into_iter().zip([&atom, &values]) {
                 let wanted: Complex32 = own.iter().zip(&values).map(|(own, value)| own.conj() * value).sum();
                 prop_assert!((found - wanted).norm() < 1e-4);
             }

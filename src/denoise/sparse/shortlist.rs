@@ -1,15 +1,19 @@
 //! The few atoms that each frame uses or is about to use, and products with those alone.
 
+use std::mem::take;
 use std::ops::Range;
 
 use faer::Mat;
+use pulp::{Arch, Simd, WithSimd};
 use realfft::num_complex::Complex32;
 
-use super::kernels::{add_all_scaled, add_scaled, inner_products};
+use super::kernels::{add_terms, inner_products};
 use super::{System, shrink};
 
 /// So many atoms stay in the cache while every frame takes what it needs of them.
 const TILE: usize = 128;
+/// So many atoms' sums fit the registers.
+const SWEEP: usize = 4;
 
 /// One atom in one frame.
 struct Entry {
@@ -21,7 +25,6 @@ struct Entry {
 
 /// A frame's entries from one tile.
 struct Group {
-    dictionary: usize,
     frame: usize,
     entries: Range<usize>,
 }
@@ -30,7 +33,8 @@ pub(super) struct Shortlist<'a> {
     system: &'a System,
     frames: usize,
     threshold: f32,
-    groups: Vec<Group>,
+    /// For each dictionary.
+    groups: Vec<Vec<Group>>,
     entries: Vec<Entry>,
 }
 
@@ -38,19 +42,28 @@ impl<'a> Shortlist<'a> {
     /// The entries of `state` that are larger than `least`. A code is a state shrunk by `threshold`.
     pub fn of(system: &'a System, state: &Mat<Complex32>, least: f32, threshold: f32) -> Self {
         let (mut groups, mut entries) = (Vec::new(), Vec::new());
-        for (dictionary, own) in system.dictionaries.iter().enumerate() {
+        let mut chosen = [0; TILE];
+        for own in &system.dictionaries {
+            let mut own_groups = Vec::new();
             for first in (0..own.atoms.ncols()).step_by(TILE) {
                 for frame in 0..state.ncols() {
-                    let values = &state.col_as_slice(frame)[own.offset..][first..own.atoms.ncols()];
-                    let start = entries.len();
-                    entries.extend(
-                        ((first..first + TILE).zip(values))
-                            .filter(|(_, state)| state.norm_sqr() > least * least)
-                            .map(|(atom, &state)| Entry { atom, state, code: shrink(state, threshold) }),
-                    );
-                    groups.push(Group { dictionary, frame, entries: start..entries.len() });
+                    let values = &state.col_as_slice(frame)[own.offset..][..own.atoms.ncols()];
+                    let (start, mut count) = (entries.len(), 0);
+                    for (atom, value) in (first..first + TILE).zip(&values[first..]) {
+                        // A branch here would be guessed wrong too often.
+                        chosen[count] = atom;
+                        count += usize::from(value.norm_sqr() > least * least);
+                    }
+                    let entry = |&atom: &usize| Entry {
+                        atom,
+                        state: values[atom],
+                        code: shrink(values[atom], threshold),
+                    };
+                    entries.extend(chosen[..count].iter().map(entry));
+                    own_groups.push(Group { frame, entries: start..entries.len() });
                 }
             }
+            groups.push(own_groups);
         }
         Self { system, frames: state.ncols(), threshold, groups, entries }
     }
@@ -58,17 +71,23 @@ impl<'a> Shortlist<'a> {
     /// What each dictionary makes of its codes.
     pub fn sources(&self) -> Mat<Complex32> {
         let System { dictionaries, bins, .. } = self.system;
-        let (mut sources, mut terms) = (Mat::zeros(dictionaries.len() * bins, self.frames), Vec::new());
-        for group in &self.groups {
-            let atoms = &dictionaries[group.dictionary].atoms;
-            let source = &mut sources.col_as_slice_mut(group.frame)[group.dictionary * bins..][..*bins];
-            let used =
-                self.entries[group.entries.clone()].iter().filter(|entry| entry.code != Complex32::ZERO);
-            terms.clear();
-            terms.extend(used.map(|entry| (entry.code, atoms.col_as_slice(entry.atom))));
-            let (fours, rest) = terms.as_chunks::<4>();
-            fours.iter().for_each(|&four| add_all_scaled(source, four));
-            rest.iter().for_each(|&(code, atom)| add_scaled(source, code, atom));
+        let mut sources = Mat::zeros(dictionaries.len() * bins, self.frames);
+        let mut parts = [(); 2].map(|()| Mat::zeros(*bins, self.frames));
+        for (index, (own, groups)) in dictionaries.iter().zip(&self.groups).enumerate() {
+            Arch::new().dispatch(Summing {
+                atoms: &own.atoms,
+                groups,
+                entries: &self.entries,
+                parts: &mut parts,
+            });
+            let [direct, turned] = &mut parts;
+            for frame in 0..self.frames {
+                let source = &mut sources.col_as_slice_mut(frame)[index * bins..][..*bins];
+                let parts = direct.col_as_slice_mut(frame).iter_mut().zip(turned.col_as_slice_mut(frame));
+                for (sum, (direct, turned)) in source.iter_mut().zip(parts) {
+                    *sum = take(direct) - quarter_back(take(turned));
+                }
+            }
         }
         sources
     }
@@ -81,24 +100,106 @@ impl<'a> Shortlist<'a> {
     /// Makes the codes those of the states plus `Mᴴ pending`.
     pub fn recode(&mut self, pending: &Mat<Complex32>) {
         let (System { dictionaries, bins, .. }, pulls) = (self.system, self.system.unmix(pending));
-        for group in &self.groups {
-            let atoms = &dictionaries[group.dictionary].atoms;
-            let pull = &pulls.col_as_slice(group.frame)[group.dictionary * bins..][..*bins];
-            for four in self.entries[group.entries.clone()].chunks_mut(4) {
-                let own = [0, 1, 2, 3].map(|at: usize| atoms.col_as_slice(four[at.min(four.len() - 1)].atom));
-                for (entry, product) in four.iter_mut().zip(inner_products(own, pull)) {
-                    entry.code = shrink(entry.state + product, self.threshold);
-                }
+        let mut parts = [(); 2].map(|()| Mat::zeros(*bins, self.frames));
+        for (index, (own, groups)) in dictionaries.iter().zip(&self.groups).enumerate() {
+            let [direct, turned] = &mut parts;
+            for frame in 0..self.frames {
+                let pull = &pulls.col_as_slice(frame)[index * bins..][..*bins];
+                direct.col_as_slice_mut(frame).copy_from_slice(pull);
+                turned
+                    .col_as_slice_mut(frame)
+                    .iter_mut()
+                    .zip(pull)
+                    .for_each(|(out, &pull)| *out = quarter_back(pull));
             }
+            Arch::new().dispatch(Pulling {
+                atoms: &own.atoms,
+                groups,
+                entries: &mut self.entries,
+                parts: &parts,
+            });
         }
+        self.entries
+            .iter_mut()
+            .for_each(|entry| entry.code = shrink(entry.state + entry.code, self.threshold));
     }
 
     /// Puts the states back where they came from.
     pub fn store(self, state: &mut Mat<Complex32>) {
+        for (dictionary, groups) in self.system.dictionaries.iter().zip(self.groups) {
+            for group in groups {
+                let own = &mut state.col_as_slice_mut(group.frame)[dictionary.offset..];
+                self.entries[group.entries].iter().for_each(|entry| own[entry.atom] = entry.state);
+            }
+        }
+    }
+}
+
+/// `-i value`.
+#[inline(always)]
+fn quarter_back(value: Complex32) -> Complex32 {
+    Complex32::new(value.im, -value.re)
+}
+
+/// Adds up one dictionary's atoms by their codes.
+struct Summing<'a> {
+    atoms: &'a Mat<Complex32>,
+    groups: &'a [Group],
+    entries: &'a [Entry],
+    parts: &'a mut [Mat<Complex32>; 2],
+}
+
+impl WithSimd for Summing<'_> {
+    type Output = ();
+
+    #[inline(always)]
+    fn with_simd<S: Simd>(self, simd: S) {
+        let [direct, turned] = self.parts;
+        let mut terms = [(Complex32::ZERO, &[][..]); TILE];
         for group in self.groups {
-            let own =
-                &mut state.col_as_slice_mut(group.frame)[self.system.dictionaries[group.dictionary].offset..];
-            self.entries[group.entries].iter().for_each(|entry| own[entry.atom] = entry.state);
+            let mut count = 0;
+            for entry in &self.entries[group.entries.clone()] {
+                // A branch here would be guessed wrong too often.
+                terms[count] = (entry.code, self.atoms.col_as_slice(entry.atom));
+                count += usize::from(entry.code.norm_sqr() > 0.0);
+            }
+            let (direct, turned) =
+                (direct.col_as_slice_mut(group.frame), turned.col_as_slice_mut(group.frame));
+            let (sweeps, rest) = terms[..count].as_chunks::<SWEEP>();
+            for &terms in sweeps {
+                add_terms(simd, [direct, turned], terms);
+            }
+            for &term in rest {
+                add_terms(simd, [direct, turned], [term]);
+            }
+        }
+    }
+}
+
+/// Leaves in each code of one dictionary how its frame pulls on its atom.
+struct Pulling<'a> {
+    atoms: &'a Mat<Complex32>,
+    groups: &'a [Group],
+    entries: &'a mut [Entry],
+    parts: &'a [Mat<Complex32>; 2],
+}
+
+impl WithSimd for Pulling<'_> {
+    type Output = ();
+
+    #[inline(always)]
+    fn with_simd<S: Simd>(self, simd: S) {
+        for group in self.groups {
+            let pull = [self.parts[0].col_as_slice(group.frame), self.parts[1].col_as_slice(group.frame)];
+            for entries in self.entries[group.entries.clone()].chunks_mut(SWEEP) {
+                let mut atoms = [self.atoms.col_as_slice(entries[0].atom); SWEEP];
+                for (atom, entry) in atoms.iter_mut().zip(&*entries) {
+                    *atom = self.atoms.col_as_slice(entry.atom);
+                }
+                for (entry, product) in entries.iter_mut().zip(inner_products(simd, atoms, pull)) {
+                    entry.code = product;
+                }
+            }
         }
     }
 }

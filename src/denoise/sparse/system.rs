@@ -113,11 +113,9 @@ impl System {
             for ((heard, noise), (transfer, weight)) in
                 microphones.zip(self.transfers.iter().zip(&self.weights))
             {
-                for (((heard, noise), gain), speech) in
-                    heard.iter().zip(noise).zip(transfer).zip(&mut *speech)
-                {
-                    *noise = heard * weight;
-                    *speech += gain.conj() * *noise;
+                noise.iter_mut().zip(heard).for_each(|(noise, heard)| *noise = heard * weight);
+                for ((speech, gain), noise) in speech.iter_mut().zip(transfer).zip(&*noise) {
+                    *speech += gain.conj() * noise;
                 }
             }
         }
