@@ -121,6 +121,17 @@ fn a_gale_borrows_a_calibration_only_if_its_gains_are_unchanged() {
 }
 
 #[test]
+fn a_draught_in_a_pause_is_no_fault_but_a_duck_as_brief_is() {
+    let scene = Scene { pause: 32.0..33.5, draught: 32.0..33.5, ducked: 52.0..53.5, ..Scene::default() };
+    let desk = desk_with(&scene);
+    desk.expect(3, "dataset roof --out data");
+    let all = rows(&desk, "data");
+    let is_faulty = |row: &Row| matches!(row.excluded.as_deref(), Some("response_changed" | "dead_mic"));
+    assert_eq!(share(during(&all, 31.0, 35.0), is_faulty), 0.0);
+    assert!(during(&all, 52.1, 53.4).all(is_faulty));
+}
+
+#[test]
 fn audio_after_a_change_of_gain_is_not_labelled_with_the_old_calibration() {
     let scene = Scene { turned_up: 50.0..80.0, ..Scene::default() };
     let desk = desk_with(&scene);

@@ -143,6 +143,8 @@ struct Weigher<'a> {
     shielded_wind: &'a [f32],
     /// For each band, the least power of the programme that tells something.
     telling: [f32; BANDS],
+    /// The median power of the shielded microphone in the middle band.
+    usual_shielded: f32,
 }
 
 impl<'a> Weigher<'a> {
@@ -157,7 +159,17 @@ impl<'a> Weigher<'a> {
             let noise = level(programme, 0.05).min(level(|moment, band| moment.bands[band].left, 0.05));
             (CLEAR_OF_NOISE * noise).max(TELLING_SHARE * level(programme, 0.75))
         };
-        Self { history, leak_share, shielded_wind, telling: std::array::from_fn(telling) }
+        let shielded = history.open().map(|(_, moment)| f64::from(moment.middle.shielded));
+        let usual_shielded = quantile(shielded, 0.5).unwrap_or(0.0) as f32;
+        Self { history, leak_share, shielded_wind, telling: std::array::from_fn(telling), usual_shielded }
+    }
+
+    /// In a pause, the twin's own wind passes for programme that the exposed microphone misses. But then the
+    /// twin is soft, and the exposed microphone no softer.
+    fn may_be_a_pause(&self, frames: &Range<usize>) -> bool {
+        let shielded: f32 = self.history.moments[frames.clone()].iter().map(|own| own.middle.shielded).sum();
+        shielded < self.usual_shielded * frames.len() as f32
+            && frames.clone().all(|frame| self.history.is_exposed_loud(frame))
     }
 
     fn weigh(&self, frame: usize) -> Pool {
@@ -278,7 +290,8 @@ pub fn departures(history: &History, leak_share: f32, shielded_wind: &[f32]) -> 
             cause = Cause::Dead(Role::Exposed);
         }
         let is_slight = cause == Cause::Shape || matches!(cause, Cause::Gain(by) if by.0.abs() < GLARING.0);
-        if is_slight && frames.len() < frames_in(LASTING) {
+        let is_rise = matches!(cause, Cause::Gain(by) if by.0 > 0.0);
+        if frames.len() < frames_in(LASTING) && (is_slight || !is_rise && weigher.may_be_a_pause(&frames)) {
             continue;
         }
         let changed = longest.pool.factors();

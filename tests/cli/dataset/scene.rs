@@ -38,6 +38,10 @@ pub struct Scene {
     pub exposed_gain_db: f32,
     /// The exposed prototype's gain is 4 dB higher still.
     pub turned_up: Range<f64>,
+    /// The exposed prototype's gain is 12 dB lower.
+    pub ducked: Range<f64>,
+    /// Each microphone hears a hiss of its own, softer than the programme.
+    pub draught: Range<f64>,
     /// The share of the wind that gets through the windshield.
     pub leak: f32,
     /// The speaker is silent.
@@ -63,6 +67,8 @@ impl Default for Scene {
             lulls: true,
             exposed_gain_db: 3.0,
             turned_up: 0.0..0.0,
+            ducked: 0.0..0.0,
+            draught: 0.0..0.0,
             leak: 0.0,
             pause: 0.0..0.0,
             dropout: 0.0..0.0,
@@ -99,7 +105,10 @@ impl Scene {
             _ => 0.0,
         };
         self.record(desk, "shielded.wav", fault_db, self.leak);
-        let gain_db = |time| self.exposed_gain_db + 4.0 * f32::from(self.turned_up.contains(&time));
+        let gain_db = |time| {
+            self.exposed_gain_db + 4.0 * f32::from(self.turned_up.contains(&time))
+                - 12.0 * f32::from(self.ducked.contains(&time))
+        };
         self.record(desk, "exposed.wav", gain_db, 1.0);
         let mut log = "time_s,speed_mps,wind_from_deg\n".to_owned();
         for time in (0..4 * (SECONDS + 2)).map(|reading| reading as f64 / 4.0 - LEAD_S) {
@@ -135,9 +144,10 @@ impl Scene {
             let (sound, wind) =
                 (sound * f32::from(!self.pause.contains(&time)), exposure * f32::from(self.blows(time)));
             let gain = 10f32.powf(gain_db(time) / 20.0);
+            let hiss = if self.draught.contains(&time) { 0.0035 } else { 1e-4 };
             for eddy in &mut eddies {
                 *eddy = 0.98 * *eddy + random.random_range(-0.012..0.012);
-                samples.push(gain * (sound + wind * *eddy + random.random_range(-1e-4..1e-4)));
+                samples.push(gain * (sound + wind * *eddy + random.random_range(-hiss..hiss)));
             }
         }
         write_sound(desk, file, RATE as u32, self.mics, samples);
