@@ -23,6 +23,8 @@ const MAX_TRANSFER_GAIN: f64 = 100.0;
 const FURTHER_STEPS: f64 = 3.0;
 /// They cannot make up for a large error, so going further changes the gain by at most this share.
 const FURTHEST_SHARE: f64 = 0.15;
+/// Once the gains fit, the objective falls only by their growing while the speech fades. So later steps are plain.
+const LONG_STEPS: usize = 4;
 
 #[derive(Clone, Copy, PartialEq)]
 enum Microphone {
@@ -124,7 +126,7 @@ impl Fusion {
                 .inspect(|separation| progress.advance(separation.sources.ncols() as u64))
                 .collect();
             if index + 1 < count {
-                self.refine_transfer(frames, &separations);
+                self.refine_transfer(frames, &separations, index < LONG_STEPS);
             }
         }
         Ok(separations)
@@ -164,8 +166,8 @@ impl Fusion {
         }
     }
 
-    /// In each bin, steps past the least-squares gain from the speech to the contact signal less its noise.
-    fn refine_transfer(&mut self, frames: &[Pair<Spectrum>], separations: &[Separation]) {
+    /// In each bin, steps to or past the least-squares gain from the speech to the contact signal less its noise.
+    fn refine_transfer(&mut self, frames: &[Pair<Spectrum>], separations: &[Separation], is_long: bool) {
         let Some(contact) = self.contact() else { return };
         let mut sums = vec![(Complex64::ZERO, 0.0); BINS];
         let columns = separations
@@ -180,7 +182,8 @@ impl Fusion {
         }
         for (gain, (cross, power)) in self.system.transfers[contact].iter_mut().zip(sums) {
             if power > 0.0 {
-                *gain = bounded(beyond(widen(*gain), cross / power));
+                let fitted = cross / power;
+                *gain = bounded(if is_long { beyond(widen(*gain), fitted) } else { fitted });
             }
         }
     }

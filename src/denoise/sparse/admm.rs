@@ -36,6 +36,9 @@ use crate::dsp::vectorised;
 /// The first rung is long, since rough codes would lead the transfer function astray.
 const LADDER: [(f32, &[i32]); 5] =
     [(35.0, &[1, 1, 1, 2, 3, 4, 4, 4]), (55.0, &[3, 4]), (80.0, &[3, 4]), (120.0, &[3, 4]), (180.0, &[4, 4])];
+/// The ladder suits so many atoms. Fewer settle more slowly, but cost less, so their runs are repeated.
+const FULL_ATOMS: usize = 3000;
+const MOST_REPEATS: usize = 3;
 /// α.
 const RELAXATION: f32 = 1.9;
 /// An atom is shortlisted from this share of the threshold.
@@ -73,10 +76,13 @@ impl<'a> Admm<'a> {
     }
 
     pub fn solve(&self, observed: &Mat<Complex32>, state: &mut Mat<Complex32>) -> Mat<Complex32> {
+        let repeats = (FULL_ATOMS / self.system.atoms().max(1)).clamp(1, MOST_REPEATS);
         for rung in &self.rungs {
             change_threshold(state, RESTING_THRESHOLD, rung.threshold);
             let mut image = self.system.mix(&self.system.sources(state));
-            rung.runs.iter().for_each(|&length| self.run(rung, length, observed, state, &mut image));
+            for &length in std::iter::repeat_n(rung.runs, repeats).flatten() {
+                self.run(rung, length, observed, state, &mut image);
+            }
             change_threshold(state, rung.threshold, RESTING_THRESHOLD);
         }
         let mut codes = state.clone();
