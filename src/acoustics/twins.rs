@@ -5,7 +5,7 @@ use std::path::Path;
 use anyhow::Result;
 
 use crate::audio::Take;
-use crate::dsp::{LANES, Resampler};
+use crate::dsp::{LANES, LaneBuffer, Resampler};
 use crate::units::{Channel, Mic, SampleRate, Seconds};
 
 /// Outputs that are resampled at a time, so that their input stays in the processor's cache.
@@ -58,15 +58,15 @@ impl Rows {
             }
             return Ok(rows);
         };
-        let (mut input, mut output) = (Vec::new(), Vec::new());
+        let (mut buffer, mut output) = (LaneBuffer::new(0), Vec::new());
         for done in (0..count).step_by(PIECE) {
             let start = (first + done as i64) as f64 * step;
             output.resize(PIECE.min(count - done), [0.0; LANES]);
             let (from, needed) = resampler.input_for(start, step, output.len());
-            input.resize(needed, [0.0; LANES]);
+            let input = buffer.room_for(needed);
             for (rows, channels) in rows.chunks_mut(LANES).zip(channels.chunks(LANES)) {
-                self.take.read_eights(from, channels, &mut input)?;
-                resampler.read(&input, start, step, &mut output);
+                self.take.read_eights(from, channels, input)?;
+                resampler.read(input, start, step, &mut output);
                 for (lane, row) in rows.iter_mut().enumerate() {
                     row.extend(output.iter().map(|frame| frame[lane]));
                 }

@@ -139,6 +139,14 @@ impl LaneBuffer {
     pub fn rows(&mut self) -> &mut [Lanes] {
         &mut self.numbers[self.start..].as_chunks_mut().0[..self.rows]
     }
+
+    /// So many rows, to be written over. It grows if it must.
+    pub fn room_for(&mut self, rows: usize) -> &mut [Lanes] {
+        if rows > self.rows {
+            *self = Self::new(rows);
+        }
+        &mut self.rows()[..rows]
+    }
 }
 
 /// The natural logarithm of a positive, normal number; not a number if `x` is not finite. It has

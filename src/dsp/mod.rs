@@ -24,7 +24,7 @@ mod window;
 pub use clock_model::{ClockNoise, Epoch, Estimate, Smoothed, USUAL_BEND, smooth};
 pub use cross_spectrum::{CrossSpectrum, Peak, Polarity};
 pub use fourier::{Filter, Fourier};
-pub use lanes::{LANES, Lanes};
+pub use lanes::{LANES, LaneBuffer, Lanes};
 pub use matched_filter::{Match, SEARCH_WINDOW, Whitened};
 pub use onsets::{ONSET_BANDS, Onsets};
 pub use path_print::{Likeness, PathPrint};

@@ -9,6 +9,8 @@ use crate::units::SampleRate;
 const FRACTION_BITS: u32 = 40;
 /// Weights are made for this many frames, then applied, so that they are broadcast from memory.
 const BATCH: usize = 16;
+/// So many outputs' sums fit the registers.
+const SHARING: usize = 8;
 
 /// An interpolating low-pass filter with no delay.
 pub struct Resampler {
@@ -79,6 +81,7 @@ impl Resampler {
         vectorised(
             #[inline(always)]
             || match self.groups {
+                _ if step.is_multiple_of(1 << FRACTION_BITS) => self.decimate(input, position, step, out),
                 // The lengths for 48 kHz are spelled out, so that their loops are unrolled.
                 2 => self.convolve(2, input, position, step, out),
                 4 => self.convolve(4, input, position, step, out),
@@ -88,18 +91,43 @@ impl Resampler {
     }
 
     #[inline(always)]
+    fn weigh(&self, position: u64, weights: &mut [Lanes]) {
+        let (share_bits, fraction) = (FRACTION_BITS - self.phase_bits, position & ((1 << FRACTION_BITS) - 1));
+        let share = (fraction & ((1 << share_bits) - 1)) as i64 as f32 * (1.0 / (1u64 << share_bits) as f32);
+        let row = &self.table[(fraction >> share_bits) as usize * weights.len()..][..weights.len()];
+        for (weights, [base, change]) in weights.iter_mut().zip(row) {
+            *weights = add_scaled(*base, share, change);
+        }
+    }
+
+    /// At a whole step all outputs have the same weights, so several share the loading of each.
+    #[inline(always)]
+    fn decimate(&self, input: &[Lanes], position: u64, step: u64, out: &mut [Lanes]) {
+        let mut weights = vec![[0.0; LANES]; self.groups];
+        self.weigh(position, &mut weights);
+        let (weights, step) = (weights.as_flattened(), (step >> FRACTION_BITS) as usize);
+        let (input, last) = (&input[(position >> FRACTION_BITS) as usize..], out.len().saturating_sub(1));
+        for (first, out) in (0..).step_by(SHARING).zip(out.chunks_mut(SHARING)) {
+            let mut frames = [input; SHARING];
+            for (index, frames) in frames.iter_mut().enumerate() {
+                *frames = &input[(first + index).min(last) * step..][..weights.len()];
+            }
+            let mut sums = [[0.0; LANES]; SHARING];
+            for tap in 0..weights.len() {
+                for (sum, frames) in sums.iter_mut().zip(frames) {
+                    *sum = add_scaled(*sum, weights[tap], &frames[tap]);
+                }
+            }
+            out.iter_mut().zip(sums).for_each(|(out, sum)| *out = sum);
+        }
+    }
+
+    #[inline(always)]
     fn convolve(&self, groups: usize, input: &[Lanes], mut position: u64, step: u64, out: &mut [Lanes]) {
-        let share_bits = FRACTION_BITS - self.phase_bits;
         let mut batch_weights = vec![[0.0; LANES]; BATCH * groups];
         for batch in out.chunks_mut(BATCH) {
             for (index, weights) in batch_weights.chunks_exact_mut(groups).enumerate() {
-                let fraction = (position + index as u64 * step) & ((1 << FRACTION_BITS) - 1);
-                let share =
-                    (fraction & ((1 << share_bits) - 1)) as i64 as f32 * (1.0 / (1u64 << share_bits) as f32);
-                let row = &self.table[(fraction >> share_bits) as usize * groups..][..groups];
-                for (weights, [base, change]) in weights.iter_mut().zip(row) {
-                    *weights = add_scaled(*base, share, change);
-                }
+                self.weigh(position + index as u64 * step, weights);
             }
             for (out, weights) in batch.iter_mut().zip(batch_weights.chunks_exact(groups)) {
                 let frames =
@@ -149,7 +177,7 @@ mod tests {
                 (TAU * top_hz * (1.0 - lane as f64 / 7.5) * frame / f64::from(from)).sin()
             })
         };
-        let mut out = vec![[0.0; LANES]; 5000];
+        let mut out = vec![[0.0; LANES]; 5003];
         let (first, count) = resampler.input_for(start, step, out.len());
         let input: Vec<Lanes> =
             (0..count as i64).map(|n| tones((first + n) as f64).map(|x| x as f32)).collect();
@@ -171,8 +199,10 @@ mod tests {
             ppm in -500.0..500.0f64,
         ) {
             for (from, to) in [(48_000, 48_000), (44_100, 48_000), (48_000, 44_100), (96_000, 48_000)] {
-                let error = worst_error_db(from, to, start, ppm, 18_000.0);
-                prop_assert!(error < -110.0, "{from} to {to} Hz: {error:.1} dB");
+                for ppm in [ppm, 0.0] {
+                    let error = worst_error_db(from, to, start, ppm, 18_000.0);
+                    prop_assert!(error < -110.0, "{from} to {to} Hz at {ppm} ppm: {error:.1} dB");
+                }
             }
         }
     }

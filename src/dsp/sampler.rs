@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 
-use super::{LANES, Lanes, Resampler};
+use super::{LANES, LaneBuffer, Lanes, Resampler};
 use crate::units::{Channel, Frames, SampleRate, Seconds, Span};
 
 /// High enough for the sync bursts, and half the work of 48 kHz.
@@ -110,15 +110,15 @@ impl<'a> Sampler<'a> {
         let rate = self.signal.rate().hz();
         let step = pace * rate / ANALYSIS_RATE.hz();
         let mut rows: Vec<Vec<f32>> = channels.iter().map(|_| Vec::with_capacity(count)).collect();
-        let (mut input, mut piece) = (Vec::new(), vec![[0.0; LANES]; PIECE + 1]);
+        let (mut buffer, mut piece) = (LaneBuffer::new(0), vec![[0.0; LANES]; PIECE + 1]);
         for (channels, rows) in channels.chunks(LANES).zip(rows.chunks_mut(LANES)) {
             for done in (0..count).step_by(PIECE) {
                 let piece = &mut piece[..=PIECE.min(count - done)];
                 let position = start.0 * rate + (done as f64 - 1.0) * step;
                 let (first, frames) = self.resampler.input_for(position, step, piece.len());
-                input.resize(frames, [0.0; LANES]);
-                self.signal.read(first, channels, &mut input)?;
-                self.resampler.read(&input, position, step, piece);
+                let input = buffer.room_for(frames);
+                self.signal.read(first, channels, input)?;
+                self.resampler.read(input, position, step, piece);
                 append_differences(piece, rows);
             }
         }

@@ -13,7 +13,7 @@ use realfft::num_complex::Complex32;
 use super::RATE;
 use crate::acoustics::{Response, Twins};
 use crate::dsp::pipeline::in_order;
-use crate::dsp::{Products, ShortTime};
+use crate::dsp::{Products, ShortTime, vectorised};
 use crate::limits::RUMBLE_HZ;
 use crate::units::{Frames, Seconds, Span};
 
@@ -202,7 +202,12 @@ impl Listener {
             Band::of(&exposed[bins], programme)
         };
         // The bits of positive floats are in the order of their values, and whole numbers vectorise.
-        let peak = rows.map(|row| row.iter().map(|sample| sample.abs().to_bits()).max().unwrap_or(0));
+        let peak = rows.map(|row| {
+            vectorised(
+                #[inline(always)]
+                || row.iter().fold(0, |peak, sample| sample.abs().to_bits().max(peak)),
+            )
+        });
         let peak = f32::from_bits(peak[0].max(peak[1]));
         Moment { bands: std::array::from_fn(band), low, middle, loudest_shielded: 0.0, peak }
     }

@@ -10,7 +10,7 @@ use super::destination::check_room;
 use crate::align::drift::TimeMap;
 use crate::align::solution::{PlacedRecorder, Solution, Timing};
 use crate::audio::{Encoding, Format, WavWriter};
-use crate::dsp::{LANES, Lanes, Resampler, Signal};
+use crate::dsp::{LANES, LaneBuffer, Lanes, Resampler, Signal};
 use crate::profile::Prototype;
 use crate::progress::Progress;
 use crate::session::{Aligned, Swap};
@@ -185,7 +185,7 @@ impl<'a> Source<'a> {
     ) -> Result<()> {
         let (rate, source_rate, size) =
             (self.format.rate.hz(), self.stored.rate.hz(), self.format.frame_bytes());
-        let (mut input, mut lanes, mut frames): (Vec<Lanes>, Vec<Lanes>, Vec<f32>) = Default::default();
+        let (mut buffer, mut lanes, mut frames) = (LaneBuffer::new(0), Vec::<Lanes>::new(), Vec::new());
         while !out.is_empty() {
             let time = Seconds(tick as f64 / rate);
             let (link, until) = map.piece_at(time);
@@ -193,12 +193,12 @@ impl<'a> Source<'a> {
                 (((until - time).0 * rate).ceil() as usize).clamp(1, PIECE_FRAMES.min(out.len() / size));
             let (start, step) = (link.second_at(time).0 * source_rate, link.pace * source_rate / rate);
             let (first, needed) = resampler.input_for(start, step, count);
-            input.resize(needed, [0.0; LANES]);
+            let input = buffer.room_for(needed);
             lanes.resize(count, [0.0; LANES]);
             frames.resize(count * self.channels.len(), 0.0);
             for (group, channels) in self.channels.chunks(LANES).enumerate() {
-                self.placed.recorder.audio.read(first, channels, &mut input)?;
-                resampler.read(&input, start, step, &mut lanes);
+                self.placed.recorder.audio.read(first, channels, input)?;
+                resampler.read(input, start, step, &mut lanes);
                 if self.channels.len() != LANES {
                     for (frame, lanes) in frames.chunks_exact_mut(self.channels.len()).zip(&lanes) {
                         frame[group * LANES..]
