@@ -16,6 +16,7 @@ use anyhow::Result;
 pub use played::Played;
 
 use super::{Response, Study, Twins};
+use crate::dsp::quantile;
 use crate::profile::Role;
 use crate::units::{Decibels, Mic, SampleRate, Seconds, Span};
 use moments::{Moment, Moments};
@@ -106,6 +107,11 @@ struct History<'a> {
 }
 
 type Found = Vec<(Range<usize>, Cause)>;
+
+/// The power that this `share` of `values` stays under.
+fn level(values: impl Iterator<Item = f32>, share: f64) -> Option<f32> {
+    quantile(values.map(f64::from), share).map(|value| value as f32)
+}
 
 impl<'a> History<'a> {
     fn new(moments: Vec<Moment>, gain: Decibels, mic: usize, scene: &'a Scene) -> Self {

@@ -3,8 +3,7 @@
 use std::ops::Range;
 
 use super::moments::{Moment, frames_in};
-use super::{Cause, Found, History};
-use crate::dsp::quantile;
+use super::{Cause, Found, History, level};
 use crate::limits::{FAILED, MORE_RUMBLE};
 use crate::profile::Role;
 use crate::units::{Decibels, Seconds};
@@ -35,10 +34,6 @@ struct Expected {
     background: f32,
     /// About what it hears in the middle band; none if that is unknown or little.
     middle: Vec<Option<f32>>,
-}
-
-fn level(values: impl Iterator<Item = f32>, share: f64) -> Option<f32> {
-    quantile(values.map(f64::from), share).map(|value| value as f32)
 }
 
 impl Expected {

@@ -7,8 +7,7 @@ use std::ops::Range;
 use realfft::num_complex::Complex64;
 
 use super::moments::{BANDS, Moment, centre_hz, frames_in};
-use super::{Cause, Found, History};
-use crate::dsp::quantile;
+use super::{Cause, Found, History, level};
 use crate::limits::FAILED;
 use crate::profile::Role;
 use crate::units::{Decibels, Seconds};
@@ -150,17 +149,16 @@ struct Weigher<'a> {
 impl<'a> Weigher<'a> {
     fn new(history: &'a History, leak_share: f32, shielded_wind: &'a [f32]) -> Self {
         let telling = |band: usize| {
-            let level = |power: fn(&Moment, usize) -> f32, share| {
-                quantile(history.open().map(|(_, moment)| f64::from(power(moment, band))), share)
-                    .unwrap_or(0.0) as f32
+            let level_of = |power: fn(&Moment, usize) -> f32, share| {
+                level(history.open().map(|(_, moment)| power(moment, band)), share).unwrap_or(0.0)
             };
             let programme: fn(&Moment, usize) -> f32 = |moment, band| moment.bands[band].programme;
             // The noise is part of the pauses, and part of what is left, so either is a bound.
-            let noise = level(programme, 0.05).min(level(|moment, band| moment.bands[band].left, 0.05));
-            (CLEAR_OF_NOISE * noise).max(TELLING_SHARE * level(programme, 0.75))
+            let noise = level_of(programme, 0.05).min(level_of(|moment, band| moment.bands[band].left, 0.05));
+            (CLEAR_OF_NOISE * noise).max(TELLING_SHARE * level_of(programme, 0.75))
         };
-        let shielded = history.open().map(|(_, moment)| f64::from(moment.middle.shielded));
-        let usual_shielded = quantile(shielded, 0.5).unwrap_or(0.0) as f32;
+        let usual_shielded =
+            level(history.open().map(|(_, moment)| moment.middle.shielded), 0.5).unwrap_or(0.0);
         Self { history, leak_share, shielded_wind, telling: std::array::from_fn(telling), usual_shielded }
     }
 
